@@ -1,0 +1,71 @@
+"""The `bench` command. Each subcommand's module is imported only when it is called."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from bench import __version__
+from bench.errors import BenchError, CouldNotFinish
+
+# Name: the module of this package that defines NAME_command, and its line in `bench --help`.
+COMMANDS = {
+    "demo": ("demo", "Measure a small real model and build a site from it."),
+    "init": ("init", "Start a new, empty site."),
+    "doctor": ("doctor", "Say what can be reached, hashed and measured."),
+    "run": ("run", "Run suites or a test set on models or a target."),
+    "resume": ("run", "Finish an interrupted command."),
+    "list": ("runs", "List the runs."),
+    "show": ("runs", "Show a run's setup and figures."),
+    "compare": ("compare", "Compare runs that differ in one thing."),
+    "sql": ("sql", "Query the database, read-only."),
+    "import": ("importing", "Add llama-bench results, or another machine's runs."),
+    "power": ("power", "Type in the watts read from a plug meter."),
+    "review": ("review", "Read the answers that lost points."),
+    "verdict": ("review", "Uphold or overrule the scorer on one answer."),
+    "rescore": ("review", "Apply today's scorer to stored answers."),
+    "exclude": ("runs", "Take a bad run off the pages."),
+    "pages": ("pages", "List each page's state, and what blocks it."),
+    "approve": ("approve", "Read what would become public, and publish it."),
+    "withdraw": ("approve", "Replace a page with a dated notice."),
+    "cve": ("cve", "Freeze the CVE suite's answers, or serve its tools."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (BenchError, OSError) as error:
+            from bench.cli.output import plain
+
+            click.echo(f"error: {plain(error)}", err=True)
+            ctx.exit(getattr(error, "exit_status", CouldNotFinish.exit_status))
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("Stopped.", err=True)
+            ctx.exit(CouldNotFinish.exit_status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bench")
+def main() -> None:
+    """Measure local LLMs and GPUs, and publish numbers that people can trust."""

@@ -1,0 +1,59 @@
+"""Printing. Text from users, models and tools goes through `plain`, so it stays text."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+import click
+
+# Terminal control characters other than tab and newline, and marks that reorder text.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON on stdout.")
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
+
+
+def out(text: object = "") -> None:
+    """A line of the command's result."""
+    click.echo(plain(text))
+
+
+def say(text: object = "") -> None:
+    """A line of progress or advice, which must not mix with data."""
+    click.echo(plain(text), err=True)
+
+
+def print_json(data: object) -> None:
+    from pydantic_core import to_json
+
+    text = to_json(data, indent=2, inf_nan_mode="null", fallback=str).decode()
+    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns that never cut a value. None shows as a dash."""
+    cells = [
+        ["-" if cell is None else " ".join(plain(cell).split("\n")) for cell in row]
+        for row in (headings, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def pairs(ctx: click.Context, option: click.Parameter, typed: Sequence[str]) -> dict[str, str]:
+    """The callback of a repeatable KEY=VALUE option."""
+    found = {}
+    for pair in typed:
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if not key or not value:
+            raise click.BadParameter(f"write KEY=VALUE, not '{plain(pair)}'")
+        found[key] = value
+    return found

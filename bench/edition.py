@@ -1,0 +1,252 @@
+"""What a page says. These models are public: none has a field for an address, a path, a device
+id, a raw error or a log, and their free text is scrubbed on the way in.
+"""
+
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+EDITION_FORMAT = 1
+
+Language = Literal["en", "tr"]
+PageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+Origin = Literal["measured", "declared", "unknown", "not_applicable"]
+
+
+class Public(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Card(Public):
+    name: str
+    memory_bytes: int | None = None
+    driver: str | None = None
+    power_limit_w: float | None = None
+    pcie_link: str | None = None  # Under load, such as "4.0 x16".
+
+
+class Hardware(Public):
+    name: str  # By configuration: "RTX 3090", "2x RTX 3090", "Ryzen 9 7950X (CPU)".
+    origin: Origin
+    placement: Literal["gpu", "partial", "cpu", "declared", "unknown"]
+    cards: list[Card] = []
+    cpu: str | None = None
+    memory_bytes: int | None = None
+    os: str | None = None
+
+
+class File(Public):
+    name: str
+    size_bytes: int | None = None
+    sha256: str | None = None
+
+
+class Model(Public):
+    name: str
+    files: list[File] = []
+    sha256: str | None = None
+    sha256_origin: Origin = "unknown"
+    quantisation: str | None = None
+    source: str | None = None
+    can_think: bool | None = None
+
+
+class Setup(Public):
+    hardware: Hardware
+    engine: str | None = None
+    engine_version: str | None = None
+    backend: str | None = None
+    model: Model | None = None
+    target: str | None = None
+    settings: dict[str, str | None] = {}
+    sampling: dict[str, float | int | bool] = {}
+    sampling_policy: Literal["suite", "recommended"] = "suite"
+    not_applied: list[str] = []
+    labels: dict[str, str] = {}
+    suite_sha256: str
+    judge: str | None = None
+    imported_from: str | None = None
+    bench_version: str | None = None
+
+
+class Series(Public):
+    """One row of a page."""
+
+    key: str  # Stays the same from edition to edition.
+    label: str  # What tells it from the other rows: a model, a card, a setting.
+    group: str | None = None  # On a comparison, the model whose rows are compared.
+    setup: Setup
+    measured_on: date
+    runs: list[str]
+    command: str | None = None  # Reproduces it.
+    short_context: bool = False  # The context was too small for the token limit.
+    throttled: dict[str, float] | None = None  # Share of readings, by reason.
+
+
+class Metric(Public):
+    name: str
+    unit: str
+    better: Literal["higher", "lower"] | None = None
+    interval: Literal["t", "wilson", "range", "count", "none"]
+
+
+class Case(Public):
+    id: str  # In a confidential set, the question's number.
+    tokens: int | None = None  # The prompt's length, where the case is one.
+    question: str | None = None
+    group: str | None = None
+
+
+class Value(Public):
+    value: float
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+
+
+class Figure(Value):
+    series: str
+    metric: str
+    case: str | None = None  # None for the whole run; "group:NAME" for a kind of question.
+    source: Literal[
+        "engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported"
+    ]
+    gpu_share: float | None = None
+
+
+class Gap(Public):
+    """Samples that were kept and counted, but not averaged."""
+
+    series: str
+    case: str
+    status: Literal[
+        "failed", "beyond_context", "out_of_memory", "cached", "truncated", "off_length",
+        "too_short", "suspect",
+    ]  # fmt: skip
+    count: int
+
+
+class Finding(Public):
+    """A sentence that the statistics support, as a key that renders in any language.
+
+    only: the one series and its figure. ahead: `series` is separated from all `others`.
+    not_separated: `series` is the best observed, but not separated from `others`.
+    spread: the metric has no better end; `series` is the highest and `others[0]` the lowest.
+    """
+
+    key: Literal["only", "ahead", "not_separated", "spread"]
+    metric: str
+    case: str | None = None
+    series: str
+    others: list[str] = []  # Best first.
+
+
+class Ratio(Public):
+    series: str
+    baseline: str
+    metric: str
+    case: str | None = None
+    ratio: float
+    separated: bool
+
+
+class Trace(Public):
+    series: str
+    quantity: Literal["wall_watts", "gpu_watts", "temperature_c"]
+    points: list[tuple[float, float]]  # Seconds into the run, and the value.
+
+
+class Control(Public):
+    """A part of the setup that a comparison holds equal."""
+
+    name: str
+    value: str | None  # None: unknown.
+    group: str | None = None
+
+
+class Answer(Public):
+    """One answer that was reviewed, or that used tools."""
+
+    series: str
+    case: str
+    repeat: int
+    score: float | None = None
+    scorer_score: float | None = None  # Differs from `score` where the scorer was overruled.
+    reviewer: Literal["person", "agent"] | None = None
+    reviewed_by: str | None = None
+    reason: str | None = None
+    deductions: list[str] = []
+    quote: str | None = None
+    tools: list[str] = []
+
+
+class Earlier(Public):
+    """A series as it stood before its setup changed."""
+
+    series: Series
+    figures: list[Figure]
+    replaced_on: date
+    changed: list[str]  # The parts of the setup that differ from the next one.
+
+
+class Change(Public):
+    series: str
+    label: str
+    metric: Metric
+    case: str | None = None
+    old: Value
+    new: Value | None  # None: removed.
+
+
+class Correction(Public):
+    id: str  # Shared by all the pages that one approval corrected.
+    at: AwareDatetime
+    reason: str
+    changes: list[Change] = []  # Empty for a correction to prose.
+
+
+class Note(Public):
+    language: Language | None = None  # None: for every language without its own.
+    title: str | None = None
+    markdown: str = ""
+
+
+class Approval(Public):
+    at: AwareDatetime
+    by: str
+    mode: Literal["terminal", "unattended"]
+
+
+class Withdrawal(Public):
+    at: AwareDatetime
+    reason: str
+
+
+class Edition(Public):
+    """A draft until it has an approval."""
+
+    format: int = EDITION_FORMAT
+    page: PageName
+    kind: Literal["test", "comparison"]
+    suite: str
+    # "model", "gpu", "quantisation", "engine", or the name of one setting or label.
+    varies: str = "model"
+    truth_date: date | None = None
+    metrics: list[Metric] = []  # The leading one first.
+    cases: list[Case] = []
+    series: list[Series] = []
+    figures: list[Figure] = []
+    gaps: list[Gap] = []
+    findings: list[Finding] = []  # The page opens with the first.
+    ratios: list[Ratio] = []
+    traces: list[Trace] = []
+    held_equal: list[Control] = []
+    unverified: list[str] = []  # What should be equal, and is not known to be.
+    answers: list[Answer] = []
+    unreviewed: int = 0
+    history: list[Earlier] = []
+    corrections: list[Correction] = []
+    notes: list[Note] = []
+    approval: Approval | None = None
+    withdrawal: Withdrawal | None = None

@@ -1,0 +1,104 @@
+"""Where a site keeps its files, and the one way to read or replace one."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.errors import BenchError
+
+MAX_FILE_BYTES = 256 * 2**20
+
+_IGNORE_RULES = """\
+# Everything here is private except what was approved.
+# A private repository may track the rest: add !/runs/, !/reviews/, !/truth/ and !/notes/.
+/*
+!/.gitignore
+!/published/
+"""
+
+
+@dataclass(frozen=True)
+class Home:
+    """A site's folder. Any folder will do for measuring; only publishing needs `mkdocs.yml`."""
+
+    root: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        """The site that holds the working folder, else the working folder itself."""
+        here = Path.cwd()
+        for folder in (here, *here.parents):
+            is_site = (folder / "mkdocs.yml").is_file() and (folder / "results").is_dir()
+            if is_site or (folder / "bench.toml").is_file():
+                return cls(folder)
+        return cls(here)
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def published(self) -> Path:
+        return self.results / "published"
+
+    @property
+    def runs(self) -> Path:
+        return self.results / "runs"
+
+    @property
+    def reviews(self) -> Path:
+        return self.results / "reviews"
+
+    @property
+    def truth(self) -> Path:
+        return self.results / "truth"
+
+    @property
+    def notes(self) -> Path:
+        return self.results / "notes"
+
+    @property
+    def logs(self) -> Path:
+        return self.results / "logs"
+
+    @property
+    def database(self) -> Path:
+        return self.results / "bench.duckdb"
+
+    def make(self, folder: Path) -> Path:
+        """Create a folder of `results/`, which git is first told to ignore."""
+        rules = self.results / ".gitignore"
+        if not rules.exists():
+            write_whole(rules, _IGNORE_RULES)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+
+def read_text(path: Path) -> str:
+    """A file that a person wrote: UTF-8, with or without a byte-order mark, any line endings."""
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BenchError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BenchError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
+    except OSError as error:
+        raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
+    if "\0" in text:
+        raise BenchError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Replace a file so that a crash leaves the old content or the new, never a part."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

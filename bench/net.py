@@ -1,0 +1,51 @@
+"""Addresses as people type them, and HTTP clients that keep a proxy away from the lab."""
+
+import ipaddress
+import socket
+import ssl
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies
+
+import httpx
+
+from bench.errors import BenchError
+
+
+def full_url(address: str) -> str:
+    """Add the scheme, and turn a listen-everywhere address into one that can be dialled."""
+    typed = address.strip()
+    if typed.startswith(":") and typed[1:].isdigit():
+        typed = f"127.0.0.1{typed}"
+    try:
+        url = httpx.URL(typed if "://" in typed else f"http://{typed}")
+    except httpx.InvalidURL as error:
+        raise BenchError(f"'{address}' is no address ({error}). Write http://HOST:PORT.") from error
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise BenchError(f"'{address}' is no HTTP address. Write http://HOST:PORT.")
+    loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+    return str(url.copy_with(host=loopback.get(url.host, url.host)))
+
+
+def without_secrets(url: str) -> str:
+    """An address fit for a message: no password and no query."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def _in_the_lab(host: str) -> bool:
+    try:
+        found = socket.getaddrinfo(host, None)
+    except (OSError, UnicodeError):
+        return "." not in host or host.endswith((".lan", ".local", ".home.arpa", ".internal"))
+    return not any(ipaddress.ip_address(address[0]).is_global for *_, address in found)
+
+
+def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
+    """A client for the host of `url`. The environment's proxy serves public hosts only."""
+    parts = urlsplit(url)
+    proxied = bool(getproxies()) and not _in_the_lab(parts.hostname or "")
+    # Loading the system's certificates is slow, so plain HTTP gets a context that trusts none.
+    secure = parts.scheme == "https" or proxied or options.get("follow_redirects")
+    context = ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)

@@ -1,0 +1,31 @@
+"""The suites, a folder each. See `base` for what a folder provides."""
+
+from contextlib import AbstractContextManager
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
+
+from bench.errors import BenchError, suggestion
+from bench.suites.base import Order, Suite
+
+TEST_SET = "testset"
+
+
+def folder(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
+
+
+def is_test_set(name: str) -> bool:
+    return name.lower().endswith(".jsonl")
+
+
+def open_suite(order: Order) -> AbstractContextManager[Suite]:
+    names = {module.name for module in iter_modules(__path__) if module.ispkg} - {TEST_SET}
+    if not is_test_set(order.name) and order.name not in names:
+        raise BenchError(
+            f"There is no suite '{order.name}'.{suggestion(order.name, names)} "
+            "A test set of your own is the path of a .jsonl file."
+        )
+    name = TEST_SET if is_test_set(order.name) else order.name
+    opened: AbstractContextManager[Suite] = folder(name).open_suite(order)
+    return opened
