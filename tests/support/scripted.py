@@ -1,0 +1,275 @@
+"""A model server for tests, with known speeds and faults to order. Its replies follow captures.
+
+    with ScriptedEngine("ollama", reply=lambda body: "Ankara") as engine:
+        bench("run", "set.jsonl", "--engine", engine.url, "--model", "tiny")
+        assert question(engine.requests[0]) == "..."
+
+As a process: `python -m tests.support.scripted --help`. `COMMAND` stands in for llama-server.
+"""
+
+import argparse
+import hashlib
+import itertools
+import json
+import re
+import socket
+import sys
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+from tests.support.scripted_wire import PROTOCOLS
+
+COMMAND = [
+    sys.executable,
+    "-c",
+    f"import sys; sys.path.insert(0, {str(Path(__file__).parents[2])!r}); "
+    "from tests.support.scripted import main; main()",
+]
+_TOKEN = re.compile(r"<\|\w+\|>|\s?\w{1,8}|\s?[^\w\s<]|\s|<")
+_FILLER = [" the", " river", " turns", " past", " an", " old", " mill", " and", " on"]
+
+
+def tokenize(text):
+    """Words of up to eight letters, and marks. Joined again, they are the text."""
+    return _TOKEN.findall(text)
+
+
+def words(count):
+    """A text of exactly this many tokens."""
+    return "".join(itertools.islice(itertools.cycle(_FILLER), count))
+
+
+def question(body):
+    """The last user message of a recorded request."""
+    return [m["content"] for m in body["messages"] if m["role"] == "user"][-1]
+
+
+@dataclass
+class Reply:
+    """What `reply` may return instead of a string. The token limit and ignore_eos apply to it."""
+
+    text: str | None = None  # None: filler, unless there is thinking or a tool call.
+    thinking: str = ""
+    tool_calls: list = field(default_factory=list)  # (name, dict or the raw JSON text)
+    status: int = 200  # Any other refuses the request, with `error` and `headers`.
+    error: str = "scripted fault"
+    headers: dict = field(default_factory=dict)
+    # After `after` tokens. "error": an error event. "bare_end": no closing record. "drop": the
+    # connection breaks. "loop": Ollama's repetition abort. "silence": nothing more, ever.
+    fault: str | None = None
+    after: int = 0
+    # Reported in place of the truth; None leaves one out. prompt_tokens, cached_tokens,
+    # output_tokens, prefill_s, decode_s, draft_tokens, draft_accepted.
+    counters: dict = field(default_factory=dict)
+    truncate_to: int | None = None  # Silently read only this many prompt tokens.
+    delay_s: float = 0.0  # Before the first token, and in no counter.
+    model: str | None = None  # Answer under this name.
+
+
+@dataclass
+class Model:
+    name: str = "tiny"
+    context_tokens: int = 262144
+    can_think: bool = True
+    can_use_tools: bool = True
+    quantisation: str = "Q8_0"
+    sha256: str | None = None  # Ollama's blob. By default, the hash of the name.
+    path: str | None = None  # Where llama.cpp, vLLM and SGLang say that the weights are.
+    parameters: dict = field(default_factory=dict)  # Of Ollama's Modelfile.
+    prefill_rate: float | None = None  # In place of the engine's.
+    decode_rate: float | None = None
+
+    def __post_init__(self):
+        self.sha256 = self.sha256 or hashlib.sha256(self.name.encode()).hexdigest()
+
+
+@dataclass
+class Turn:
+    """One answer, worked out in full before any of it is sent."""
+
+    reply: Reply
+    pieces: list  # (kind, text), a token each. Kinds: "thinking", "text", or a tool call's index.
+    hit_limit: bool
+    counters: dict
+    first_token_at: float
+    token_s: float
+
+
+@dataclass
+class ScriptedEngine:
+    """Every field may be changed while it runs. Without rates it answers at once."""
+
+    # "ollama", "llama.cpp", "openai" (usage, no timings), "vllm", "sglang", "lm-studio",
+    # "tabbyapi" or "llama-swap".
+    protocol: str = "ollama"
+    reply: object = None  # A string, a Reply, or a function from the request's body to either.
+    models: list = field(default_factory=lambda: ["tiny"])  # Names or Models.
+    prefill_rate: float | None = None  # Tokens per second.
+    decode_rate: float | None = None
+    load_s: float = 0.0  # Ollama: every load. Others: the first request.
+    queue_s: float = 0.0
+    context_tokens: int | None = None  # The server's fixed context; Ollama takes num_ctx instead.
+    memory_tokens: int | None = None  # A larger num_ctx, or prompt, is out of memory.
+    gpu_share: float = 0.0  # Ollama's size_vram over size.
+    version: str | None = None
+    reports_cache: bool = False  # Ollama: the newer prompt_eval_cached_count.
+    obeys_cache_switch: bool = True
+    filler_tokens: int = 512
+    api_key: str | None = None
+    port: int = 0
+
+    requests: list = field(default_factory=list)  # The body of each chat request.
+    calls: list = field(default_factory=list)  # (method, path, body) of every request.
+    events: list = field(default_factory=list)  # ("load" | "unload" | "chat", model name)
+    loaded: dict = field(default_factory=dict)  # Model name to its load options.
+
+    def __enter__(self):
+        self.models = [Model(m) if isinstance(m, str) else m for m in self.models]
+        self.stopping = threading.Event()
+        self.connections = set()
+        self.cache = []
+        self._server = _Server(("127.0.0.1", self.port), PROTOCOLS[self.protocol])
+        self._server.engine = self
+        self.port = self._server.server_address[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    def stop(self):
+        """Go down as a crashed engine does. `reply` may call this; `__enter__` starts it again."""
+        if self.stopping.is_set():
+            return
+        self.stopping.set()
+        self._server.shutdown()
+        self._server.server_close()
+        for connection in list(self.connections):
+            try:
+                connection.shutdown(socket.SHUT_RDWR)
+            except OSError:
+                continue
+        self.loaded.clear()
+
+    def find(self, name):
+        return next((m for m in self.models if name in (m.name, f"{m.name}:latest")), None)
+
+    def load(self, model, options=None):
+        """The seconds that it took."""
+        if self.loaded.get(model.name) == (options or {}):
+            return 0.0
+        time.sleep(self.load_s)
+        self.loaded[model.name] = options or {}
+        self.events.append(("load", model.name))
+        self.cache = []
+        return self.load_s
+
+    def unload(self, model):
+        if self.loaded.pop(model.name, None) is not None:
+            self.events.append(("unload", model.name))
+
+    def decide(self, body):
+        self.requests.append(body)
+        reply = self.reply(body) if callable(self.reply) else self.reply
+        return reply if isinstance(reply, Reply) else Reply(reply)
+
+    def tokens(self, text):
+        return tokenize(text)
+
+    def render(self, messages):
+        turns = "".join(f"<|{m['role']}|>\n{m.get('content') or ''}\n" for m in messages)
+        return f"{turns}<|assistant|>\n"
+
+    def plan(self, model, reply, prompt, *, limit, context, use_cache=True, ignore_eos=False):
+        prompt = prompt[: reply.truncate_to]
+        cached = 0
+        if use_cache or not self.obeys_cache_switch:
+            # The last token is always evaluated, since the first answer token comes from it.
+            same = (a == b for a, b in zip(prompt[:-1], self.cache, strict=False))
+            cached = sum(itertools.takewhile(bool, same))
+        self.cache = prompt
+        self.events.append(("chat", model.name))
+
+        limit = min(limit if limit and limit > 0 else context, context - len(prompt))
+        pieces = [("thinking", token) for token in tokenize(reply.thinking)]
+        silent = reply.thinking or reply.tool_calls
+        text = words(0 if silent else self.filler_tokens) if reply.text is None else reply.text
+        pieces += [("text", token) for token in tokenize(text)]
+        for index, (_, arguments) in enumerate(reply.tool_calls):
+            written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            pieces += [(index, token) for token in tokenize(written) or [""]]
+        if ignore_eos:
+            pieces += [("text", token) for token in tokenize(words(max(limit - len(pieces), 0)))]
+        hit_limit = len(pieces) >= limit
+        pieces = pieces[:limit]
+        if reply.fault:
+            pieces = pieces[: reply.after] + [("text", "0")] * (31 if reply.fault == "loop" else 0)
+
+        prefill_rate = model.prefill_rate or self.prefill_rate
+        decode_rate = model.decode_rate or self.decode_rate
+        prefill_s = (len(prompt) - cached) / prefill_rate if prefill_rate else 0.0
+        token_s = 1 / decode_rate if decode_rate else 0.0
+        counters = {
+            "prompt_tokens": len(prompt),
+            "cached_tokens": cached,
+            "output_tokens": len(pieces),
+            "thinking_tokens": sum(kind == "thinking" for kind, _ in pieces),
+            # An engine that answers at once still reports some time: a microsecond a token.
+            "prefill_s": prefill_s or (len(prompt) - cached) / 1e6,
+            "decode_s": max(len(pieces) - 1, 0) * (token_s or 1e-6),
+            "draft_tokens": None,
+            "draft_accepted": None,
+        } | reply.counters
+        first_token_at = time.perf_counter() + self.queue_s + reply.delay_s + prefill_s
+        return Turn(reply, pieces, hit_limit, counters, first_token_at, token_s)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
+
+def main():
+    """Prints its address, then serves until it is ended. Takes llama-server's arguments too."""
+    parser = argparse.ArgumentParser(description=main.__doc__, allow_abbrev=False)
+    parser.add_argument("--protocol", default="llama.cpp", choices=PROTOCOLS)
+    parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--reply", help="the text of every answer")
+    for name in ("prefill-rate", "decode-rate", "load-s", "queue-s"):
+        parser.add_argument(f"--{name}", type=float)
+    parser.add_argument("--filler-tokens", type=int, default=512)
+    parser.add_argument("--memory-tokens", type=int, help="a larger context fails to start")
+    parser.add_argument("--log", default="", help="text to print while starting")
+    parser.add_argument("--version", action="version", version="version: 1 (3c585b3)")
+    parser.add_argument("--model")
+    parser.add_argument("--alias", default="tiny")
+    parser.add_argument("--ctx-size", type=int)
+    given, _ = parser.parse_known_args()
+    if given.memory_tokens and (given.ctx_size or 0) > given.memory_tokens:
+        sys.exit("ggml_backend_cuda_buffer_type_alloc_buffer: cudaMalloc failed: out of memory")
+    print(given.log, file=sys.stderr, flush=True)
+    time.sleep(given.load_s or 0)
+    with ScriptedEngine(
+        given.protocol,
+        given.reply,
+        [Model(given.alias, path=given.model)],
+        given.prefill_rate,
+        given.decode_rate,
+        queue_s=given.queue_s or 0,
+        context_tokens=given.ctx_size,
+        filler_tokens=given.filler_tokens,
+        port=given.port,
+    ) as engine:
+        print(engine.url, flush=True)
+        engine.stopping.wait()
+
+
+if __name__ == "__main__":
+    main()
