@@ -1,0 +1,87 @@
+"""A subject that is offered tools, and whose calls are run until it answers."""
+
+from bench.records import Exchange, Message, Request, Setup, ToolCall
+from bench.subjects.base import Subject
+from bench.subjects.mcp_client import ServerDown
+from bench.subjects.tools import MAX_RESULT_CHARS, Toolbox, read_arguments, refused
+
+MAX_TURNS = 8
+MAX_CALLS_PER_TURN = 16
+CHARS_PER_TOKEN = 2  # Ids and versions take many tokens.
+MIN_RESULT_CHARS = 500
+
+_LAST_TURN = "\nNo more tools can be called. Give your final answer now."
+
+
+class ToolLoop:
+    def __init__(self, subject: Subject, toolbox: Toolbox) -> None:
+        self._subject = subject
+        self._toolbox = toolbox
+
+    def describe(self) -> Setup:
+        return self._subject.describe().model_copy(update={"tools_sha256": self._toolbox.sha256})
+
+    def answer(self, request: Request) -> list[Exchange]:
+        messages = list(request.messages)
+        turns: list[Exchange] = []
+        last = False
+        while True:
+            tools = [] if last else self._toolbox.specs
+            asked = request.model_copy(update={"messages": list(messages), "tools": tools})
+            *earlier, turn = self._subject.answer(asked)
+            turns += earlier
+            if turn.outcome != "stop" or not turn.tool_calls:
+                return [*turns, turn]
+            if last:
+                unrun = [call.model_copy(update={"fault": "malformed"}) for call in turn.tool_calls]
+                return [*turns, turn.model_copy(update={"tool_calls": unrun})]
+
+            calls: list[ToolCall] = []
+            room = _room(asked, turn)
+            try:
+                for call in turn.tool_calls:
+                    calls.append(self._run(call, len(turns), len(calls), room))
+                    room -= len(calls[-1].result or "")
+            except ServerDown as error:
+                # Not the model's doing, so it must not become a wrong answer.
+                down = Exchange(outcome="failed", fault="down", error=str(error))
+                return [*turns, turn.model_copy(update={"tool_calls": calls}), down]
+
+            last = len(turns) + 2 >= MAX_TURNS or room < MIN_RESULT_CHARS
+            if last:
+                calls[-1] = calls[-1].model_copy(
+                    update={"result": f"{calls[-1].result}{_LAST_TURN}"}
+                )
+            turns.append(turn.model_copy(update={"tool_calls": calls}))
+            messages += _history(turns[-1])
+
+    def _run(self, call: ToolCall, turn: int, place: int, room: int) -> ToolCall:
+        # Nine letters and digits, which some chat templates insist on.
+        call = call.model_copy(update={"id": call.id or f"call{turn}{place:04d}"})
+        if place >= MAX_CALLS_PER_TURN:
+            return refused(call, f"Not run: at most {MAX_CALLS_PER_TURN} calls a turn.")
+        return self._toolbox.run(call, min(max(room, MIN_RESULT_CHARS), MAX_RESULT_CHARS))
+
+
+def _room(request: Request, turn: Exchange) -> int:
+    """Characters of results that still leave room for a reply.
+
+    Past that, some engines silently drop the oldest messages, the question among them.
+    """
+    if request.context_tokens is None:
+        return MAX_CALLS_PER_TURN * MAX_RESULT_CHARS
+    prompt = turn.prompt_tokens or len(request.model_dump_json()) // CHARS_PER_TOKEN
+    used = prompt + (turn.output_tokens or turn.chunks)
+    return (request.context_tokens - request.sampling.max_tokens - used) * CHARS_PER_TOKEN
+
+
+def _history(turn: Exchange) -> list[Message]:
+    # Engines refuse a conversation that holds arguments which are not a JSON object.
+    calls = [
+        call if read_arguments(call.arguments) else call.model_copy(update={"arguments": "{}"})
+        for call in turn.tool_calls
+    ]
+    return [
+        Message(role="assistant", content=turn.text, thinking=turn.thinking, tool_calls=calls),
+        *(Message(role="tool", content=call.result or "", tool_calls=[call]) for call in calls),
+    ]
