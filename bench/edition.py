@@ -2,6 +2,7 @@
 id, a raw error or a log, and their free text is scrubbed on the way in.
 """
 
+import re
 from datetime import date
 from typing import Annotated, Literal
 
@@ -10,8 +11,16 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 EDITION_FORMAT = 1
 
 Language = Literal["en", "tr"]
-PageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+PAGE_NAME = r"^[a-z0-9]+(-[a-z0-9]+)*$"
+PageName = Annotated[str, Field(pattern=PAGE_NAME)]
 Origin = Literal["measured", "declared", "unknown", "not_applicable"]
+
+# Every string is scrubbed unless its field has this mark, which is for what bench itself coins.
+VERBATIM = "verbatim"
+Coined = Annotated[str, Field(pattern=r"^[a-z0-9_]+$"), VERBATIM]
+
+# In a note's Markdown, where `Note.quotes[N]` is shown.
+QUOTE = re.compile(r"\{\{figure:(\d+)\}\}")
 
 
 class Public(BaseModel):
@@ -77,6 +86,7 @@ class Series(Public):
     label: str  # What tells it from the other rows: a model, a card, a setting.
     group: str | None = None  # On a comparison, the model whose rows are compared.
     setup: Setup
+    setup_id: str = ""  # Tells this setup from the earlier ones of the same row.
     measured_on: date
     runs: list[str]
     command: str | None = None  # Reproduces it.
@@ -85,7 +95,7 @@ class Series(Public):
 
 
 class Metric(Public):
-    name: str
+    name: Coined
     unit: str
     better: Literal["higher", "lower"] | None = None
     interval: Literal["t", "wilson", "range", "count", "none"]
@@ -107,7 +117,7 @@ class Value(Public):
 
 class Figure(Value):
     series: str
-    metric: str
+    metric: Coined
     case: str | None = None  # None for the whole run; "group:NAME" for a kind of question.
     source: Literal[
         "engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported"
@@ -136,7 +146,7 @@ class Finding(Public):
     """
 
     key: Literal["only", "ahead", "not_separated", "spread"]
-    metric: str
+    metric: Coined
     case: str | None = None
     series: str
     others: list[str] = []  # Best first.
@@ -145,7 +155,7 @@ class Finding(Public):
 class Ratio(Public):
     series: str
     baseline: str
-    metric: str
+    metric: Coined
     case: str | None = None
     ratio: float
     separated: bool
@@ -192,6 +202,7 @@ class Earlier(Public):
 
 class Change(Public):
     series: str
+    setup_id: str = ""  # Of the current series, or of one in the history.
     label: str
     metric: Metric
     case: str | None = None
@@ -204,12 +215,23 @@ class Correction(Public):
     at: AwareDatetime
     reason: str
     changes: list[Change] = []  # Empty for a correction to prose.
+    withdrawn: bool = False  # Records an earlier withdrawal of a page that is back.
+
+
+class Quote(Public):
+    """One of the page's figures, or its ratio to the baseline."""
+
+    series: str
+    metric: Coined
+    case: str | None = None
+    ratio: bool = False
 
 
 class Note(Public):
     language: Language | None = None  # None: for every language without its own.
     title: str | None = None
     markdown: str = ""
+    quotes: list[Quote] = []
 
 
 class Approval(Public):
@@ -232,6 +254,10 @@ class Edition(Public):
     suite: str
     # "model", "gpu", "quantisation", "engine", or the name of one setting or label.
     varies: str = "model"
+    # Runs by which a page that drafts itself keeps its name: one for each piece of hardware, the
+    # baseline's first. Empty where a note chose the runs.
+    anchors: list[str] = []
+    confidential: bool = False
     truth_date: date | None = None
     metrics: list[Metric] = []  # The leading one first.
     cases: list[Case] = []

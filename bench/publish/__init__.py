@@ -1,0 +1,1 @@
+"""Drafts, approval and corrections: from stored runs to public editions."""
