@@ -41,11 +41,15 @@ def _in_the_lab(host: str) -> bool:
     return not any(ipaddress.ip_address(address[0]).is_global for *_, address in found)
 
 
+def uses_proxy(url: str) -> bool:
+    """The environment's proxy serves public hosts only."""
+    return bool(getproxies()) and not _in_the_lab(urlsplit(url).hostname or "")
+
+
 def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
-    """A client for the host of `url`. The environment's proxy serves public hosts only."""
-    parts = urlsplit(url)
-    proxied = bool(getproxies()) and not _in_the_lab(parts.hostname or "")
+    """A client for the host of `url`."""
+    proxied = uses_proxy(url)
     # Loading the system's certificates is slow, so plain HTTP gets a context that trusts none.
-    secure = parts.scheme == "https" or proxied or options.get("follow_redirects")
+    secure = url.startswith("https:") or proxied or options.get("follow_redirects")
     context = ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)

@@ -119,6 +119,7 @@ class Setup(Record):
     not_applied: list[str] = []  # Sampling values that this engine or model ignores.
     labels: dict[str, str] = {}
     tools_sha256: str | None = None  # Of the tools offered; None when there were none.
+    judge: str | None = None  # The model that judges against a rubric: its name and hash.
     imported_from: str | None = None  # The program that measured it, when that was not bench.
 
 

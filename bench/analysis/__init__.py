@@ -1,0 +1,1 @@
+"""Figures, their intervals, and the rules for comparing them."""

@@ -1,0 +1,1 @@
+"""Carrying out `bench run` and `bench resume`."""

@@ -15,6 +15,12 @@ ANSWER_METRICS = [
     Metric(name="decode_tokens_per_s", unit="tok/s", better="higher", overall=True),
     Metric(name="hit_limit", unit="", interval="count", per_case=False, overall=True),
 ]
+TOOL_METRICS = [  # The runner adds those that a recipe lacks when there are tools.
+    Metric(name="tool_calls", unit="", interval="count", per_case=False, overall=True),
+    Metric(
+        name="tool_errors", unit="", better="lower", interval="count", per_case=False, overall=True
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,168 @@
+"""A run's figures, computed from the database."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from math import fsum
+from typing import NamedTuple
+
+from bench.analysis.intervals import deviation, exact, mean, t_interval, wilson
+from bench.analysis.power import power_figures
+from bench.records import COUNTED, Figure, Metric, Source, Status, TypedWatts
+from bench.store.database import AMONG, Database, RunInfo, listed
+
+GROUP = "group:"  # Begins the case of a figure over one kind of question.
+
+
+class Gap(NamedTuple):
+    """Samples that were kept and counted, but not averaged."""
+
+    case: str
+    status: Status
+    samples: int
+
+
+@dataclass
+class Measured:
+    figures: list[Figure] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)  # By question, over its repeats.
+    retries: int = 0
+    short_context: bool = False  # The context left no room for the token limit.
+
+
+class _Values(NamedTuple):
+    """One metric's values in one case."""
+
+    case: str
+    group: str | None
+    values: list[float]
+    repeats: list[int]
+    sources: list[Source]
+    gpu_share: float | None
+    summary_deviation: float | None
+    summary_count: int | None  # 0 for a summary that gave none.
+
+
+def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
+    measured = {run.id: Measured() for run in runs}
+    ids = [listed(measured)]
+    values: dict[tuple[str, str], list[_Values]] = defaultdict(list)
+    for run_id, metric, *row in db.query(
+        f"""SELECT v.run_id, metric, case_id, any_value("group"), list(value), list(repeat),
+                   list(source), min(gpu_share), max(summary_deviation), max(summary_count)
+            FROM counted v LEFT JOIN cases c ON (c.run_id = v.run_id AND c.id = case_id)
+            WHERE v.run_id {AMONG} GROUP BY v.run_id, metric, case_id
+            ORDER BY min(position), case_id""",
+        ids,
+    ):
+        values[run_id, metric].append(_Values(*row))
+
+    for run in runs:
+        for metric in run.recipe.metrics:
+            if found := values.get((run.id, metric.name)):
+                measured[run.id].figures.extend(_figures(metric, found))
+        scores = values.get((run.id, "score"), ())
+        measured[run.id].scores = {case.case: mean(case.values) for case in scores}
+
+    limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
+    for run_id, case, status, count, retries, context in db.query(
+        f"""SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens)
+            FROM samples WHERE phase = 'measure' AND run_id {AMONG}
+            GROUP BY ALL ORDER BY min(position)""",
+        ids,
+    ):
+        measured[run_id].retries += retries
+        if status not in COUNTED:
+            measured[run_id].gaps.append(Gap(case, status, count))
+        elif context is not None and context <= limits.get(run_id, 0):
+            measured[run_id].short_context = True
+
+    for run_id, figures in _power(db, ids):
+        measured[run_id].figures.extend(figures)
+    return measured
+
+
+def _power(db: Database, ids: list[str]) -> Iterator[tuple[str, list[Figure]]]:
+    stretches: dict[str, dict[str, float]] = defaultdict(dict)
+    for run_id, metric, value in db.query(
+        f"SELECT run_id, metric, value FROM measurements WHERE phase = 'power' AND run_id {AMONG}",
+        ids,
+    ):
+        stretches[run_id][metric] = value
+    typed = {
+        run_id: TypedWatts.model_validate_json(record)
+        for run_id, record in db.query(
+            f"SELECT run_id, record FROM reviews WHERE kind = 'watts' AND run_id {AMONG} "
+            'ORDER BY "at", rowid',
+            ids,
+        )
+    }
+    for run_id in stretches.keys() | typed.keys():
+        yield run_id, power_figures(stretches[run_id], typed.get(run_id))
+
+
+def _figures(metric: Metric, cases: list[_Values]) -> Iterator[Figure]:
+    if metric.overall:
+        yield _figure(metric, None, cases)
+    if metric.interval == "wilson":
+        groups: dict[str, list[_Values]] = defaultdict(list)
+        for case in cases:
+            if case.group:
+                groups[case.group].append(case)
+        for group, members in groups.items():
+            yield _figure(metric, GROUP + group, members)
+    if metric.per_case:
+        for case in cases:
+            yield _figure(metric, case.case, [case])
+
+
+def _figure(metric: Metric, name: str | None, cases: list[_Values]) -> Figure:
+    count = sum(len(case.values) for case in cases)
+    means = [mean(case.values) for case in cases]
+    value, low, high, n = mean(means), None, None, None
+    if metric.interval == "count":
+        value, n = fsum(v for case in cases for v in case.values), count
+    elif metric.interval == "wilson" and name != cases[0].case:
+        # Summed as fractions, so that 9 of 10 meets a threshold of 0.9.
+        value, n = float(sum(map(exact, means)) / len(means)), len(cases)
+        low, high = wilson(value, n)
+    elif metric.interval == "range":
+        low, high = min(min(c.values) for c in cases), max(max(c.values) for c in cases)
+        value, n = (low + high) / 2, count
+    elif metric.interval != "t":
+        n = count
+    elif cases[0].summary_count is not None:
+        n = cases[0].summary_count or None
+        low, high = t_interval(value, cases[0].summary_deviation, n or 0)
+    else:
+        rounds = _rounds(cases)
+        n = len(rounds) or None
+        low, high = t_interval(value, deviation(rounds), len(rounds))
+    shares = [case.gpu_share for case in cases if case.gpu_share is not None]
+    return Figure(
+        metric=metric.name,
+        case=name,
+        value=value,
+        low=low,
+        high=high,
+        n=n,
+        source=_weakest({source for case in cases for source in case.sources}),
+        gpu_share=min(shares, default=None),
+    )
+
+
+def _rounds(cases: list[_Values]) -> list[float]:
+    """The mean of each repeat that covers every case: what would differ in a rerun."""
+    if len(cases) == 1:
+        return cases[0].values
+    by_repeat: dict[int, list[float]] = defaultdict(list)
+    for case in cases:
+        for repeat, value in zip(case.repeats, case.values, strict=True):
+            by_repeat[repeat].append(value)
+    return [mean(values) for values in by_repeat.values() if len(values) == len(cases)]
+
+
+def _weakest(sources: set[Source]) -> Source:
+    doubtful: tuple[Source, ...] = ("estimated", "stream")
+    return next((source for source in doubtful if source in sources), min(sources))

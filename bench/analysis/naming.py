@@ -1,0 +1,48 @@
+"""Hardware is named by its configuration, never by the machine's name."""
+
+import re
+from collections import Counter
+from functools import cache
+
+from bench.records import Hardware, ModelInfo, Setup
+
+UNKNOWN_HARDWARE = "Unknown hardware"
+
+_NOISE = re.compile(
+    r"\((?:R|TM|RADV[^)]*)\)|®|™|\b(?:NVIDIA|GeForce|AMD|Intel|CPU|Processor)\b|\bRadeon(?= RX)"
+    r"|\b\d+-Cores?\b|@ [\d.]+ ?GHz|\bw(?:/|ith) Radeon.*",
+    re.IGNORECASE,
+)
+_QUANTISATION = re.compile(
+    r"[-_.: ]+(?:UD-)?(?:I?Q\d[0-9A-Z_]*|B?F(?:P)?(?:8|16|32)|MXFP4|AWQ|GPTQ)(?=$|[-.: ])",
+    re.IGNORECASE,
+)
+
+
+@cache
+def short_name(product: str) -> str:
+    """ "NVIDIA GeForce RTX 3090" and a declared "RTX 3090" are one card."""
+    short = " ".join(_NOISE.sub(" ", product).split())
+    # A name with no model number, such as "AMD EPYC", needs its maker to mean anything.
+    return short if any(letter.isdigit() for letter in short) else " ".join(product.split())
+
+
+def hardware_name(hardware: Hardware) -> str:
+    """Empty for a target, which has no hardware that we know of."""
+    if hardware.origin == "not_applicable":
+        return ""
+    if hardware.used:
+        cards = sorted(Counter(short_name(gpu.name) for gpu in hardware.used).items())
+        return " + ".join(f"{count}x {name}" if count > 1 else name for name, count in cards)
+    if hardware.cpu and hardware.placement in ("cpu", "declared"):
+        return f"{short_name(hardware.cpu)} (CPU)"
+    return UNKNOWN_HARDWARE
+
+
+def subject_name(setup: Setup) -> str:
+    return setup.model.name if setup.model else setup.target or "assistant"
+
+
+def model_family(model: ModelInfo) -> str:
+    """The model's name without its quantisation."""
+    return _QUANTISATION.sub("", model.name.removesuffix(".gguf").removesuffix(":latest"))

@@ -1,0 +1,92 @@
+"""Append-only JSON Lines. A record counts once its newline is on disk."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from bench.errors import BenchError, CouldNotFinish
+
+MAX_RECORD_BYTES = 256 * 2**20
+
+T = TypeVar("T")
+
+
+def encode(records: Iterable[BaseModel]) -> bytes:
+    return "".join(f"{record.model_dump_json()}\n" for record in records).encode()
+
+
+class Appender:
+    """The caller makes sure that no other process appends to the same file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = Lock()
+        self._file = path.open("a+b", buffering=0)
+        self._size = sum(map(len, _whole_lines(path)))
+        self._file.truncate(self._size)
+
+    def append(self, *records: BaseModel) -> None:
+        content = encode(records)
+        with self._lock:
+            try:
+                written = 0
+                while written < len(content):
+                    written += self._file.write(content[written:])
+                os.fsync(self._file.fileno())
+                self._size += written
+            except OSError as error:
+                raise CouldNotFinish(
+                    f"Cannot write to {self.path}: {error.strerror}. What it held is safe."
+                ) from error
+            finally:
+                # Half a record must not end up in front of the next one.
+                if self._file.tell() > self._size:
+                    self._file.truncate(self._size)
+                    self._file.seek(self._size)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while (line := file.readline(MAX_RECORD_BYTES)).endswith(b"\n"):
+            yield line
+    if len(line) == MAX_RECORD_BYTES:
+        raise BenchError(f"{path} has a line of over {MAX_RECORD_BYTES >> 20} MB. Remove the file.")
+
+
+def read_records(path: Path, adapter: TypeAdapter[T], known_format: int) -> Iterator[T]:
+    for number, line in enumerate(_whole_lines(path), start=1):
+        if line.isspace():
+            continue
+        try:
+            record = adapter.validate_json(line)
+        except ValidationError as error:
+            _check_format(path, _stated_format(line), known_format)
+            raise BenchError(
+                f"{path}, line {number}: the record is damaged ({error.errors()[0]['msg']}). "
+                "Restore the file from a backup, or delete that line to keep the rest."
+            ) from error
+        _check_format(path, getattr(record, "format", 0), known_format)
+        yield record
+
+
+def _stated_format(line: bytes) -> int:
+    try:
+        return int(json.loads(line)["format"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return 0
+
+
+def _check_format(path: Path, stated: int, known: int) -> None:
+    if stated > known:
+        raise BenchError(
+            f"{path} is in format {stated}, from a newer bench; this one reads up to {known}. "
+            "Upgrade bench."
+        )

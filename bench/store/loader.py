@@ -1,0 +1,171 @@
+"""Bringing the database up to date with the journals and review files."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+from pydantic_core import to_json
+
+from bench.errors import BenchError
+from bench.files import Home
+from bench.records import Exclusion, Review, Sample
+from bench.store.journal import Run, journal_path, read_journal
+from bench.store.reviewed import Judgements
+from bench.store.reviews import read_reviews, review_path
+from bench.store.schema import TABLES
+
+BATCH_BYTES = 4 * 2**20  # Bounds the memory of a full reload.
+
+Row = dict[str, object]
+
+
+def _stamps(folder: Path) -> dict[str, str]:
+    if not folder.is_dir():
+        return {}
+    return {
+        entry.name.removesuffix(".jsonl"): f"{entry.stat().st_size}@{entry.stat().st_mtime_ns}"
+        for entry in os.scandir(folder)
+        if entry.name.endswith(".jsonl") and not entry.name.startswith(".")
+    }
+
+
+def outdated(
+    connection: DuckDBPyConnection, home: Home, only: Collection[str] | None
+) -> dict[str, str | None]:
+    """The runs to load again, with their files' stamps; None for a run whose journal is gone."""
+    reviews = _stamps(home.reviews)
+    on_disk = {run: f"{stamp} {reviews.get(run)}" for run, stamp in _stamps(home.runs).items()}
+    loaded = dict(connection.execute("SELECT run_id, stamp FROM loaded").fetchall())
+    runs = on_disk.keys() | loaded.keys() if only is None else only
+    return {run: on_disk.get(run) for run in sorted(runs) if on_disk.get(run) != loaded.get(run)}
+
+
+def load(connection: DuckDBPyConnection, home: Home, runs: dict[str, str | None]) -> None:
+    connection.begin()
+    for table in TABLES:
+        connection.execute(
+            f"DELETE FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} "
+            "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))",
+            [json.dumps(list(runs))],
+        )
+    batch: dict[str, list[bytes]] = defaultdict(list)
+    size = 0
+    for run_id, stamp in runs.items():
+        for table, row in _rows(home, run_id, stamp) if stamp else ():
+            batch[table].append(line := to_json(row))
+            size += len(line)
+            if size > BATCH_BYTES:
+                _insert(connection, batch)
+                size = 0
+    _insert(connection, batch)
+    connection.commit()
+
+
+def _insert(connection: DuckDBPyConnection, batch: dict[str, list[bytes]]) -> None:
+    while batch:
+        table, rows = batch.popitem()
+        # The types are declared, or a version that looks like a date would become one.
+        shape = {c: "VARCHAR" if t == "JSON" else t for c, t in TABLES[table].items()}
+        connection.execute(
+            f"INSERT INTO {table} SELECT unnest(from_json(?, ?), max_depth := 2)",
+            [(b"[" + b",".join(rows) + b"]").decode(), json.dumps([shape])],
+        )
+
+
+def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
+    path = journal_path(home, run_id)
+    run = read_journal(path)
+    if run.header.id != run_id:
+        raise BenchError(
+            f"{path} holds run {run.header.id}. If it is a stray copy, remove it; "
+            f"otherwise rename it to {run.header.id}.jsonl."
+        )
+    reviews = read_reviews(review_path(home, run_id))
+    judgements = Judgements.of(reviews)
+    mine = {"run_id": run_id}
+
+    yield "runs", _run_row(run)
+    yield "loaded", mine | {"stamp": stamp, "excluded": _excluded(reviews)}
+    for position, case in enumerate(run.header.recipe.cases):
+        yield "cases", mine | vars(case) | {"position": position, "record": case.model_dump_json()}
+    for position, sample in enumerate(run.samples.values()):
+        shared = mine | {
+            "case_id": sample.case,
+            "repeat": sample.repeat,
+            "phase": sample.phase,
+            "status": sample.status,
+            "gpu_share": sample.gpu_share,
+        }
+        yield "samples", shared | _sample_row(sample) | {"position": position}
+        for row in _measurement_rows(sample, judgements):
+            yield "measurements", shared | row
+    for reading in run.readings:
+        yield "readings", mine | vars(reading)
+    for review in reviews:
+        record = review.model_dump_json()
+        yield "reviews", mine | {"at": review.at, "kind": review.record, "record": record}
+
+
+def _excluded(reviews: list[Review]) -> str | None:
+    last = next((review for review in reversed(reviews) if isinstance(review, Exclusion)), None)
+    return None if last is None or last.undone else last.reason
+
+
+def _run_row(run: Run) -> Row:
+    header, setup = run.header, run.header.setup
+    engine, model, hardware = setup.engine, setup.model, setup.hardware
+    return {
+        "id": header.id,
+        "suite": header.recipe.suite,
+        "status": "complete" if run.complete else "incomplete",
+        "detail": run.end and run.end.detail,
+        "started_at": header.started_at,
+        "ended_at": run.end and run.end.at,
+        "rig": header.rig,
+        "hardware_origin": hardware.origin,
+        "cpu": hardware.cpu,
+        "gpus": [gpu.name for gpu in hardware.used],
+        "driver": next((gpu.driver for gpu in hardware.used), None),
+        "placement": hardware.placement,
+        "engine": engine and engine.name,
+        "engine_version": engine and engine.version,
+        "backend": engine and engine.backend,
+        "model": model and model.name,
+        "model_sha256": model and model.sha256,
+        "quantisation": model and model.quantisation,
+        "target": setup.target,
+        "suite_sha256": header.recipe.sha256,
+        "bench_version": header.bench_version,
+        "job_id": header.job and header.job.id,
+        "header": header.model_dump_json(exclude={"recipe": {"cases"}}),
+    }
+
+
+def _sample_row(sample: Sample) -> Row:
+    return {
+        "detail": sample.detail,
+        "started_at": sample.started_at,
+        "ended_at": sample.ended_at,
+        "retries": sum(exchange.retries for exchange in sample.exchanges),
+        "context_tokens": sample.context_tokens,
+        "record": sample.model_dump_json(),
+    }
+
+
+def _measurement_rows(sample: Sample, judgements: Judgements) -> Iterator[Row]:
+    for metric, value in judgements.values(sample).items():
+        original = sample.values.get(metric)
+        source = "scorer" if original is None else sample.sources.get(metric, "client")
+        yield {"metric": metric, "value": value, "original": original, "source": source}
+    if summary := sample.summary:
+        yield {
+            "metric": summary.metric,
+            "value": summary.mean,
+            "original": summary.mean,
+            "source": "imported",
+            "summary_deviation": summary.deviation,
+            "summary_count": summary.count or 0,
+        }
