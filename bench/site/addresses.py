@@ -1,0 +1,49 @@
+"""Where pages live. An address is a path from the site's root, with no slash at either end."""
+
+import hashlib
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+# The site's own addresses, which no test may take.
+RESERVED = frozenset(
+    {"index", "tests", "models", "hardware", "method", "corrections"}
+    | {"assets", "search", "en", "tr", "404"}
+)
+MAX_SLUG = 80
+FEED = "corrections/feed.xml"
+
+
+def unaccented(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text.replace("ı", "i"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+@cache
+def slug(name: str) -> str:
+    words = "-".join(re.findall(r"[a-z0-9]+", unaccented(name).lower()))
+    if words and words != "index" and len(words) <= MAX_SLUG:
+        return words
+    ending = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{words[: MAX_SLUG - 9]}-{ending}".lstrip("-")
+
+
+def joined(*parts: str) -> str:
+    return "/".join(part for part in parts if part)
+
+
+@dataclass(frozen=True)
+class Links:
+    """Relative links from one page, so that the site works under any sub-path."""
+
+    root: str  # From this page to the site's root, such as "../../".
+    prefix: str  # The language's folder; empty for the first language.
+    index: str  # "index.html" where folders are not addresses, else empty.
+
+    def page(self, address: str) -> str:
+        path = joined(self.prefix, address)
+        return f"{self.root}{path}{'/' if path else ''}{self.index}" or "./"
+
+    def file(self, path: str) -> str:
+        return f"{self.root}{path}"

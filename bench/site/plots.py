@@ -1,0 +1,147 @@
+"""Which charts a page has, and their geometry.
+
+A drawing holds numbers only. Names, colours and words are slots that a build fills in, so one
+drawing serves every language, and its hash needs no charting library.
+"""
+
+import hashlib
+import json
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Literal
+
+from bench.edition import Figure, Metric, Series, Trace
+from bench.site.numbers import is_percent
+from bench.site.sheet import Sheet, Slice
+
+STYLE = 1  # Raise it when `drawing` changes, so that stored charts are drawn again.
+MAX_LINES = 8  # As many as there are colours that can be told apart.
+_LABEL_CHARACTERS = 44
+_CHARTED_BY_LENGTH = ("decode_tokens_per_s", "prefill_tokens_per_s")
+_CHARTED_OVERALL = ("output_tokens", "seconds_per_answer", "joules_per_token")
+
+Mark = tuple[int, float, float | None, float | None, float | None]  # Series, x, value, low, high.
+
+
+@dataclass(frozen=True)
+class Plot:
+    """For bars, a mark's x is the number of lines that its label takes."""
+
+    form: Literal["bars", "lines", "trace"]
+    metric: Metric
+    series: list[Series]
+    marks: list[Mark]
+    cases: list[str | None] = field(default_factory=list)
+    figures: list[Figure | None] = field(default_factory=list)  # One for each mark.
+    group: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        geometry = [STYLE, self.form, is_percent(self.metric), self.marks]
+        return hashlib.sha256(json.dumps(geometry).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Plots:
+    by_length: list[tuple[Slice, Plot | None]]
+    overall: list[Plot]
+    traces: list[Plot]
+
+    def __iter__(self) -> Iterator[Plot]:
+        yield from (plot for _, plot in self.by_length if plot)
+        yield from self.overall
+        yield from self.traces
+
+
+@cache
+def label_lines(label: str) -> list[str]:
+    return textwrap.wrap(label, _LABEL_CHARACTERS) or [""]
+
+
+def full_label(series: Series) -> str:
+    return f"{series.group} · {series.label}" if series.group else series.label
+
+
+def plots_of(sheet: Sheet) -> Plots:
+    edition = sheet.edition
+    if edition.withdrawal:
+        return Plots([], [], [])
+    leading = [] if sheet.is_speed else [metric.name for metric in sheet.overall[:1]]
+    return Plots(
+        by_length=[(part, _by_length(sheet, part)) for part in sheet.by_length],
+        overall=[
+            _bars(sheet, Slice(metric, edition.series, [None]))
+            for metric in sheet.overall
+            if metric.name in (*leading, *_CHARTED_OVERALL)
+        ],
+        traces=_traces(sheet),
+    )
+
+
+def _by_length(sheet: Sheet, part: Slice) -> Plot | None:
+    name = part.metric.name
+    counts = {
+        case: sum((series.key, name, case) in sheet.figures for series in part.series)
+        for case in part.cases
+    }
+    measured = [case for case in part.cases if counts[case]]
+    if name not in _CHARTED_BY_LENGTH or not measured:
+        return None
+    if len(measured) == 1 or len(part.series) > MAX_LINES:
+        commonest = max(measured, key=lambda case: counts[case])
+        return _bars(sheet, Slice(part.metric, part.series, [commonest], part.group))
+    marks, figures = [], []
+    for index, series in enumerate(part.series):
+        for case in measured:
+            figure = sheet.figures.get((series.key, name, case))
+            marks.append(_mark(index, sheet.cases[case or ""].tokens or 0, figure))
+            figures.append(figure)
+    return Plot("lines", part.metric, part.series, marks, part.cases, figures, part.group)
+
+
+def _bars(sheet: Sheet, part: Slice) -> Plot:
+    def figure(series: Series) -> Figure | None:
+        return sheet.figures.get((series.key, part.metric.name, part.cases[0]))
+
+    def rank(series: Series) -> tuple[int, bool, float]:
+        found, sign = figure(series), 1 if part.metric.better == "lower" else -1
+        return groups.index(series.group), found is None, sign * found.value if found else 0
+
+    groups = list(sheet.groups)
+    ordered = sorted(part.series, key=rank)
+    figures = [figure(series) for series in ordered]
+    marks = [
+        _mark(index, len(label_lines(series.label if part.group else full_label(series))), found)
+        for index, (series, found) in enumerate(zip(ordered, figures, strict=True))
+    ]
+    return Plot("bars", part.metric, ordered, marks, part.cases, figures, part.group)
+
+
+def _mark(series: int, x: float, figure: Figure | None) -> Mark:
+    if figure is None:
+        return series, x, None, None, None
+    return series, x, figure.value, figure.low, figure.high
+
+
+def _traces(sheet: Sheet) -> list[Plot]:
+    together: dict[tuple[str, str | None], list[Trace]] = {}
+    for trace in sheet.edition.traces:
+        if trace.points:
+            group = sheet.series[trace.series].group
+            together.setdefault((trace.quantity, group), []).append(trace)
+    plots = []
+    for (quantity, group), traces in together.items():
+        unit = "°C" if quantity == "temperature_c" else "W"
+        metric = Metric(name=quantity, unit=unit, interval="none")
+        for start in range(0, len(traces), MAX_LINES):
+            shown = traces[start : start + MAX_LINES]
+            marks: list[Mark] = [
+                (index, seconds, value, None, None)
+                for index, trace in enumerate(shown)
+                for seconds, value in trace.points
+            ]
+            series = [sheet.series[trace.series] for trace in shown]
+            plots.append(Plot("trace", metric, series, marks, group=group))
+    return plots

@@ -1,0 +1,127 @@
+"""An edition, indexed for drawing and laid out in sections. Nothing here depends on language."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from bench.edition import Case, Change, Edition, Figure, Gap, Metric, Series
+
+KIND = "group:"  # Starts the case of a figure over one kind of question.
+Cell = tuple[str, str, str | None]  # Series, metric and case.
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One metric of some series, over some cases: what a chart and the table beside it show."""
+
+    metric: Metric
+    series: list[Series]
+    cases: list[str | None]
+    group: str | None = None
+
+
+class Sheet:
+    def __init__(self, edition: Edition) -> None:
+        self.edition = edition
+        self.series = {series.key: series for series in edition.series}
+        self.metrics = {metric.name: metric for metric in edition.metrics}
+        self.cases = {case.id: case for case in edition.cases}
+        self.figures: dict[Cell, Figure] = {
+            (figure.series, figure.metric, figure.case): figure for figure in edition.figures
+        }
+        self.cases_of: dict[str, set[str | None]] = defaultdict(set)
+        for _, metric, case in self.figures:
+            self.cases_of[metric].add(case)
+        self.gaps: dict[tuple[str, str | None], list[Gap]] = defaultdict(list)
+        for gap in edition.gaps:
+            self.gaps[gap.series, gap.case].append(gap)
+        self.changes: dict[tuple[Cell, str], list[Change]] = defaultdict(list)
+        for correction in sorted(edition.corrections, key=lambda correction: correction.at):
+            for change in correction.changes:
+                cell = (change.series, change.metric.name, change.case)
+                self.changes[cell, change.setup_id].append(change)
+        self.groups: dict[str | None, list[Series]] = defaultdict(list)
+        for series in edition.series:
+            self.groups[series.group].append(series)
+
+    @cached_property
+    def measured_on(self) -> date:
+        return max((series.measured_on for series in self.edition.series), default=date.min)
+
+    @cached_property
+    def lengths(self) -> list[Case]:
+        lengths = [case for case in self.edition.cases if case.tokens is not None]
+        return sorted(lengths, key=lambda case: case.tokens or 0)
+
+    @cached_property
+    def is_speed(self) -> bool:
+        """Whether the cases are prompts to time, not questions to answer."""
+        return self.edition.suite == "speed" or bool(self.lengths)
+
+    @cached_property
+    def leaders(self) -> dict[Cell, bool]:
+        """The figures that nothing is shown to beat, and whether each shares that with others."""
+        leaders = {}
+        for finding in self.edition.findings:
+            if finding.key == "ahead":
+                leaders[finding.series, finding.metric, finding.case] = False
+            elif finding.key == "not_separated":
+                for series in (finding.series, *finding.others):
+                    leaders[series, finding.metric, finding.case] = True
+        return leaders
+
+    def measured(self, metric: Metric, cases: list[str | None]) -> list[str | None]:
+        """Those of `cases` that the metric was taken on, or was meant to be."""
+        have = self.cases_of[metric.name]
+        if have.isdisjoint(cases):
+            return []
+        lost = {case for _, case in self.gaps}
+        return [case for case in cases if case in have or case in lost]
+
+    @cached_property
+    def by_length(self) -> list[Slice]:
+        lengths: list[str | None] = [case.id for case in self.lengths]
+        return [
+            Slice(metric, series, cases, group)
+            for metric in self.edition.metrics
+            if (cases := self.measured(metric, lengths))
+            for group, series in self.groups.items()
+        ]
+
+    @cached_property
+    def by_case(self) -> list[Slice]:
+        """Over the named prompts, or the questions."""
+        named: list[str | None] = [case.id for case in self.edition.cases if case.tokens is None]
+        return [
+            Slice(metric, self.edition.series, cases)
+            for metric in self.edition.metrics
+            if (cases := self.measured(metric, named))
+        ]
+
+    @cached_property
+    def by_kind(self) -> list[Slice]:
+        kinds: list[str | None] = [
+            *dict.fromkeys(f.case for f in self.edition.figures if (f.case or "").startswith(KIND))
+        ]
+        return [
+            Slice(metric, self.edition.series, cases)
+            for metric in self.edition.metrics
+            if (cases := self.measured(metric, kinds))
+        ]
+
+    @cached_property
+    def overall(self) -> list[Metric]:
+        return [metric for metric in self.edition.metrics if None in self.cases_of[metric.name]]
+
+    def count(self, series: str, metric: str) -> tuple[float, int] | None:
+        """Points won and answers given, which are the 19 and 20 of a score."""
+        figures = [self.figures.get((series, metric, case)) for case in self.cases]
+        answered = [(figure.value, figure.n or 0) for figure in figures if figure]
+        if not answered or not all(n for _, n in answered):
+            return None
+        return sum(value * n for value, n in answered), sum(n for _, n in answered)
+
+
+def model_name(series: Series) -> str | None:
+    return series.setup.model.name if series.setup.model else series.setup.target
