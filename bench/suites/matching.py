@@ -1,0 +1,101 @@
+"""Whether an answer holds a phrase, and whether a returned source is the expected one.
+
+HTML entities are left as they are: an assistant that sends `g&#252;n` has a bug.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from urllib.parse import unquote
+
+_SAME = str.maketrans("’‘ʼ“”‐‒–−", "'''\"\"----", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
+# NFKC alone would turn 2⁵ into 25, and 1½ into 11⁄2.
+_RAISED = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
+# Marks that touch a word, but for the star of 2*3 and the underscore of max_tokens.
+_MARKS = re.compile(
+    r"`+|(?<![*\d])\*++(?=\S)|(?<=[^\s*])\*++(?![*\d])|(?<!\w)_++(?=\S)|(?<=[^\s_])_++(?!\w)"
+)
+_EMPHASISED = re.compile(r"(\*{1,3}|_{1,3}|`)(\S(?:.{0,200}?\S)??)\1")
+_NUMBER_BEFORE = re.compile(r"\d[.,]?\Z")
+_NUMBER_AFTER = re.compile(r"[.,]?\d")
+# What assistants add to a file's name: a query, an anchor, a line, a page.
+_PLACE_IN_FILE = re.compile(r"[#?].*|:{1,2}\d[\d:-]*$|(?<=\w) ?[(\[][^()\[\]/]*[)\]]$")
+
+
+def final_answer(text: str) -> str:
+    """Without any thinking that was left in the text, finished or not."""
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
+def fold(text: str) -> str:
+    """One spelling for all letter cases, Unicode forms and kinds of space. I, İ and ı become i."""
+    return _dotted(_fold_but_i(text))
+
+
+def _fold_but_i(text: str) -> str:
+    """A capital I stays, being the capital of both the English i and the Turkish ı."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _RAISED.sub("^", text)).translate(_SAME)
+    folded = "I".join(part.casefold() for part in text.split("I")).replace("i\u0307", "i")
+    return " ".join(folded.split())
+
+
+def _dotted(text: str) -> str:
+    return text.replace("I", "i").replace("ı", "i")
+
+
+def without_emphasis(text: str) -> str:
+    return _MARKS.sub("", text)
+
+
+@lru_cache(maxsize=4)
+def _readings(answer: str) -> tuple[str, str]:
+    return _fold_but_i(without_emphasis(answer)), _fold_but_i(answer)
+
+
+def contains(answer: str, phrase: str) -> bool:
+    bare, marked = _readings(answer)
+    wanted = _fold_but_i(_EMPHASISED.sub(_inside_emphasis, phrase))
+    # A mark that emphasises nothing, as in "*.log", is part of what is wanted.
+    return _holds(bare, wanted) or (without_emphasis(wanted) != wanted and _holds(marked, wanted))
+
+
+def _inside_emphasis(pair: re.Match[str]) -> str:
+    within_word = pair.string[: pair.start()][-1:].isalnum()
+    return pair[0] if within_word or not pair[2].strip("*_`") else pair[2]
+
+
+def _holds(text: str, wanted: str) -> bool:
+    haystack, needle = _dotted(text), _dotted(wanted)
+    start = haystack.find(needle)
+    while start >= 0:
+        end = start + len(needle)
+        in_a_number = (
+            needle[:1].isdigit() and _NUMBER_BEFORE.search(text[max(0, start - 2) : start])
+        ) or (needle[-1:].isdigit() and _NUMBER_AFTER.match(text, end))
+        if not in_a_number and _same_letters(text[start:end], wanted):
+            return True
+        start = haystack.find(needle, start + 1)
+    return False
+
+
+def _same_letters(one: str, other: str) -> bool:
+    """For texts that differ in their i's at most: "sınır" is not "sinir", and "SINIR" is both."""
+    return all(a == b or "I" in (a, b) for a, b in zip(one, other, strict=True))
+
+
+def source_rank(returned: Sequence[str], expected: Sequence[str]) -> int | None:
+    """The place, from 1, of the first source whose path ends with an expected one."""
+    endings = tuple(_path(source) for source in expected)
+    for rank, source in enumerate(returned, start=1):
+        spellings = (source, _PLACE_IN_FILE.sub("", source.strip()))
+        if any(_path(spelling).endswith(endings) for spelling in spellings):
+            return rank
+    return None
+
+
+def _path(source: str) -> str:
+    """With a slash before every part, so that an ending is made of whole parts."""
+    parts = fold(unquote(source)).replace("\\", "/").split("/")
+    return "/" + "/".join(part for part in parts if part not in ("", "."))

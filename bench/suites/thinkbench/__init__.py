@@ -1,0 +1,18 @@
+"""Five everyday prompts, to see how much a model talks and thinks.
+
+Ours have no checks and so no score. Questions that an owner puts in their place may have both.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from bench.records import Sampling
+from bench.suites.base import Order, Suite
+from bench.suites.checks import score
+from bench.suites.sets import built_in
+
+__all__ = ["open_suite", "score"]
+
+
+def open_suite(order: Order) -> AbstractContextManager[Suite]:
+    return nullcontext(built_in(order, Path(__file__).parent, Sampling(), repeats=3))
