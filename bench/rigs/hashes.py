@@ -1,0 +1,57 @@
+"""The SHA-256 of a model's files on any rig, remembered on this machine."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from bench.errors import BenchError
+from bench.files import read_text, write_whole
+from bench.records import ModelFile, digest
+
+CACHE_FROM_BYTES = 16 * 2**20  # Smaller files are hashed in the time it takes to look them up.
+PROGRESS_FROM_BYTES = 2**30
+
+Ask = Callable[..., Any]
+
+
+def hash_files(
+    found: list[dict[str, Any]], ask: Ask, identity: str, say: Callable[[str], None]
+) -> list[ModelFile]:
+    """Hash what the probe's `weights` found. With a shard missing, no file gets a hash."""
+    missing = [file["name"] for file in found if not file["stamp"]]
+    if missing:
+        say(f"{missing[0]} is missing, so the model's SHA-256 is unknown.")
+    return [
+        ModelFile(
+            name=file["name"],
+            size_bytes=file["stamp"] and file["stamp"][1],
+            sha256=None if missing else _sha256(file, ask, identity, say),
+        )
+        for file in found
+    ]
+
+
+def _sha256(
+    file: dict[str, Any], ask: Ask, identity: str, say: Callable[[str], None]
+) -> str | None:
+    name, size = file["name"], file["stamp"][1]
+    note = None
+    if size >= CACHE_FROM_BYTES:
+        from platformdirs import user_cache_path
+
+        note = user_cache_path("homelab-bench") / "sha256" / digest([identity, file["stamp"]])
+        with suppress(BenchError):
+            if re.fullmatch(r"[0-9a-f]{64}", remembered := read_text(note)):
+                return remembered
+    if size >= PROGRESS_FROM_BYTES:
+        say(f"Hashing {name} ({size / 1e9:.1f} GB). This is done once.")
+    value: str | None = ask(
+        "sha256", lambda done: say(f"Hashing {name}: {done / size:.0%}"), path=file["path"]
+    )
+    if value is None:
+        say(f"{name} cannot be read, or is being written, so its SHA-256 is unknown.")
+    elif note:
+        with suppress(OSError):  # A cache that cannot be written only costs time.
+            write_whole(note, value)
+    return value

@@ -1,0 +1,198 @@
+"""A machine with its cards: this one, or one reached through ssh."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from bench.config import RigConfig, arguments
+from bench.errors import BenchError
+from bench.files import read_text
+from bench.records import Hardware, ModelFile, Reading, digest, now
+from bench.rigs.channel import Channel, ProbeError
+from bench.rigs.hashes import hash_files
+from bench.rigs.placement import Account, Holding, declared, place
+
+
+class HasPid(Protocol):
+    @property
+    def pid(self) -> int | None: ...
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    argv: Sequence[str]
+    cwd: str | None
+    url: str  # Where this machine reaches it.
+    running: Callable[[], bool] = field(repr=False, compare=False)
+
+    def alive(self) -> bool:
+        return self.running()
+
+
+class Rig:
+    def __init__(self, name: str | None, table: RigConfig, say: Callable[[str], None]) -> None:
+        self.name = name
+        self.table = table
+        self.say = say
+        self._ssh = None if table.ssh is None else _destination(table.ssh)
+        self._lock = threading.Lock()
+        self._channel = Channel(self._ssh)  # It starts while the caller does other things.
+        self._facts: dict[str, Any] = {}
+        self._found: dict[str, Any] = {}  # What the last search for a server came to.
+
+    @property
+    def remote(self) -> bool:
+        return self._ssh is not None
+
+    def _ask(self, job: str, progress: Callable[[int], None] | None = None, **given: object) -> Any:
+        with self._lock:
+            self._connect()
+            return self._channel.ask(job, progress, **given)
+
+    def _connect(self) -> dict[str, Any]:
+        """Have a probe that knows its cards: the first, or a new one after ssh has dropped."""
+        if self._channel.used and not self._channel.alive():
+            self._channel.close()
+            self._channel, self._facts = Channel(self._ssh), {}
+        if not self._facts:
+            source = _pynvml_source() if self.remote else None
+            self._facts = self._channel.ask("inventory", pynvml_source=source)
+        return self._facts
+
+    @property
+    def _machine(self) -> dict[str, Any]:
+        with self._lock:
+            return self._facts or self._connect()
+
+    @property
+    def names(self) -> list[str]:
+        """Its host and user names, which must never be published."""
+        dialled = self._ssh[-1].removeprefix("ssh://").split("@") if self._ssh else []
+        return list(dict.fromkeys([*self._machine["names"], *dialled]))
+
+    @property
+    def identity(self) -> str:
+        """The same for one machine, whatever it is called in bench.toml or reached by."""
+        return digest(self._machine["identity"])[:16]
+
+    def inventory(self) -> Hardware:
+        return Hardware(origin="measured", **self._machine["hardware"])
+
+    def find_server(self, url: str) -> Server | None:
+        """The engine behind `url`, if it is seen to run here and not behind a tunnel."""
+        found = self._found = self._find(url)
+        if "pid" not in found:
+            return None
+
+        def running() -> bool:
+            return bool(self._find(url).get("pid") == found["pid"])
+
+        return Server(found["pid"], found["argv"], found.get("cwd"), url, running)
+
+    def _find(self, url: str) -> dict[str, Any]:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        try:
+            answers = socket.getaddrinfo(parts.hostname, port, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError):
+            return {"elsewhere": True}
+        return dict(self._ask("find", addresses=[answer[4][0] for answer in answers], port=port))
+
+    def hash_weights(self, path: str) -> list[ModelFile]:
+        """A GGUF file with its sibling shards, or a folder's safetensors. Empty if not found."""
+        paths = [path]
+        if self._found.get("contained"):
+            # A path that an engine in a container was given may mean another file outside it.
+            inside = (
+                f"/proc/{self._found['pid']}/{'root' if path.startswith('/') else 'cwd/'}{path}"
+            )
+            paths = [inside] if path in " ".join(self._found["argv"]) else [inside, path]
+        for candidate in paths:
+            if found := self._ask("weights", path=candidate):
+                return hash_files(found, self._ask, self.identity, self.say)
+        return []
+
+    @contextmanager
+    def launch(self, argv: Sequence[str], log: Path) -> Iterator[Server]:
+        """Start a server that cannot outlive us. An argument "{port}" becomes a free port."""
+        port = there = self._ask("free_port")
+        forward = None
+        if self.remote:
+            from bench.rigs.probe import free_port
+
+            port = free_port()
+            forward = f"127.0.0.1:{port}:127.0.0.1:{there}"
+        words = [word.replace("{port}", str(there)) for word in argv]
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with closing(Channel(self._ssh, forward=forward, log=log)) as keeper:
+            try:
+                started = keeper.ask("keep", argv=words)
+            except ProbeError as error:
+                where = "the rig" if self.remote else "this machine"
+                raise BenchError(
+                    f"Cannot start {words[0]} on {where}: {error.cause}. "
+                    "Give its full path as the engine's `command` in bench.toml."
+                ) from error
+            self._found = {}
+            url = f"http://127.0.0.1:{port}"
+            yield Server(started["pid"], words, started["cwd"], url, keeper.alive)
+
+    def hardware(
+        self,
+        server: HasPid | None,
+        gpu_share: float | None,
+        gpu_names: Sequence[str],
+        weights_bytes: int | None = None,
+    ) -> Hardware:
+        """What the loaded model runs on, from the driver's view and the engine's own account."""
+        account = Account(gpu_share, gpu_names, weights_bytes)
+        if server is None and (not self.remote or self._found.get("elsewhere")):
+            return declared(self.table, self.inventory() if self.remote else Hardware(), account)
+        machine = self.inventory()
+        held = self._ask("holdings", pid=server.pid) if server and server.pid else {}
+        holdings = [Holding(**held.get(card.id, {})) for card in machine.gpus]
+        sees_all = self._machine["sees_all_cards"]
+        used, placement = place(machine.gpus, holdings, account, sees_all_cards=sees_all)
+        unprobed = placement == "unknown" or (not machine.gpus and gpu_share != 0)
+        if self.table.gpus and unprobed:
+            return declared(self.table, machine, account)
+        return machine.model_copy(update={"used": used, "placement": placement})
+
+    def read_cards(self, devices: Sequence[str]) -> list[Reading]:
+        """One moment of telemetry from each of these cards, by `Gpu.id`."""
+        return [Reading(at=now(), **facts) for facts in self._ask("sample", devices=list(devices))]
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+def _destination(ssh: str | list[str]) -> list[str]:
+    words = arguments(ssh)
+    words = words[1:] if words[0] == "ssh" and len(words) > 1 else words
+    if words[-1].startswith("-") or words[-1].isdigit():
+        raise BenchError(
+            f"A rig's `ssh` ends in '{words[-1]}'. Put options first and the destination last, "
+            'as in ssh = "-p 2222 me@host".'
+        )
+    return words
+
+
+def _pynvml_source() -> str | None:
+    spec = find_spec("pynvml")
+    return read_text(Path(spec.origin)) if spec and spec.origin else None
+
+
+@contextmanager
+def open_rig(
+    name: str | None, table: RigConfig | None, say: Callable[[str], None]
+) -> Iterator[Rig]:
+    """This machine, or the one behind the table's `ssh`."""
+    with closing(Rig(name, table or RigConfig(), say)) as rig:
+        yield rig
