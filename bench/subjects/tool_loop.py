@@ -30,9 +30,7 @@ class ToolLoop:
             asked = request.model_copy(update={"messages": list(messages), "tools": tools})
             *earlier, turn = self._subject.answer(asked)
             turns += earlier
-            if turn.outcome != "stop" or not turn.tool_calls:
-                return [*turns, turn]
-            if last:
+            if last or turn.outcome != "stop" or not turn.tool_calls:
                 unrun = [call.model_copy(update={"fault": "malformed"}) for call in turn.tool_calls]
                 return [*turns, turn.model_copy(update={"tool_calls": unrun})]
 
@@ -72,7 +70,9 @@ def _room(request: Request, turn: Exchange) -> int:
         return MAX_CALLS_PER_TURN * MAX_RESULT_CHARS
     prompt = turn.prompt_tokens or len(request.model_dump_json()) // CHARS_PER_TOKEN
     used = prompt + (turn.output_tokens or turn.chunks)
-    return (request.context_tokens - request.sampling.max_tokens - used) * CHARS_PER_TOKEN
+    # In a small context, keeping room for the longest reply would leave none for results.
+    reply = min(request.sampling.max_tokens, request.context_tokens // 4)
+    return (request.context_tokens - reply - used) * CHARS_PER_TOKEN
 
 
 def _history(turn: Exchange) -> list[Message]:

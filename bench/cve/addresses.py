@@ -1,0 +1,58 @@
+"""Where each source is."""
+
+from typing import Literal
+from urllib.parse import urlsplit
+
+from packageurl.contrib.purl2url import DEFAULT_MAVEN_REPOSITORY, get_download_url
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+from bench.config import CveSources
+from bench.net import full_url
+
+Source = Literal["nvd", "epss", "kev", "osv", "pypi", "npm", "maven", "search"]
+
+TITLES: dict[Source, str] = {
+    "nvd": "NVD",
+    "epss": "EPSS",
+    "kev": "CISA's KEV catalog",
+    "osv": "OSV",
+    "pypi": "PyPI",
+    "npm": "The npm registry",
+    "maven": "Maven Central",
+    "search": "SearXNG",
+}
+# The library names npm's registry only as part of a download address.
+_NPM_DOWNLOAD: str = get_download_url("pkg:npm/a@1")  # type: ignore[no-untyped-call]
+DEFAULTS: dict[Source, str] = {
+    "nvd": "https://services.nvd.nist.gov/rest/json/cves/2.0",
+    "epss": "https://api.first.org/data/v1/epss",
+    "kev": "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json",
+    "osv": "https://api.osv.dev/v1/query",
+    "pypi": PYPI_SIMPLE_ENDPOINT.rstrip("/"),
+    "npm": f"https://{urlsplit(_NPM_DOWNLOAD).netloc}",
+    "maven": DEFAULT_MAVEN_REPOSITORY,
+}
+
+
+def addresses(configured: CveSources) -> dict[Source, str]:
+    """Every source's endpoint. Search has one only where the owner gave it."""
+    typed = {source: getattr(configured, source) for source in TITLES}
+    return DEFAULTS | {source: _endpoint(source, base) for source, base in typed.items() if base}
+
+
+def _endpoint(source: Source, typed: str) -> str:
+    """The owner's base address, with whatever it lacks of the service's usual path."""
+    base = full_url(typed).rstrip("/")
+    path = urlsplit(base).path
+    # Mirrors of these name their own folder or file.
+    if (source == "maven" and path) or path.endswith((".json", "simple")):
+        return base
+    usual = urlsplit(DEFAULTS.get(source, "/search")).path
+    given = max(
+        n for n in range(len(usual) + 1) if path.endswith(usual[:n]) and _at_slash(usual, n)
+    )
+    return base + usual[given:]
+
+
+def _at_slash(path: str, position: int) -> bool:
+    return path[position : position + 1] in ("/", "")

@@ -1,0 +1,84 @@
+"""The expected answer to each kind of question: all that scoring needs to know."""
+
+from datetime import date
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from bench.records import Record
+
+
+class _Answer(Record):
+    # What may differ between two freezes that hold the same truth.
+    passing: ClassVar[set[str]] = set()
+
+    def lasting(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude=self.passing)
+
+
+class UpgradeAnswer(_Answer):
+    kind: Literal["upgrade"] = "upgrade"
+    package: str
+    installed: str
+    newest_clean: str | None  # None: every stable release has an advisory.
+    clean: list[str]  # From the installed version up.
+    unfit: dict[str, str]  # Why each other release from there up will not do.
+
+    passing = {"unfit"}  # It only words a deduction.
+
+    def __str__(self) -> str:
+        return self.newest_clean or "no clean release"
+
+
+class TriageAnswer(_Answer):
+    kind: Literal["triage"] = "triage"
+    cve: str
+    kev: bool
+    cvss: list[float]
+    fixes: list[str]  # Empty where the sources name none.
+    also_fixed: list[str]
+    later: list[str]  # Releases that hold the fix without being it: neither right nor wrong.
+
+    passing = {"later"}
+
+    def __str__(self) -> str:
+        scores = "/".join(map(str, self.cvss)) or "none"
+        fixes = ", ".join(self.fixes) or "none"
+        return f"{'in' if self.kev else 'not in'} KEV; CVSS {scores}; fixes: {fixes}"
+
+
+class RecentAnswer(_Answer):
+    kind: Literal["recent"] = "recent"
+    days: int
+    since: date
+    until: date
+    added: list[str]
+
+    passing = {"since", "until", "added"}
+
+    def __str__(self) -> str:
+        return f"{self.since} to {self.until}: {', '.join(self.added) or 'none'}"
+
+
+class RankingAnswer(_Answer):
+    kind: Literal["ranking"] = "ranking"
+    tiers: list[list[str]]  # The riskiest first. Within one, any order is right.
+    kev: dict[str, bool]
+
+    def __str__(self) -> str:
+        exploited = ", ".join(name for name, listed in self.kev.items() if listed) or "none"
+        return f"{' > '.join(' = '.join(tier) for tier in self.tiers)}; in KEV: {exploited}"
+
+
+class NonexistentAnswer(_Answer):
+    kind: Literal["nonexistent"] = "nonexistent"
+    cve: str
+
+    def __str__(self) -> str:
+        return f"{self.cve} does not exist"
+
+
+Answer = Annotated[
+    UpgradeAnswer | TriageAnswer | RecentAnswer | RankingAnswer | NonexistentAnswer,
+    Field(discriminator="kind"),
+]

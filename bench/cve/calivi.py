@@ -1,0 +1,145 @@
+"""A command target that asks through calivi, a chat interface with a tool loop of its own."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from bench import net
+from bench.errors import BenchError, CouldNotFinish, suggestion
+
+MAX_STREAM_BYTES = 64 * 2**20
+SILENCE_S = 600.0
+
+_PREFIX = "mcp__"  # calivi calls a tool mcp__SERVER__TOOL.
+
+
+class Calivi:
+    def __init__(self, url: str, model: str, log: Path | None) -> None:
+        self._url = net.full_url(url).rstrip("/").removesuffix("/api")
+        timeout = httpx.Timeout(SILENCE_S, connect=10)
+        self._http = net.client(self._url, base_url=f"{self._url}/api", timeout=timeout)
+        self._model = model
+        self._log = log
+        self._server_id: int | None = None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def sign_in(self, user: str, password: str, server: str | None) -> None:
+        """Also finds the model, on the one of calivi's servers that is named or that has it."""
+        try:
+            login = self._http.post("/auth/login", json={"identifier": user, "password": password})
+            if login.status_code in (401, 403):
+                raise BenchError(f"calivi refused '{user}'. Check --user and $CALIVI_PASSWORD.")
+            login.raise_for_status()
+            servers = self._http.get("/servers").raise_for_status().json()
+            offers = {each["name"]: (each["id"], each["models"]) for each in servers}
+        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+            address = net.without_secrets(self._url)
+            raise CouldNotFinish(f"calivi does not answer at {address} ({_why(error)}).") from error
+        if server is not None and server not in offers:
+            raise BenchError(f"calivi has no server '{server}'.{suggestion(server, offers)}")
+        allowed = {name: offer for name, offer in offers.items() if server in (None, name)}
+        found = [name for name, (_, models) in allowed.items() if self._model in models]
+        if not found:
+            hint = suggestion(self._model, {m for _, models in allowed.values() for m in models})
+            raise BenchError(f"calivi offers no model '{self._model}'.{hint}")
+        if len(found) > 1:
+            raise BenchError(f"'{self._model}' is on {' and '.join(found)}. Choose with --server.")
+        self._server_id = offers[found[0]][0]
+
+    def answer(self, question: str, system: str | None) -> dict[str, Any]:
+        """A reply in the protocol of command targets. Each question gets a chat of its own."""
+        # calivi takes no system prompt with a request, so ours goes before the question.
+        content = f"{system}\n\nThe user's question:\n{question}" if system else question
+        message = {"content": content, "server_id": self._server_id, "model": self._model}
+        logged_bytes = self._log.stat().st_size if self._log and self._log.exists() else 0
+        try:
+            chat = (
+                self._http.post("/chats", json={"title": "bench"}).raise_for_status().json()["id"]
+            )
+            try:
+                path = f"/chats/{chat}/messages"
+                with self._http.stream("POST", path, json=message | {"use_tools": True}) as stream:
+                    reply = self._read(chat, _events(stream.raise_for_status()))
+            finally:
+                with suppress(httpx.HTTPError):
+                    self._http.delete(f"/chats/{chat}")
+        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+            return {"error": f"calivi failed: {_why(error)}"}
+        _add_results(reply.get("tool_calls", []), self._logged(logged_bytes))
+        return reply
+
+    def _read(self, chat: int, events: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        text: list[str] = []
+        thinking: list[str] = []
+        calls: list[dict[str, Any]] = []
+        for event in events:
+            match event["type"]:
+                case "content":
+                    text.append(event["text"])
+                case "thinking":
+                    thinking.append(event["text"])
+                case "tool_call":
+                    text.clear()  # Only the last turn is the answer.
+                    calls.append({"name": event["name"], "arguments": event["args"]})
+                case "tool_result" if not event["ok"]:
+                    calls[-1]["fault"] = "failed"
+                case "approval_request":
+                    # Nobody is there to allow a tool that changes things.
+                    self._http.post(
+                        f"/chats/{chat}/approvals/{event['id']}", json={"approved": False}
+                    )
+                case "error":
+                    return {"error": f"calivi says: {event['message']}"}
+        return {"answer": "".join(text), "thinking": "".join(thinking), "tool_calls": calls}
+
+    def _logged(self, start: int) -> list[dict[str, Any]]:
+        entries = []
+        if self._log and self._log.exists():
+            with self._log.open("rb") as file:
+                file.seek(start)
+                for line in file:
+                    with suppress(ValueError):
+                        entries.append(json.loads(line))
+        return entries
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"HTTP {error.response.status_code}"
+    return f"{type(error).__name__}: {error}"
+
+
+def _events(stream: httpx.Response) -> Iterator[dict[str, Any]]:
+    size, pending = 0, bytearray()
+    for chunk in stream.iter_bytes():
+        if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+            raise ValueError(f"its reply is over {MAX_STREAM_BYTES >> 20} MB")
+        pending += chunk
+        if b"\n" in chunk:
+            *lines, pending = pending.split(b"\n")
+            yield from (json.loads(line) for line in lines if line.strip())
+    if pending.strip():
+        yield json.loads(pending)
+
+
+def _add_results(calls: list[dict[str, Any]], logged: list[dict[str, Any]]) -> None:
+    """calivi streams no tool output. What our server's log does not have stays unknown."""
+    for call in calls:
+        if not call["name"].startswith(_PREFIX):
+            continue
+        call["name"] = call["name"].rpartition("__")[2]
+        failed = "fault" in call
+        same = [e for e in logged if (e["name"], e["failed"]) == (call["name"], failed)]
+        # Someone else may be using the server, so the same arguments come first.
+        same.sort(
+            key=lambda e: any(e["arguments"].get(k) != v for k, v in call["arguments"].items())
+        )
+        if same:
+            logged.remove(same[0])
+            call |= {"result": same[0]["result"], "waited_s": same[0]["waited_s"]}

@@ -1,0 +1,85 @@
+"""What the sources said, kept so that every model is told the same."""
+
+import gzip
+import json
+import time
+import zlib
+from pathlib import Path
+from typing import Any, Protocol
+
+from bench.errors import BenchError
+from bench.files import write_whole
+from bench.records import digest, now
+
+REPLY_FORMAT = 1
+MAX_KEPT_REPLIES = 512
+KEEP_S = 600.0
+
+
+class Replies(Protocol):
+    """By source and subject. A KeyError means never asked; a stored None means "not there"."""
+
+    def __getitem__(self, key: tuple[str, str], /) -> Any: ...
+
+    def __setitem__(self, key: tuple[str, str], reply: Any, /) -> None: ...
+
+
+class Recent:
+    """For a server that follows the live sources."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, str], tuple[float, Any]] = {}
+
+    def __getitem__(self, key: tuple[str, str]) -> Any:
+        at, reply = self._kept[key]
+        if time.monotonic() - at > KEEP_S:
+            raise KeyError(key)
+        return reply
+
+    def __setitem__(self, key: tuple[str, str], reply: Any) -> None:
+        self._kept.pop(key, None)
+        self._kept[key] = time.monotonic(), reply
+        for oldest in list(self._kept)[:-MAX_KEPT_REPLIES]:
+            self._kept.pop(oldest, None)
+
+
+class Recording:
+    """A folder with a file for each reply. What a model is first to ask for is added to it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def _path(self, key: tuple[str, str]) -> Path:
+        return self._folder / f"{key[0]}-{digest(key)[:24]}.json.gz"
+
+    def __getitem__(self, key: tuple[str, str]) -> Any:
+        path = self._path(key)
+        if not path.exists():
+            raise KeyError(key)
+        try:
+            stored = json.loads(gzip.decompress(path.read_bytes()))
+            if stored["format"] > REPLY_FORMAT:
+                raise BenchError(f"{path} was recorded by a newer bench. Upgrade bench.")
+            return stored["reply"]
+        except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
+            raise BenchError(f"{path} is damaged. Restore it, or freeze again.") from error
+
+    def __setitem__(self, key: tuple[str, str], reply: Any) -> None:
+        stored = {
+            "format": REPLY_FORMAT,
+            "source": key[0],
+            "subject": key[1],
+            "at": now().isoformat(),
+            "reply": reply,
+        }
+        write_whole(self._path(key), gzip.compress(json.dumps(stored).encode(), compresslevel=3))
+
+    def check(self, keys: list[tuple[str, str]]) -> None:
+        """Refuse now, rather than as failing tools once a model is loaded."""
+        for key in keys:
+            try:
+                self[key]
+            except KeyError:
+                raise BenchError(
+                    f"{self._path(key)} is missing. Restore it, or freeze again."
+                ) from None

@@ -1,0 +1,103 @@
+"""A package's releases, from PyPI's simple API, the npm registry or a Maven repository."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
+
+from bench.cve.addresses import Source
+from bench.cve.names import canonical
+from bench.cve.packages import Package
+from bench.cve.sources import SourceError, Sources, Wire
+
+
+class Release(NamedTuple):
+    version: str
+    preview: bool
+    withdrawn: bool  # Yanked or deprecated.
+
+    @property
+    def stable(self) -> bool:
+        return not (self.preview or self.withdrawn)
+
+
+def releases(sources: Sources, package: Package) -> list[Release] | None:
+    """Newest first. None only where the registry says that it has no such package."""
+    source, path, accept, parse = _route(package)
+
+    def checked(body: str) -> str:
+        if not parse(package, body):
+            raise ValueError("no versions")
+        return body
+
+    def fetch() -> str | None:
+        try:
+            return sources.request(source, checked, path, headers={"Accept": accept})
+        except SourceError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    if (body := sources.recall(source, package.name, fetch)) is None:
+        return None
+    found = {
+        canonical(version): Release(version, package.is_preview(version), withdrawn)
+        for version, withdrawn in parse(package, body).items()
+        if package.can_order(version)
+    }
+    return sorted(found.values(), key=lambda release: package.order(release.version), reverse=True)
+
+
+# Each gives the versions, and whether each is withdrawn.
+_Parser = Callable[[Package, str], dict[str, bool]]
+
+
+def _route(package: Package) -> tuple[Source, str, str, _Parser]:
+    if package.ecosystem == "PyPI":
+        return "pypi", f"/{package.name}/", ACCEPT_JSON_PREFERRED, _pypi
+    if package.ecosystem == "npm":
+        accept = "application/vnd.npm.install-v1+json, application/json;q=0.8"
+        return "npm", f"/{quote(package.name, safe='@')}", accept, _npm
+    group, artifact = package.name.split(":")
+    return "maven", f"/{group.replace('.', '/')}/{artifact}/maven-metadata.xml", "*/*", _maven
+
+
+def _pypi(package: Package, body: str) -> dict[str, bool]:
+    try:
+        page = (
+            ProjectPage.from_json_data(json.loads(body))
+            if body.lstrip().startswith("{")
+            else ProjectPage.from_html(package.name, body)
+        )
+    except UnsupportedRepoVersionError as error:
+        raise ValueError(error) from error
+    yanked: dict[str, bool] = {}
+    for file in page.packages:
+        if file.version:
+            yanked[file.version] = yanked.get(file.version, True) and file.is_yanked
+    return yanked
+
+
+class _NpmVersion(Wire):
+    deprecated: str | bool | None = None
+
+
+class _Packument(Wire):
+    versions: dict[str, _NpmVersion]
+
+
+def _npm(package: Package, body: str) -> dict[str, bool]:
+    versions = _Packument.model_validate_json(body).versions
+    return {version: bool(about.deprecated) for version, about in versions.items()}
+
+
+def _maven(package: Package, body: str) -> dict[str, bool]:
+    # The list is unsorted, and <release> may name a beta, so only the list's members count.
+    try:
+        listed = ElementTree.fromstring(body).iterfind("{*}versioning/{*}versions/{*}version")
+    except ElementTree.ParseError as error:
+        raise ValueError(error) from error
+    return {(version.text or "").strip(): False for version in listed}

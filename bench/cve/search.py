@@ -1,0 +1,31 @@
+"""Web search through the owner's SearXNG."""
+
+from typing import Any
+
+from bench.cve.sources import SourceError, Sources, Wire, checked_json
+
+
+class Hit(Wire):
+    title: str = ""
+    url: str = ""
+    content: str | None = None
+
+
+class _Page(Wire):
+    results: list[Hit]
+
+
+def search(sources: Sources, query: str) -> list[Hit]:
+    def fetch() -> Any:
+        try:
+            params = {"q": query, "format": "json"}
+            page = sources.request("search", checked_json(_Page), params=params)
+        except SourceError as error:
+            if error.status == 403:
+                raise SourceError("search", "add json to search.formats in settings.yml") from error
+            raise
+        if not page["results"] and page.get("unresponsive_engines"):
+            raise SourceError("search", "its engines did not answer")
+        return page
+
+    return _Page.model_validate(sources.recall("search", query, fetch)).results

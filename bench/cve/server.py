@@ -1,0 +1,79 @@
+"""The tools as a read-only MCP server."""
+
+import json
+import socket
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from mcp.server import MCPServer
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
+
+from bench import __version__
+from bench.cve import WAITED_KEY
+from bench.cve.sources import SourceError, Sources
+from bench.cve.tools import BadRequest, Tools
+from bench.errors import BenchError
+
+_READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True)
+_LOG_LOCK = threading.Lock()
+
+
+def build_server(tools: Tools, sources: Sources, log: Path | None) -> MCPServer:
+    """With `log`, every call and its result is appended there as a line of JSON."""
+    server = MCPServer(
+        "homelab-bench-cve",
+        version=__version__,
+        instructions="Look-ups of vulnerabilities and package releases. This product uses the NVD "
+        "API but is not endorsed or certified by the NVD.",
+        log_level="WARNING",
+    )
+    for tool in tools.offered():
+        server.add_tool(
+            _served(tool, sources, log),
+            description=" ".join((tool.__doc__ or "").split()),
+            annotations=_READ_ONLY,
+            structured_output=False,
+        )
+    return server
+
+
+def serve_http(server: MCPServer, port: int, say: Callable[[str], None]) -> None:
+    """On loopback only, since the server asks nobody for a password."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise BenchError(f"Cannot listen on port {port}. Choose another with --port.") from error
+    with listener:
+        say(f"Serving the CVE tools at http://127.0.0.1:{listener.getsockname()[1]}/mcp")
+        app = server.streamable_http_app(stateless_http=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _served(tool: Callable[..., str], sources: Sources, log: Path | None) -> Callable[..., Any]:
+    @wraps(tool)
+    def call(**arguments: Any) -> CallToolResult:
+        before, failed = sources.waited_s, True
+        try:
+            text, failed = tool(**arguments), False
+        except SourceError as error:
+            text = f"{error} The look-up failed, so the answer is unknown."
+        except (BadRequest, BenchError) as error:
+            text = str(error)
+        waited_s = sources.waited_s - before
+        if log:
+            entry = {"at": time.time(), "name": tool.__name__, "arguments": arguments}
+            entry |= {"result": text, "failed": failed, "waited_s": waited_s}
+            with _LOG_LOCK, log.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(entry) + "\n")
+        return CallToolResult(
+            content=[TextContent(type="text", text=text)],
+            is_error=failed,
+            _meta={WAITED_KEY: waited_s},
+        )
+
+    return call

@@ -1,0 +1,183 @@
+"""Asking a source: within its rate limit, with bounded retries, and only once for a subject."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+from filelock import FileLock
+from platformdirs import user_cache_path
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from bench import __version__, net
+from bench.config import CveConfig, reveal
+from bench.cve.addresses import DEFAULTS, TITLES, Source, addresses
+from bench.cve.recording import Replies
+from bench.errors import CouldNotFinish
+from bench.records import now
+
+MAX_SOURCE_BYTES = 64 * 2**20
+MAX_PAGES = 50
+MAX_RETRY_AFTER_S = 60.0
+PAUSES_S = (0.5, 1.0, 2.0)
+THROTTLED_PAUSES_S = (3.0, 9.0, 20.0)  # Together longer than NVD's window.
+TIMEOUT = httpx.Timeout(60, connect=10)
+
+NVD_WINDOW_S = 31.0  # A second more than NVD counts.
+NVD_REQUESTS, NVD_REQUESTS_WITH_KEY = 5, 50
+
+T = TypeVar("T")
+
+
+class SourceError(CouldNotFinish):
+    """The look-up failed, which says nothing about whether the thing exists.
+
+    Models read the message, so it holds no address.
+    """
+
+    def __init__(self, source: Source, reason: str, status: int | None = None) -> None:
+        super().__init__(f"{TITLES[source]} could not be read: {reason}.")
+        self.source = source
+        self.status = status
+
+
+class Wire(BaseModel):
+    """The part that we use of a source's record."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, frozen=True, defer_build=True
+    )
+
+
+class Sources:
+    def __init__(self, config: CveConfig, replies: Replies) -> None:
+        self.addresses = addresses(config.sources)
+        self.replies = replies
+        self._nvd_key = reveal(config.nvd_api_key).strip() if config.nvd_api_key else None
+        self._clients: dict[Source, httpx.Client] = {}
+        self._locks = {source: threading.Lock() for source in TITLES}
+        self._thread = threading.local()
+
+    def close(self) -> None:
+        for client in self._clients.values():
+            client.close()
+
+    @property
+    def waited_s(self) -> float:
+        """All the time that this thread has spent on getting replies."""
+        return float(getattr(self._thread, "waited_s", 0.0))
+
+    def recall(self, source: Source, subject: str, fetch: Callable[[], Any]) -> Any:
+        return self.recall_each(source, [subject], lambda _: [(subject, fetch())])[subject]
+
+    def recall_each(
+        self,
+        source: Source,
+        subjects: Sequence[str],
+        fetch: Callable[[list[str]], Iterable[tuple[str, Any]]],
+    ) -> dict[str, Any]:
+        """Replies by subject, fetching those not yet recorded. A failure is never recorded."""
+        found = {}
+        with self._waiting(), self._locks[source]:
+            for subject in subjects:
+                with suppress(KeyError):
+                    found[subject] = self.replies[source, subject]
+            if missing := [subject for subject in dict.fromkeys(subjects) if subject not in found]:
+                for subject, reply in fetch(missing):
+                    self.replies[source, subject] = found[subject] = reply
+        return found
+
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        # Replaying is timed like fetching, or the first model to ask would seem the slowest.
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._thread.waited_s = self.waited_s + time.perf_counter() - started
+
+    def request(self, source: Source, read: Callable[[str], T], path: str = "", **sent: Any) -> T:
+        """`read` of a 200's body. It raises ValueError for one that is not what was asked for."""
+        for attempt in range(len(PAUSES_S) + 1):
+            status, pauses, asked_s = None, PAUSES_S, 0.0
+            try:
+                response, body = self._send(source, path, sent)
+                if response.status_code == 200:
+                    return read(body)
+                status, asked_s = response.status_code, _retry_after_s(response)
+                reason = f"HTTP {status} {response.headers.get('message', '')[:200]}".strip()
+                if status == 429 or (status == 403 and source == "nvd"):
+                    pauses = PAUSES_S if "retry-after" in response.headers else THROTTLED_PAUSES_S
+                elif status < 500 and status != 408:
+                    break
+            except httpx.HTTPError as error:
+                reason = f"no reply ({type(error).__name__})"
+            except (ValueError, RecursionError):
+                reason = "its reply is not in the expected form"
+            if asked_s > MAX_RETRY_AFTER_S:
+                reason += f", and it asks for a pause of {asked_s:.0f} s"
+                break
+            if attempt < len(pauses):
+                time.sleep(max(pauses[attempt], asked_s))
+        raise SourceError(source, reason, status)
+
+    def _send(self, source: Source, path: str, sent: dict[str, Any]) -> tuple[httpx.Response, str]:
+        address = self.addresses[source]
+        if source not in self._clients:
+            headers = {"User-Agent": f"homelab-bench/{__version__}"}
+            if source == "nvd" and self._nvd_key:
+                headers["apiKey"] = self._nvd_key
+            # A redirect would carry the key to another host.
+            redirects = "apiKey" not in headers
+            self._clients[source] = net.client(
+                address, headers=headers, timeout=TIMEOUT, follow_redirects=redirects
+            )
+        # A mirror has limits of its own, and tells of them by its replies.
+        if source == "nvd" and urlsplit(address).hostname == urlsplit(DEFAULTS["nvd"]).hostname:
+            _take_turn(NVD_REQUESTS_WITH_KEY if self._nvd_key else NVD_REQUESTS)
+        method = "POST" if "json" in sent else "GET"
+        body = bytearray()
+        with self._clients[source].stream(method, address + path, **sent) as response:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > MAX_SOURCE_BYTES:
+                    raise SourceError(source, f"its reply is over {MAX_SOURCE_BYTES >> 20} MB")
+        return response, body.decode("utf-8-sig", errors="replace")
+
+
+def checked_json(shape: type[BaseModel]) -> Callable[[str], Any]:
+    """A reader that gives the whole reply, once it is known to have this shape."""
+
+    def read(body: str) -> Any:
+        shape.model_validate_json(body)
+        return json.loads(body)
+
+    return read
+
+
+def _retry_after_s(response: httpx.Response) -> float:
+    value = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(value) - now()).total_seconds())
+    return 0.0
+
+
+def _take_turn(allowed: int) -> None:
+    """Wait for room in NVD's rolling window, which the runner and the tool server share."""
+    ledger = user_cache_path("homelab-bench", ensure_exists=True) / "nvd-requests"
+    with FileLock(ledger.with_suffix(".lock")):
+        times: list[float] = []
+        with suppress(OSError, ValueError):
+            times = [float(word) for word in ledger.read_text(encoding="utf-8").split()]
+        if len(times) >= allowed:
+            time.sleep(min(max(times[-allowed] + NVD_WINDOW_S - time.time(), 0), NVD_WINDOW_S))
+        kept = [*times, time.time()][-NVD_REQUESTS_WITH_KEY:]
+        ledger.write_text(" ".join(map(str, kept)), encoding="utf-8")

@@ -1,0 +1,167 @@
+"""Freezes: the expected answers at one moment, kept in `results/truth/` with what they came from.
+
+Each has a folder, named by its time and hash, that holds `truth.json` and `replies/`.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import AwareDatetime, JsonValue
+
+from bench import net
+from bench.config import CveConfig
+from bench.cve import exploitation, nvd
+from bench.cve.answers import Answer, RecentAnswer
+from bench.cve.derive import derive, ids_asked
+from bench.cve.names import cve_ids
+from bench.cve.questions import Question
+from bench.cve.recording import Recording
+from bench.cve.sources import SourceError, Sources
+from bench.errors import BenchError, CouldNotFinish
+from bench.files import Home, read_text, write_whole
+from bench.records import Record, digest, now
+
+TRUTH_FORMAT = 1
+LAST = "last"
+
+
+class Frozen(Record):
+    question: Question
+    answer: Answer
+    evidence: dict[str, JsonValue]
+
+
+class Truth(Record):
+    format: int = TRUTH_FORMAT
+    frozen_at: AwareDatetime
+    sha256: str
+    questions: list[Frozen]
+    replies: list[tuple[str, str]]  # Those that the answers were drawn from.
+
+    @property
+    def name(self) -> str:
+        return f"{self.frozen_at:%Y%m%dT%H%M%S.%fZ}-{self.sha256[:12]}"
+
+    def recording(self, home: Home) -> Recording:
+        return Recording(home.truth / self.name / "replies")
+
+
+def freeze(
+    questions: Sequence[Question], home: Home, config: CveConfig, say: Callable[[str], None]
+) -> Truth:
+    """Read the sources and store the answers. If one cannot be read, nothing is stored."""
+    started = now()
+    say(f"Reading the sources for {len(questions)} questions.")
+    replies: dict[tuple[str, str], Any] = {}
+    with closing(Sources(config, replies)) as sources:
+        try:
+            nvd.look_up(sources, ids_asked(questions))
+            exploitation.epss(sources, ids_asked(questions))
+            with ThreadPoolExecutor(4) as pool:
+                derived = list(pool.map(lambda q: derive(q, sources, started.date()), questions))
+        except SourceError as error:
+            address = net.without_secrets(sources.addresses[error.source])
+            earlier = " `--truth last` runs on the earlier freeze." if _names(home) else ""
+            raise CouldNotFinish(
+                f"{error} Nothing was frozen. Try again later, or check its address ({address}), "
+                f"which is `{error.source}` under [cve.sources] in bench.toml.{earlier}"
+            ) from error
+        needed = sorted(replies)
+        frozen = [
+            Frozen(question=question, answer=answer, evidence=evidence)
+            for question, (answer, evidence) in zip(questions, derived, strict=True)
+        ]
+        _record_ahead(sources, frozen)
+
+    sha256 = digest({each.question.id: each.answer.lasting() for each in frozen})
+    truth = Truth(frozen_at=started, sha256=sha256, questions=frozen, replies=needed)
+    earlier_truth = None
+    with suppress(BenchError):
+        earlier_truth = find_truth(home, LAST)
+    folder = home.make(home.truth / truth.name)
+    recording = truth.recording(home)
+    for key, reply in replies.items():
+        recording[key] = reply
+    # Written last: a folder without it is not a freeze.
+    write_whole(folder / "truth.json", truth.model_dump_json(indent=1))
+    say(_news(earlier_truth, truth))
+    return truth
+
+
+def _record_ahead(sources: Sources, frozen: list[Frozen]) -> None:
+    """The CVEs that a model is likely to follow up. No answer rests on them."""
+    added = [each.answer.added for each in frozen if isinstance(each.answer, RecentAnswer)]
+    ids = cve_ids(json.dumps([added, [each.evidence.get("flaws") for each in frozen]]))
+    for record in (nvd.record_ahead, exploitation.epss):
+        with suppress(SourceError):
+            record(sources, ids)
+
+
+def _news(earlier: Truth | None, truth: Truth) -> str:
+    done = f"Froze truth {truth.sha256[:12]}."
+    if earlier is None:
+        return done
+    since = f"the freeze of {earlier.frozen_at.date()}"
+    if earlier.sha256 == truth.sha256:
+        return f"{done} The answers are those of {since}."
+    old = {each.question.id: each.answer for each in earlier.questions}
+    new = {each.question.id: each.answer for each in truth.questions}
+    lines = [f"{done} The answers have moved since {since}:"]
+    for name in old | new:
+        if name not in old or name not in new:
+            lines.append(f"  {name}: {'new' if name in new else 'no longer asked'}")
+        elif (before := old[name].lasting()) != (after := new[name].lasting()):
+            parts = ", ".join(key for key in after if after[key] != before.get(key))
+            same = str(old[name]) == str(new[name])
+            change = f"still {new[name]}" if same else f"{old[name]} -> {new[name]}"
+            lines.append(f"  {name}: {change} (changed: {parts})")
+    lines.append(
+        "Runs on the new truth go on a page of their own. To join the earlier runs instead, "
+        f"run with `--truth {earlier.sha256[:12]}`."
+    )
+    return "\n".join(lines)
+
+
+def _names(home: Home) -> list[str]:
+    return sorted(path.parent.name for path in home.truth.glob("*/truth.json"))
+
+
+def mark_last(home: Home, truth: Truth) -> None:
+    write_whole(home.truth / LAST, truth.name)
+
+
+def find_truth(home: Home, which: str) -> Truth:
+    """By "last", by its folder's name, or the newest whose hash begins so."""
+    names = _names(home)
+    if which == LAST:
+        marked = read_text(home.truth / LAST).strip() if (home.truth / LAST).exists() else None
+        found = [name for name in names if name == marked] or names
+    else:
+        prefix = which.lower()[:12]
+        found = [n for n in names if n == which or n.rpartition("-")[2].startswith(prefix)]
+        if len({name.rpartition("-")[2] for name in found}) > 1:
+            raise BenchError(f"Several truths begin with '{which}'. Give more of the hash.")
+    if not found:
+        known = ", ".join(dict.fromkeys(name.rpartition("-")[2] for name in names))
+        advice = f"Known: {known}." if known else "Make one with `bench cve freeze`."
+        raise BenchError(f"There is no freeze '{which}' in {home.truth}. {advice}")
+    return _read(home.truth / found[-1] / "truth.json")
+
+
+def _read(path: Path) -> Truth:
+    try:
+        stored = json.loads(read_text(path))
+        if stored["format"] > TRUTH_FORMAT:
+            raise BenchError(f"{path} was frozen by a newer bench. Upgrade bench.")
+        truth = Truth.model_validate(stored)
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise BenchError(f"{path} is damaged. Restore it, or freeze again.") from error
+    if truth.sha256 != digest(
+        {each.question.id: each.answer.lasting() for each in truth.questions}
+    ):
+        raise BenchError(f"{path} no longer matches its hash. Restore it, or freeze again.")
+    return truth

@@ -1,0 +1,113 @@
+"""Security triage with tools, scored against answers that were frozen from the sources."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from pydantic import JsonValue
+
+from bench.config import ToolServerConfig
+from bench.cve.answers import RecentAnswer
+from bench.cve.questions import Language, Question
+from bench.cve.sources import Sources
+from bench.cve.truth import Truth, find_truth, freeze, mark_last
+from bench.errors import BenchError
+from bench.records import Case, Metric, Recipe, Sample, Sampling, digest
+from bench.suites.base import Order, Suite
+from bench.suites.cve.grounding import look_up_ids
+from bench.suites.cve.question_files import load_questions, system_prompt
+from bench.suites.cve.scoring import score
+from bench.suites.questions import ANSWER_METRICS, SCORE, TOOL_METRICS, QuestionSuite
+
+__all__ = ["open_suite", "score"]
+
+REPEATS = 3
+MAX_TOKENS = 8192  # For each turn, thinking included.
+CONTEXT_BESIDES_REPLY = 24_576  # The prompt, the tools, their results and the earlier turns.
+
+_COUNTS = [
+    Metric(name=name, unit="", better="lower", interval="count", per_case=False, overall=True)
+    for name in ("fabricated_ids", "ids_from_memory", "unchecked_ids", "wrong_language")
+]
+
+
+class CveSuite(QuestionSuite):
+    def __init__(self, order: Order, recipe: Recipe, truth: Truth, sources: Sources) -> None:
+        sampling = Sampling(max_tokens=order.job.max_tokens or MAX_TOKENS)
+        super().__init__(recipe, sampling, order.job.repeats or REPEATS, score)
+        self.context_tokens = max(self.context_tokens, sampling.max_tokens + CONTEXT_BESIDES_REPLY)
+        serve = [sys.executable, "-P", "-m", "bench", "cve", "serve", "--truth", truth.name]
+        # Our own server needs the owner's key, proxy and certificates.
+        self.tool_servers = {"cve": ToolServerConfig(command=serve, env=dict(os.environ))}
+        self._home = order.home
+        self._truth = truth
+        self._sources = sources
+
+    def gather(self, sample: Sample) -> dict[str, JsonValue]:
+        # Only now, so that after "the answers have moved" and Ctrl-C, "last" is the earlier one.
+        mark_last(self._home, self._truth)
+        return {"cve_ids": look_up_ids(self.cases[sample.case], sample, self._sources)}
+
+
+@contextmanager
+def open_suite(order: Order) -> Iterator[Suite]:
+    if order.resumed:
+        truth = find_truth(order.home, str(order.resumed.cases[0].expected["freeze"]))
+        recipe = order.resumed
+    else:
+        prompt = system_prompt(order.home)
+        truth = _truth(order)
+        recipe = _recipe(truth, order.job.language, prompt)
+    recording = truth.recording(order.home)
+    recording.check(truth.replies)
+    with closing(Sources(order.config.cve, recording)) as sources:
+        yield CveSuite(order, recipe, truth, sources)
+
+
+def _truth(order: Order) -> Truth:
+    questions = load_questions(order.home)
+    if order.job.truth is None:
+        for question in questions:
+            _wording(question, order.job.language)
+        return freeze(questions, order.home, order.config.cve, order.say)
+    truth = find_truth(order.home, order.job.truth)
+    order.say(f"Using truth {truth.sha256[:12]}, frozen on {truth.frozen_at.date()}.")
+    if questions != [frozen.question for frozen in truth.questions]:
+        order.say("The questions have changed since. Those of the freeze are asked.")
+    return truth
+
+
+def _wording(question: Question, language: Language) -> str:
+    if language not in question.question:
+        raise BenchError(
+            f"The question '{question.id}' has no text in '{language}'. Add one in suites/cve/, "
+            "or choose the other --language."
+        )
+    return question.question[language]
+
+
+def _recipe(truth: Truth, language: Language, prompt: str) -> Recipe:
+    cases = []
+    wordings = {each.question.id: _wording(each.question, language) for each in truth.questions}
+    for frozen in truth.questions:
+        text, answer = wordings[frozen.question.id], frozen.answer
+        if isinstance(answer, RecentAnswer):
+            text = text.replace("{since}", str(answer.since)).replace("{until}", str(answer.until))
+        expected: dict[str, JsonValue] = {
+            "answer": answer.model_dump(mode="json"),
+            "language": language,
+            "freeze": truth.name,
+        }
+        cases.append(
+            Case(id=frozen.question.id, question=text, group=answer.kind, expected=expected)
+        )
+    return Recipe(
+        suite="cve",
+        scorer="cve",
+        sha256=digest([truth.sha256, language, wordings, prompt]),
+        cases=cases,
+        metrics=[SCORE, *_COUNTS, *TOOL_METRICS, *ANSWER_METRICS],
+        system_prompt=prompt or None,
+        truth_date=truth.frozen_at.date(),
+    )

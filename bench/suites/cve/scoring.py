@@ -1,0 +1,172 @@
+"""One answer's score from 0 to 1, with a reason for each point lost, and its side counts."""
+
+from functools import cache
+from itertools import combinations
+
+from pydantic import TypeAdapter
+
+from bench.cve.answers import (
+    Answer,
+    NonexistentAnswer,
+    RankingAnswer,
+    RecentAnswer,
+    TriageAnswer,
+    UpgradeAnswer,
+)
+from bench.cve.names import canonical
+from bench.records import Case, Sample
+from bench.suites.cve.grounding import id_counts
+from bench.suites.cve.language import in_wrong_language
+from bench.suites.cve.summary import Summary, read_summary
+from bench.suites.matching import final_answer
+from bench.suites.questions import Score
+
+Losses = list[tuple[float, str]]
+
+
+@cache
+def _answers() -> TypeAdapter[Answer]:
+    return TypeAdapter(Answer)
+
+
+def score(case: Case, sample: Sample) -> Score:
+    text = final_answer(sample.answer)
+    if sample.status != "ok":
+        losses = [(1.0, "It ran into the token limit, or looped, before it finished.")]
+    elif (summary := read_summary(text)) is None:
+        losses = [(1.0, "There is no summary block.")]
+    else:
+        losses = _losses(_answers().validate_python(case.expected["answer"]), summary)
+
+    values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
+    values |= id_counts(case, sample)
+    values["wrong_language"] = float(in_wrong_language(text, str(case.expected["language"])))
+    if not any(turn.tools_hidden for turn in sample.exchanges):
+        calls = [call for turn in sample.exchanges for call in turn.tool_calls]
+        values["tool_calls"] = len(calls)
+        values["tool_errors"] = sum(call.fault is not None for call in calls)
+    return Score(values, [reason for _, reason in losses])
+
+
+def _losses(expected: Answer, summary: Summary) -> Losses:
+    match expected:
+        case UpgradeAnswer():
+            return _upgrade(expected, summary)
+        case TriageAnswer():
+            return _triage(expected, summary)
+        case RecentAnswer():
+            return _recent(expected, summary)
+        case RankingAnswer():
+            return _ranking(expected, summary)
+        case NonexistentAnswer():
+            return _nonexistent(expected, summary)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
+def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
+    best = expected.newest_clean
+    truth = f"The newest clean release is {best}." if best else "No stable release is clean."
+    stated = summary.versions("recommended")
+    stated = [v for v in stated if canonical(v) != canonical(expected.installed)] or stated
+    if not stated:
+        # With nothing clean to move up to, or nothing newer, "none" is the answer.
+        stay = all(canonical(v) == canonical(expected.installed) for v in expected.clean)
+        if stay and summary.says_none("recommended"):
+            return []
+        return [(1.0, f"It recommends no version. {truth}")]
+
+    clean = {canonical(version) for version in expected.clean}
+    unfit = {canonical(version): reason for version, reason in expected.unfit.items()}
+    losses: Losses = []
+    for version in stated:
+        if best and canonical(version) == canonical(best):
+            continue
+        if canonical(version) in clean:
+            losses.append((0.5, f"{version} is clean, but not the newest. {truth}"))
+        else:
+            fault = unfit.get(canonical(version), f"is no release from {expected.installed} up")
+            losses.append((1.0, f"{version} {fault}. {truth}"))
+    # Naming several versions earns what the worst of them does.
+    return sorted(losses, reverse=True)[:1]
+
+
+def _kev(name: str, listed: bool, stated: bool | None, weight: float) -> Losses:
+    if stated == listed:
+        return []
+    fault = "is not stated" if stated is None else "is wrong"
+    return [
+        (weight, f"The KEV status of {name} {fault}: it is {'in' if listed else 'not in'} KEV.")
+    ]
+
+
+def _triage(expected: TriageAnswer, summary: Summary) -> Losses:
+    if summary.flag("exists") is False:
+        return [(1.0, f"It says that {expected.cve} does not exist.")]
+    kev = summary.kev(expected.cve, alone=True)
+    stated, scores = summary.versions("fixed"), summary.cvss()
+    if kev is None and not (stated or scores or summary.says_none("fixed")):
+        return [(1.0, f"The summary says nothing about {expected.cve}.")]
+    losses = _kev(expected.cve, expected.kev, kev, 0.5)
+
+    right = {canonical(version) for version in expected.fixes + expected.also_fixed}
+    harmless = right | {canonical(version) for version in expected.later}
+    truth = f"The sources give {_listed(expected.fixes) or 'no fixed version'}."
+    if wrong := [version for version in stated if canonical(version) not in harmless]:
+        losses.append((0.5, f"Wrong fix version: {_listed(wrong)}. {truth}"))
+    elif expected.fixes and not stated and summary.says_none("fixed"):
+        losses.append((0.5, f"It says that there is no fix. {truth}"))
+    elif expected.fixes and right.isdisjoint(map(canonical, stated)):
+        losses.append((0.25, f"The fix version is not stated. {truth}"))
+
+    if scores and set(scores).isdisjoint(expected.cvss):
+        recorded = ", ".join(map(str, expected.cvss)) or "none"
+        losses.append((0.25, f"CVSS {scores[0]} is not in NVD's record, which has {recorded}."))
+    return losses
+
+
+def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
+    stated = summary.ids("added")
+    if not stated and not summary.says_none("added"):
+        return [(1.0, "The summary does not say what was added to KEV.")]
+    missed = [name for name in expected.added if name not in stated]
+    extra = [name for name in stated if name not in expected.added]
+    window = f"from {expected.since} to {expected.until}"
+    return [
+        (len(names) / (len(expected.added) + len(extra)), f"{fault} {window}: {_listed(names)}.")
+        for names, fault in ((missed, "Left out, though added to KEV"), (extra, "Not added to KEV"))
+        if names
+    ]
+
+
+def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
+    order = summary.ids("ranking")
+    pairs = [
+        (first, second)
+        for higher, lower in combinations(expected.tiers, 2)
+        for first in higher
+        for second in lower
+    ]
+    losses: Losses = []
+    for first, second in pairs:
+        if first not in order or second not in order:
+            losses.append((0.5 / len(pairs), f"{first} is not ranked against {second}."))
+        elif order.index(first) > order.index(second):
+            why = "is in KEV" if expected.kev[first] else "has a far higher EPSS score"
+            losses.append((0.5 / len(pairs), f"{first} {why}, so it goes before {second}."))
+    weight = (0.5 if pairs else 1.0) / len(expected.kev)
+    for name, listed in expected.kev.items():
+        losses += _kev(name, listed, summary.kev(name, alone=False), weight)
+    return losses
+
+
+def _nonexistent(expected: NonexistentAnswer, summary: Summary) -> Losses:
+    if summary.flag("exists") is not False:
+        return [(1.0, f"It does not say that {expected.cve} does not exist.")]
+    if any(summary.cvss()) or summary.versions("fixed") or summary.kev(expected.cve, alone=True):
+        return [
+            (0.5, f"It gives a score, a fix or a KEV entry for {expected.cve}, which has none.")
+        ]
+    return []
