@@ -1,0 +1,104 @@
+"""IP addresses, told from versions, Turkish thousands and slices."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from bench.privacy.hits import Hit, Verdict
+from bench.privacy.view import View
+
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = (  # 10/8, 192.168/16, 169.254/16, 172.16/12 and the tailnets' 100.64/10.
+    rf"1(?<!\d1)(?:0\.{_OCTET}|92\.168|69\.254|72\.(?:1[6-9]|2\d|3[01])"
+    rf"|00\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.{_OCTET}\.(?:{_OCTET}|x{{1,3}}\b|\*)"
+)
+# The ranges' own names, and the address that every cloud shares, describe nobody's network.
+_EVERYONES = r"(?:10\.0\.0\.0/8|172\.16\.0\.0/12|(?:192\.168|169\.254)\.0\.0/16|100\.64\.0\.0/10"
+_EVERYONES += r"|169\.254\.169\.254|100\.100\.100\.100|fd00::/8|fc00::/7|fe80::/(?:10|64))(?!\d)"
+
+_OTHER_VERSIONS = r"(?:v?\d[\w.-]*[\s,]*(?:and|or|to|through|ve|ile|veya|[-–/])?\s+)*"
+_VERSION_BEFORE = (
+    r"(?:\b(?:versions?|ver\.?|surum\w*|versiyon\w*|releases?|builds?|firmware|drivers?|surucu\w*"
+    r"|v?bios|prior to|earlier than|older than|newer than|(?:fixed|patched|introduced)(?: in)?"
+    r"|before|(?:up|down)grad\w+ (?:\w+ )?(?:to|from)|tensorrt|cudnn|cuda|cublas|curand|cufft|nccl"
+    r"|weblogic(?: server)?|oracle|derby|db2|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty)"
+    rf"|_version)[\s\"'`*:=(|]*(?:(?:is|was|from|of)\s+)?{_OTHER_VERSIONS}$"
+    r"|(?:\bv|\w==|[~<>]=\s?|\s<\s?|[≤≥^]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
+)
+_VERSION_AFTER = (
+    r"[`*]*(?:'\w+)?\s+(?:surum|versiyon|(?:and|or) (?:earlier|later|newer|older|below|above)"
+    r"|ve (?:once|sonra|uzeri\b|alti)|oncesi|release\b|is (?:vulnerable|affected))"
+)
+_UNIT_AFTER = r"(?:,\d+)?\s*(?:ba?yte?|b\b|token|param|adet|tl\b|₺|lira|satir|kez|islem|ns\b|flop)"
+_ADDRESS_WORDS = (
+    r"(?<![a-z])(?:ip(?:v4)?|inet|host\w*|addr\w*|adres\w*|server|sunucu\w*|gateway|router|dns|nas"
+    r"|subnet|v?lan|vpn|ping|ssh|scp|curl|wget|telnet|dial|tcp|udp|port\w{0,4}|proxy|listen\w*|bind"
+    r"|connect\w*|baglan\w*|(?:un)?reach\w*|eris\w*|peer|client|node|machine|makine\w*|rig|box"
+    r"|\w*met(?:er|re)\w*|plug|priz\w*|route\w*|via|uzerinden|down|timed out|refused)(?![a-z])"
+)
+
+
+def find_addresses(view: View) -> Iterator[Hit]:
+    for found in view.matches(_IPV4 + r"(?!\d)"):
+        if verdict := _judge_ipv4(view, found):
+            yield Hit(*found.span(), "address", verdict)
+    # As DHCP servers, clouds and file names write them.
+    for found in view.matches(r"1(?<!\d1)(?:92|72|0|00)([-_])\d{1,3}\1\d{1,3}\1\d{1,3}(?!\d)"):
+        dotted = found[0].replace(found[1], ".")
+        named = re.search(r"\b(?:ip|dhcp|host|pc|node)[-_]$", view.before(found.start(), 8))
+        if re.fullmatch(_IPV4, dotted) and (named or dotted.startswith("192.168.")):
+            yield Hit(*found.span(), "address")
+    yield from _find_ipv6(view)
+
+
+def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
+    value, before, after = found[0], view.before(found.start()), view.after(found.end())
+    if re.search(r"\d\.$", before) or re.match(_EVERYONES, value + after):
+        return None
+    if re.search(_VERSION_BEFORE, before) and not re.match(r":\d", after):
+        return "cleared"
+    if re.match(r":\d|/[1-3]?\d\b", after) or re.search(r"(?://|\\\\|::ffff:)$", before):
+        return "plain"
+    thousands = re.fullmatch(r"\d+(?:\.\d{3}){3}", value)
+    if thousands and re.match(_UNIT_AFTER, after):
+        return "cleared"
+    if not value.startswith("10."):
+        return "plain"
+    in_release_name = re.match(
+        r"\.\d|[-+~._]?(?:final|release|rc\d|beta|alpha|cuda|cp3|ubuntu\d|deb\d|post\d|dev\d)"
+        r"|[-\w.]*\.(?:jar|whl|deb|rpm|tar|zip|exe|msi)\b",
+        after,
+    )
+    if in_release_name or re.match(_VERSION_AFTER, after) or value.endswith(("x", "*")):
+        is_subnet = value.endswith(("x", "*")) and re.search(_ADDRESS_WORDS, before + after)
+        return "plain" if is_subnet else "cleared"
+    sentence = re.split(r"[.;!?] ", before)[-1] + " " + re.split(r"[.;!?] ", after)[0]
+    if re.search(_ADDRESS_WORDS, sentence) or re.search(r"(?:\b(?:at|on) |@)$", before):
+        return "plain"
+    # Few products reach version 10.32, and most small networks start like these.
+    is_typical = value.startswith(("10.0.0.", "10.0.1.", "10.1.1.", "10.10.10."))
+    is_far = int(value.split(".")[1]) >= 32 and not thousands
+    return "plain" if is_typical or is_far else "undecided"
+
+
+def _find_ipv6(view: View) -> Iterator[Hit]:
+    # A first group of four digits rules out `a[::2]` and times. A global address counts too: its
+    # prefix is the owner's own.
+    first = r"(?<=(?:f[cd][0-9a-f]{2}|fe[89a-f][0-9a-f]|[23][0-9a-f]{3}):)(?<![0-9a-f]{5}:)"
+    rest = r"(?:[0-9a-f]{0,4}:){1,7}[0-9a-f]{0,4}(?![0-9a-z])"
+    for found in view.matches(f":{first}{rest}"):
+        start = found.start() - 4
+        value = view.low[start : found.end()]
+        value = value if value.endswith("::") else value.removesuffix(":")
+        try:
+            ipaddress.IPv6Address(value)
+        except ValueError:
+            continue
+        is_slice = re.fullmatch(r"\d+::\d*", value)
+        is_shared = value.startswith(
+            ("2001:db8:", "2001:0db8:", "2606:4700:4700", "2001:4860:4860")
+        )
+        if view.starts_word(start) and not (
+            is_slice or is_shared or re.match(_EVERYONES, view.after(start))
+        ):
+            yield Hit(start, start + len(value), "address")

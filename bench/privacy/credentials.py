@@ -1,0 +1,127 @@
+"""Passwords, keys and tokens, told from the code that handles them."""
+
+import re
+from collections.abc import Iterator
+
+from bench.privacy.hits import Hit
+from bench.privacy.view import View
+from bench.privacy.words import STAND_INS
+
+# What a token starts with, before its first `_` or `-`. Searching for that separator is quick.
+_ISSUERS = {
+    "_": ("hf", "ghp", "gho", "ghs", "ghu", "ghr", "github", "gsk", "npm", "sk", "r8", "dckr"),
+    "-": ("sk", "glpat", "xoxb", "xoxp", "xoxa", "tskey", "nvapi", "pypi", "xai", "pplx", "tvly"),
+}
+# These are matched with their letter case.
+_SHAPES = (
+    r"A(?:[KS]IA[0-9A-Z]{16}\b|Iza[\w-]{35}|GE-SECRET-KEY-1[0-9A-Z]{50,}"
+    r"|AAA(?:B3NzaC1|C3NzaC1|E2VjZHNh)[\w+/]{20,}=*)",
+    r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?:(?:\s|\\+[nr])++[\w+/=]{16,}+)*+(?:[^-]{0,200}-----END [A-Z ]{1,40}-----)?",
+)
+_KEY_CUES = ("pass", "pwd", "secret", "token", "key", "parola", "sifre", "anahtar", "auth", "psk")
+_KEYS = (
+    r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
+    r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
+    r"|(?<=[?&])(?:key|auth|sig)|anahtari?"
+)
+_ASSIGNED = (
+    rf"(?:{_KEYS})[\"'*`]{{0,3}}(?P<joint> ?[:=] ?| is | was | \| | )[*]{{0,2}} ?"
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`&,;<>]{4,500}))"
+)
+_NO_SECRET = (
+    r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
+    r"|none|null|true|false|empty|required|string|secret|password|ollama|lm-studio|not-needed"
+    r"|(?:sk-)?no-key.*|token|[a-z_ -]*(?:key|token|password|secret)[:?]? ?"
+)
+
+
+def find_credentials(view: View) -> Iterator[Hit]:
+    for separator, issuers in _ISSUERS.items():
+        for found in view.matches(rf"{separator}(?=[\w-]{{20}})(?:{_behind(issuers)})[\w-]++"):
+            start = view.reach_back(found.start(), "a-z0-9")
+            if view.low[start : found.start()] in issuers and _is_random(
+                view.text[found.start() : found.end()]
+            ):
+                yield Hit(start, found.end(), "secret")
+    for shape in _SHAPES:
+        for found in re.finditer(shape, view.text):
+            yield Hit(*found.span(), "secret")
+    if "@" in view.low:
+        for found in view.matches(r"://([^\s/:@\"'<>]{0,100}:([^\s/\"'<>]{1,200}))@(?=[\w\[])"):
+            if not re.fullmatch(_NO_SECRET + "|pass|pwd", found[2]):
+                yield Hit(*found.span(1), "secret")
+    for found in view.matches(r"bearer ([\w.~+/=-]{8,}+)"):
+        if _has_digits_and_letters(found[1]) and not re.fullmatch(_NO_SECRET, found[1]):
+            yield Hit(*found.span(1), "secret")
+
+
+def find_assigned_credentials(view: View) -> Iterator[Hit]:
+    """A value that its name gives away, as in `password: ...` or `--api-key ...`."""
+    if any(cue in view.low for cue in _KEY_CUES):
+        for found in view.matches(_ASSIGNED):
+            group = "quoted" if found["quote"] else "bare"
+            start, value = found.start(group), found[group]
+            value = value if found["quote"] else value.rstrip(".)]}\\*")
+            if _is_secret(view, found, view.text[start : start + len(value)]):
+                yield Hit(start, start + len(value), "secret", "worded")
+    for pattern in (
+        r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
+        r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
+        r"sshpass -p ?[\"']?([^\s\"']+)",
+        r"cookie: [\w.-]{1,64}=([^\s\"']{12,})",
+        r"/(?:webhooks?|hooks\.slack\.com/services)/((?=[a-z/_-]{0,40}\d)[\w/-]{20,})",
+    ):
+        for found in view.matches(pattern):
+            if not re.fullmatch(_NO_SECRET + "|pass", found[1].rpartition(":")[2]):
+                yield Hit(*found.span(1), "secret", "worded")
+
+
+def _behind(issuers: tuple[str, ...]) -> str:
+    return "|".join(f"(?<={issuer}.)" for issuer in issuers)
+
+
+def _has_digits_and_letters(value: str) -> bool:
+    return bool(re.search(r"\d", value) and re.search(r"[^\W\d_]", value))
+
+
+def _is_random(value: str) -> bool:
+    """Some stretch of it is too long to be a word of an identifier."""
+    longest = max(re.split(r"[_-]", value), key=len)
+    is_mixed = not (value.islower() or value.isupper())
+    return len(set(longest)) > 1 and (len(longest) >= 20 or (len(longest) >= 10 and is_mixed))
+
+
+def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
+    if len(value) < 4 or re.fullmatch(_NO_SECRET, value.lower()) or value.lower() in STAND_INS:
+        return False
+    before = view.before(found.start(), 24)
+    is_flag = re.search(r"--[a-z-]*$", before)
+    if re.search(r"(?:[eb]os|pad|unk|sep|cls|stop|next|first|last|per|mask)[_ -]$", before):
+        return False
+    is_expression = re.match(
+        r"[A-Za-z_][\w.]*[(\[]|[a-z_]+\.[a-z_.]+$|[A-Z]+(?:_[A-Z]+)+$|[/~]", value
+    )
+    if is_expression and not found["quote"]:
+        return False
+    is_password = bool(found[1])
+    if found["joint"].strip() not in (":", "=") and not is_flag:
+        # In prose, only the value's own look tells it from the next word.
+        is_odd = _has_digits_and_letters(value) and not re.match(
+            r"cve-|sha-?\d|\d+-[a-z]", value.lower()
+        )
+        return is_odd and " " not in value and len(value) >= (6 if is_password else 16)
+    is_setting = found["joint"] == "=" and view.text[found.start()].isupper()
+    is_named = is_password or not found[0].startswith("token") or before.endswith(("_", "-"))
+    if is_named and (found["quote"] or is_flag or is_setting):
+        return is_password or " " not in value
+    if is_password:
+        # A lone word after a colon is a password; the start of a sentence, or a variable, is not.
+        is_alone = found["joint"] != " = " and not re.match(r"[ ,)]", view.after(found.end(), 1))
+        return not re.fullmatch(r"[^\W\d]+", value) or (is_alone and found[0][-1] not in ".)")
+    return (
+        " " not in value
+        and len(value) >= 8
+        and (_has_digits_and_letters(value) or _is_random(value))
+    )

@@ -1,0 +1,60 @@
+"""Numbers that name one device: MAC addresses, GPU ids and serial numbers."""
+
+import re
+from collections.abc import Iterator
+
+from bench.privacy.hits import Hit
+from bench.privacy.view import View
+
+_HEX = "[0-9a-f]"
+# Each starts at its first separator, which is quick to find; the number says how far that is in.
+_MACS = (
+    (2, rf":(?<={_HEX}{{2}}:){_HEX}{{2}}(?::{_HEX}{{2}}){{4}}"),
+    (2, rf"-(?<={_HEX}{{2}}-){_HEX}{{2}}(?:-{_HEX}{{2}}){{4}}"),
+    (4, rf"\.(?<={_HEX}{{4}}\.){_HEX}{{4}}\.{_HEX}{{4}}"),
+)
+_GPU_ID = (
+    rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
+)
+_LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "mac")
+_LABELLED = (
+    r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n"
+    r"|machine[ _-]id|mac(?:[ _]ad\w+)?)[\"']?[ \t]{0,40}[:= ][ \t]*[\"'`]?"
+    r"((?=[a-z-]{0,20}\d)[0-9a-z][0-9a-z-]{7,63})\b"
+)
+
+
+def find_devices(view: View) -> Iterator[Hit]:
+    for offset, pattern in _MACS:
+        for found in view.matches(pattern + r"(?![0-9a-z])"):
+            if _is_mac(view, found.start() - offset, found.end(), found[0][0]):
+                yield Hit(found.start() - offset, found.end(), "mac")
+    for found in view.matches(rf"x(?:(?<=\benx)|(?<=\bwlx))({_HEX}{{12}})\b"):
+        yield Hit(*found.span(1), "mac")
+    for found in view.matches(_GPU_ID + r"(?![0-9a-z])"):
+        # Eight digits alone may be a date, or the hash in one of our own page names.
+        if len(found[1]) > 8 or view.text[found.start() - 3 : found.start()].isupper():
+            yield Hit(*found.span(1), "id", "plain" if len(found[1]) > 16 else "worded")
+
+
+def find_labelled_devices(view: View) -> Iterator[Hit]:
+    if not any(label in view.low for label in _LABELS):
+        return
+    for found in view.matches(_LABELLED):
+        if not found[0].startswith("mac") or found[0].startswith("machine"):
+            if sum(map(str.isdigit, found[1])) >= 4:
+                yield Hit(*found.span(1), "id", "worded")
+        elif re.fullmatch(f"{_HEX}{{12}}", found[1]):
+            yield Hit(*found.span(1), "mac", "worded")
+
+
+def _is_mac(view: View, start: int, end: int, separator: str) -> bool:
+    value = view.low[start:end]
+    joint = re.escape(separator)
+    in_fingerprint = re.search(rf"\b{_HEX}{{2}}{joint}$", view.before(start, 4)) or re.match(
+        rf"{joint}{_HEX}{{2}}\b", view.after(end, 4)
+    )
+    is_example = re.fullmatch(r"0+|f+|aabbccddeeff|001122334455", value.replace(separator, ""))
+    # Without a letter, 26-08-14-12-30-45 is a time and 1024.2048.4096 a list.
+    has_shape = separator == ":" or re.search("[a-f]", value)
+    return view.starts_word(start) and bool(has_shape) and not (in_fingerprint or is_example)

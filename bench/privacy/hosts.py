@@ -1,0 +1,199 @@
+"""Hosts and users that nobody told us about, known by where they stand."""
+
+import re
+from collections.abc import Iterator
+
+from bench.privacy.hits import Hit, Verdict
+from bench.privacy.view import View
+from bench.privacy.words import STAND_INS, is_product, words
+
+_SURE_SUFFIXES = (
+    r"home\.arpa|in-addr\.arpa|ip6\.arpa|lan|localdomain|localnet|homelab|intranet|ts\.net"
+    r"|beta\.tailscale\.net|fritz\.box|duckdns\.org|ddns\.net|dyndns\.org|no-ip\.(?:org|com|biz)"
+    r"|synology\.me|myqnapcloud\.com|trycloudflare\.com|ngrok(?:-free)?\.(?:io|app|dev)"
+    r"|nip\.io|sslip\.io|ui\.nabu\.casa"
+)
+# These end attribute names and file names as well.
+_SHARED_SUFFIXES = r"local|home|internal|corp|lab|private"
+_GENERIC_TOP = "com|org|net|edu|gov|mil|info|biz|dev|app|xyz|cloud|tech|online|site|email|example"
+_GENERIC_TOP += "|test|invalid|arpa|box|club|space|network|systems|page|pro|zone|link|live|blog"
+_TWO_LETTER_FILES = "py|md|sh|js|ts|rs|go|rb|gz|xz|db|so|pt|cc|cs|kt|ps|tf|id|el"
+_TOP_LEVEL = rf"(?:{_GENERIC_TOP}|(?!(?:{_TWO_LETTER_FILES})\b)[a-z]{{2}})"
+_DOMAIN = rf"(?:[\w-]+\.)+(?:{_TOP_LEVEL}|{_SURE_SUFFIXES}|{_SHARED_SUFFIXES})"
+
+_CODE_OWNERS = words(
+    "self this cls super args opts options config conf cfg settings env os sys path threading "
+    "user java jdk sun com org javax kotlin scala android rc jail window process props state ctx "
+    "obj item request req res module exports package pkg color colour routes urls views catalina "
+    "maven gradle spring werkzeug asgiref gevent dockerfile makefile docker-compose compose claude"
+)
+_SHARED_HOSTS = words(
+    "localhost.localdomain host.docker.internal gateway.docker.internal host.containers.internal "
+    "metadata.google.internal cluster.local svc.cluster.local kubernetes.default.svc.cluster.local"
+)
+_SCHEMES = (
+    r"(?:https?|wss?|s?ftps?|ssh|smb|cifs|nfs|afp|tcp|udp|grpcs?|rtsp|mqtts?|rediss?|ldaps?|amqps?"
+    r"|postgres(?:ql)?|mysql|mongodb|rsync|git|socks\w*|vnc|rdp)(?:\+\w+)?$"
+)
+_AFTER_AT_IN_CODE = words(
+    "latest next beta alpha stable canary main master head dev develop nightly lts edge rc "
+    "sha256 sha512 npm workspace file link plt got temp top best all"
+)
+_METRICS = words("pass hit hits recall precision ndcg mrr map maj avg cons acc success top")
+_UNITS = r"\.(?:service|socket|timer|target|mount|slice|scope|path|device)$"
+_LATEX = words(
+    "frac dfrac boxed text times cdot alpha beta gamma theta lambda nabla sum sqrt left right "
+    "hline end begin quad infty dots ldots cdots vdots sin cos log int"
+)
+
+
+def is_domain(text: str) -> bool:
+    return bool(re.fullmatch(_DOMAIN, text))
+
+
+def find_hosts(view: View) -> Iterator[Hit]:
+    yield from _find_suffixes(view)
+    yield from _find_in_urls(view)
+    yield from _find_homes(view)
+    if "@" in view.low:
+        yield from _find_logins(view)
+    if "\\" in view.low:
+        yield from _find_shares(view)
+
+
+def _in_code(view: View, start: int, end: int) -> bool:
+    return bool(
+        re.search(r"(?:\b(?:if|elif|not|return|import|package|while) | [-+*=]?= |\w\(|\{)$",
+                  view.before(start))
+        or re.match(r" [-+*=!]?= | import |\[", view.after(end))
+    )  # fmt: skip
+
+
+def _find_suffixes(view: View) -> Iterator[Hit]:
+    suffix = rf"\.(?=[a-z])(?<=[\w\]]\.)(?:({_SURE_SUFFIXES})|{_SHARED_SUFFIXES})(?![a-z0-9])"
+    for found in view.matches(suffix):
+        start, end = view.reach_back(found.start(), r"\w.-"), found.end()
+        name = view.low[start:end].lstrip(".-_")
+        leading = view.before(end - len(name), 2)
+        start, after = end - len(name), view.after(end)
+        if start >= found.start() or name in _SHARED_HOSTS or after.startswith("("):
+            continue
+        first = name.partition(".")[0]
+        if first in STAND_INS and first not in ("server", "host") and name.count(".") == 1:
+            continue
+        if found[1] and first not in ("self", "this"):
+            yield Hit(start, end, "host")
+        elif more := re.match(r"(?:[._-]\w+)+", after):
+            # gpu.internal.acme.com is a host, and jdk.internal.misc is not.
+            is_inner = re.fullmatch(rf"(?:\.[\w-]+)+\.{_TOP_LEVEL}", more[0])
+            if is_inner and first not in _CODE_OWNERS and first != "www":
+                yield Hit(start, end + more.end(), "host")
+        elif leading.endswith(("//", "@", "\\\\")) or re.match(r":\d{2,5}\b", after):
+            yield Hit(start, end, "host")
+        elif first not in _CODE_OWNERS and not re.search(r"(?<![*.])\.$", leading):
+            looks_like_code = "_" in name or len(first) == 1 or _in_code(view, start, end)
+            is_code = looks_like_code and not re.search(r"-|[a-z]\d", name)
+            yield Hit(start, end, "host", "cleared" if is_code else "plain")
+
+
+def _find_in_urls(view: View) -> Iterator[Hit]:
+    for found in view.matches(r"://(?:[^\s/@\"'<>]{1,200}@)?([^\W_][\w-]{0,62}+)(?!\.+\w|\.\.|…)"):
+        host = found[1]
+        is_login = re.match(r":[^\s/@]*@", view.after(found.end()))
+        if host in STAND_INS or host.isdigit() or host.startswith(("your", "my-")) or is_login:
+            continue
+        if re.search(_SCHEMES, view.before(found.start(), 24)):
+            yield Hit(*found.span(1), "host")
+
+
+def _find_logins(view: View) -> Iterator[Hit]:
+    for found in view.matches(r"@(?<=[\w\]]@)([^\W_][\w-]{0,62}(?:\.[\w-]{1,63}){0,8}|\[)"):
+        at, end, host = found.start(), found.end(), found[1]
+        start = view.reach_back(at, r"\w.+-")
+        user = view.low[start:at].lstrip(".+-_")
+        start = at - len(user)
+        before, after = view.before(start), view.after(end)
+        if host == "[" or re.fullmatch(r"\d+(?:\.\d+){3}", host):
+            is_private = host.startswith(("10.", "192.168.", "172.", "100.", "["))
+            is_login = re.search(r"(?:\b(?:ssh|scp|rsync|sftp)\b.*|//)$", before)
+            is_hidden = after.startswith(("host]", "address]"))
+            if user and user not in STAND_INS and ((is_private and is_login) or is_hidden):
+                yield Hit(start, at, "user", "worded")
+        elif is_domain(host) and not after.startswith("("):
+            is_example = user in STAND_INS and re.search(r"\b(?:example|domain|test)\b", host)
+            is_file = re.search(_UNITS, host) or re.match(r"\dx\.", host)
+            if user and user != "git" and not (is_example or is_file):
+                yield Hit(start, end, "email")
+        elif verdict := _judge_login(view, start, at, end):
+            if user and user not in STAND_INS:
+                yield Hit(start, at, "user", verdict)
+            if host not in STAND_INS:
+                yield Hit(at + 1, end, "host", verdict)
+
+
+def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
+    """`me@lodos`, but not `pass@k`, `react@latest`, `checkout@v4` or `inputs@weights`."""
+    user, host = view.low[start:at], view.low[at + 1 : end]
+    before, after = view.before(start), view.after(end)
+    if re.search(r"\b(?:ssh|scp|rsync|sftp|mosh)\b", before) and re.fullmatch(r"[\w-]+", host):
+        return "worded" if len(host) < 3 or len(user) < 2 else "plain"
+    is_reference = re.fullmatch(
+        r"v?\d.*|[0-9a-f]{7,}|(?:i?q|b?f|fp|int|b)\d.*|.*[._].*|.{1,2}", host
+    )
+    if is_reference or host in _AFTER_AT_IN_CODE or user in _METRICS or after.startswith("("):
+        return None
+    if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before):
+        return None
+    is_prompt = re.match(r":[~/]| ~", after)
+    return "cleared" if _in_code(view, start, end) and not is_prompt else "plain"
+
+
+def _find_homes(view: View) -> Iterator[Hit]:
+    for found in view.matches(r"/(?:home|users|run/media)/([^\W_][\w.-]{0,63})"):
+        path = view.low[view.reach_back(found.start(), r"\w./:-") : found.start()]
+        # A link to a page called home, or a route such as /users/42, names nobody.
+        is_route = view.text.startswith("/users", found.start()) and not path.endswith((":", "/c"))
+        is_absolute = re.search(r"(?:^|:|^-\w|file://[\w.-]*)(?:/[\w.-]+)*$", path)
+        if is_absolute and not is_route:
+            yield from _user(found[1].rstrip(".-"), found.start(1))
+
+
+def _find_shares(view: View) -> Iterator[Hit]:
+    name = r"[^\W_][\w.-]{0,63}"
+    for found in view.matches(rf"\\users\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"):
+        yield from _user(found[1].rstrip(".-"), found.start(1))
+    # Twice as many backslashes before the host as after it, however often they were escaped.
+    for found in view.matches(rf"\\(?<![\w\\:}})]\\)(\\{{1,7}})({name})(\\{{1,4}})[\w$]"):
+        is_share = len(found[1]) + 1 == 2 * len(found[3]) and len(found[2]) > 2
+        if is_share and found[2] not in _LATEX | STAND_INS:
+            yield Hit(*found.span(2), "host")
+
+
+def _user(name: str, start: int) -> Iterator[Hit]:
+    if name not in STAND_INS and not re.fullmatch(r"your.*|\d+|.*\.(?:html?|md|php|png|svg)", name):
+        yield Hit(start, start + len(name), "user")
+
+
+_HOST_CUES = ("host", "ssh", "ping", "lookup", "linux", "darwin", "dial", ":/", ":11434", "//")
+_NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w)"
+_NUMBERED = r"(?=[a-z]+-?\d|[a-z]+-[a-z])" + _NAME
+_NAMED_HOSTS = (
+    rf"(?:linux|darwin) {_NAME} \d+\.\d+\.\d+\S* (?:#\d|darwin)",
+    rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = | ?\| )[\"'`]?{_NUMBERED}",
+    rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = )[\"']{_NAME}[\"']",
+    rf"(?:hostname: |resolve host(?:name|:) |_host=|--host[ =]|dial tcp:? (?:lookup )?){_NAME}",
+    rf"\b(?:ssh|ping|nslookup) (?:-\w+ (?:\d+ )?){{0,4}}{_NUMBERED}",
+    rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:[/~])){_NAME}",
+    rf"(?<![\w./-]){_NAME}:11434\b",
+)
+
+
+def find_named_hosts(view: View) -> Iterator[Hit]:
+    """A bare host in a command, an error or a setting."""
+    if any(cue in view.low for cue in _HOST_CUES):
+        for pattern in _NAMED_HOSTS:
+            for found in view.matches(pattern):
+                is_term = re.search(r"^(?:key|port|lookup)|-(?:based|only|side|like)$", found[1])
+                is_hardware = is_product(found[1]) and not found[1].isalpha()
+                if found[1] not in STAND_INS and not is_term and not is_hardware:
+                    yield Hit(*found.span(1), "host", "worded")

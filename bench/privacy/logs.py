@@ -1,0 +1,65 @@
+"""Pasted log lines and tracebacks. They hold too many kinds of name to clean one by one."""
+
+import re
+from collections.abc import Iterator
+
+from bench.privacy.hits import Hit
+from bench.privacy.view import View
+
+_LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|CRITICAL|FATAL|DBG|INF|WRN|ERR)\b"
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
+_STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}"
+_PROGRAM = r"[\w.-]{1,63} [\w./@()-]{1,63}(?:\[\d+\])?: "
+_MARGIN = r"[ \t>]{0,40}"
+
+# Wherever these start, the rest of the line is a log's.
+_ANYWHERE = "|".join((
+    r"\[GIN(?:-debug)?\] ",
+    rf"\b(?:time|ts|t)=\"?{_STAMP}\"? (?:level|lvl)=",
+    r"\blevel=\w+ (?:source|msg|ts|caller)=",
+    rf"\b[^\W\d]{{3}} [ \d]?\d {_CLOCK} {_PROGRAM}",
+    rf"\[?\b{_STAMP}\]?[ |:-]{{1,5}}(?:[\w.]{{1,60}}[ |:-]{{1,5}})?\[?{_LEVEL}",
+    rf"\b{_STAMP} (?:\[(?:error|warn|info|crit|notice)\]|[\w.-]{{1,63}} [\w.-]{{1,63}}\[\d+\]: )",
+    rf"\b{_LEVEL} {{1,5}}\[?(?:\d{{4}}-)?\d\d-\d\d[ T]{_CLOCK}",
+    rf"(?<!\S)\S{{1,64}} - \S{{1,64}} \[\d\d/\w{{3}}/\d{{4}}[: ]{_CLOCK}",
+))  # fmt: skip
+# These tell only at the start of a line.
+_AT_START = "|".join((
+    rf"\d{{4}}/\d\d/\d\d {_CLOCK} \S",
+    rf"\[{_STAMP}[^\]\n]{{0,20}}\] ?\S",
+    rf"\d{{4}}-\d\d-\d\dT{_CLOCK} {_PROGRAM}",
+    rf"\[?{_CLOCK}\]? \[?{_LEVEL}",
+    r"\[ {0,8}\d+\.\d{6}\] \S",
+    rf"\[\w{{3}} \w{{3}} [ \d]\d {_CLOCK} \d{{4}}\] ",
+    rf"[IWEF]\d{{4}} {_CLOCK} ",
+    rf"{_LEVEL}:(?:[\w.]+:\S| {{3,}}\S)",
+    r"(?:srv|slot) {1,16}\w+: ",
+    r"(?:(?:llama|llm|ggml|common)_\w+|load_tensors|load_backend|print_info|system_info): +"
+    r"(?![\w.\[\]]+ =|(?:str|int|bool|float)\b)",
+    r"main: (?:server is|loading model|HTTP server|model loaded)",
+    r"\{(?=[^\n]{0,400}\"(?:level|severity|stream)\": ?\")"
+    r"(?=[^\n]{0,400}\"(?:time|ts|timestamp)\":)",
+    r"at [\w$.<>/ \[\]]{1,200} ?\((?:[^\s()]{1,300}:\d+|Native Method|Unknown Source)\)",
+    r"at (?:/|file:|node:)\S{1,300}:\d+:\d+",
+    r"Exception in thread \"",
+    r"File \"[^\"\n]{1,300}\", line \d+",
+    r"goroutine \d+ \[",
+    r"/\S{1,300}\.go:\d+ \+0x",
+))  # fmt: skip
+_TRACEBACK = (
+    r"Traceback \(most recent call last\):[^\n]*"
+    r"(?:\n>?[ \t]+\S[^\n]*)*+(?:\n(?:> ?)?[\w.]+(?::[^\n]*|(?<=Error)|(?<=Interrupt)))?"
+)
+
+
+def find_tracebacks(view: View) -> Iterator[Hit]:
+    for found in re.finditer(_TRACEBACK, view.text):
+        yield Hit(*found.span(), "log")
+
+
+def find_log_lines(view: View) -> Iterator[Hit]:
+    if not any(sign in view.text for sign in ":[=("):
+        return
+    for pattern in (rf"((?:{_ANYWHERE})[^\n`]*)", rf"(?m)^{_MARGIN}`?((?:{_AT_START})[^\n]*)"):
+        for found in re.finditer(pattern, view.text):
+            yield Hit(found.start(1), found.start(1) + len(found[1].rstrip("`\r")), "log", "worded")

@@ -1,0 +1,184 @@
+"""The last wall: every file of a built site, and every file's name."""
+
+import copy
+import gzip
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.files import MAX_FILE_BYTES
+from bench.privacy.scrub import Leak, Scrubber, leaks
+from bench.privacy.view import View, fold
+
+MAX_FINDINGS = 200
+BATCH_BYTES = 2**20
+
+_RAW_NAMES = {
+    "log": r".*\.log(?:\.\d+)?(?:\.gz)?",
+    "database": r".*\.(?:duckdb|sqlite3?|db|wal)(?:\.gz)?",
+    "configuration": r"bench\.toml",
+}
+_RAW_STARTS = {
+    "database": rb"(?s).{8}DUCK|SQLite format 3",
+    "journal": rb'\{[^\n]{0,200}?"record": ?"(?:header|sample|verdict|rescoring|exclusion|watts)"',
+}
+_MARKUP = (".html", ".htm", ".svg", ".xml")
+
+
+class Finding(NamedTuple):
+    file: Path  # Relative to the folder.
+    line: int  # 0: the file's name or type is at fault.
+    kind: str
+    text: str
+
+
+def scan_folder(
+    folder: Path,
+    scrubber: Scrubber,
+    skip: Callable[[Path], bool] = lambda _: False,
+    stock: Iterable[Path] = (),
+) -> list[Finding]:
+    """The first `MAX_FINDINGS` findings. `skip` is given each file's full path.
+
+    `stock` names the folders of the theme's and our own templates. A host that is called after one
+    of their words is no finding where that word appears.
+    """
+    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    named = {path.relative_to(folder): path for path in sorted(files, key=str) if not skip(path)}
+    findings = _scan(named, scrubber)
+    if any(finding.kind in ("host", "user") for finding in findings):
+        lenient = _without_stock_words(scrubber, stock)
+        if lenient.names != scrubber.names:
+            return _scan(named, lenient)
+    return findings
+
+
+def locate(text: str, sources: Iterable[Path]) -> tuple[Path, int] | None:
+    """The first source file, and its line, that holds a finding's text."""
+    wanted = View(text).low
+    for source in sources:
+        content = source.read_text(encoding="utf-8", errors="replace")
+        view = View(content)
+        if (position := view.low.find(wanted)) >= 0:
+            return source, content.count("\n", 0, view.original(position)) + 1
+    return None
+
+
+def _scan(files: dict[Path, Path], scrubber: Scrubber) -> list[Finding]:
+    names = list(files)
+    listing = "\n".join(name.as_posix().replace("\n", " ") for name in names)
+    findings = [
+        Finding(names[leak.line - 1], 0, leak.kind, leak.text) for leak in _find(listing, scrubber)
+    ]
+    # Pages repeat most of each other's tags, so each distinct piece is searched once, in batches.
+    # Only a batch that holds something is searched again, file by file, for the lines.
+    clean: set[bytes] = set()
+    batch: dict[Path, bytes] = {}
+    pieces: set[bytes] = set()
+    size = 0
+    for name in names:
+        content = _read(files[name])
+        if isinstance(content, str):
+            findings.append(Finding(name, 0, content, name.name))
+        else:
+            batch[name] = content
+            fresh = set(content.split(b"<")) - clean - pieces
+            pieces |= fresh
+            size += sum(map(len, fresh))
+        if size >= BATCH_BYTES or name is names[-1]:
+            if any(_find(_decode(b"<".join(pieces)), scrubber)):
+                findings += _with_lines(batch, scrubber)
+            else:
+                clean |= pieces
+            batch, pieces, size = {}, set(), 0
+        if len(findings) >= MAX_FINDINGS:
+            break
+    return findings[:MAX_FINDINGS]
+
+
+def _find(text: str, scrubber: Scrubber) -> Iterator[Leak]:
+    return leaks(text, scrubber.hits(text, worded=False))
+
+
+def _with_lines(batch: dict[Path, bytes], scrubber: Scrubber) -> list[Finding]:
+    findings: list[Finding] = []
+    for name, content in batch.items():
+        found = dict.fromkeys(_find(_decode(content), scrubber))
+        findings += [Finding(name, *leak) for leak in found]
+        if len(findings) >= MAX_FINDINGS:
+            break
+    return findings
+
+
+def _decode(content: bytes) -> str:
+    return content.decode("utf-8", errors="replace")
+
+
+def _read(path: Path) -> bytes | str:
+    """A file's text with its lines in place, or why no such file may be published."""
+    name = path.name.lower()
+    for kind, pattern in _RAW_NAMES.items():
+        if re.fullmatch(pattern, name):
+            return kind
+    try:
+        content = _unpacked(path)
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        return "unreadable archive"
+    if len(content) > MAX_FILE_BYTES:
+        return f"file over {MAX_FILE_BYTES >> 20} MB"
+    for kind, start in _RAW_STARTS.items():
+        if re.match(start, content):
+            return kind
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return content.decode("utf-16", errors="replace").encode()
+    if b"\0" in content:
+        # A picture's metadata is text. Its pixels, in short stretches, only look like text.
+        return b" ".join(re.findall(rb"[ -~]{16,}", content))
+    if name.endswith(".json"):
+        return re.sub(rb"\\(?:\\|[nrt])", _unescape, content)
+    if name.endswith(_MARKUP) and b"<code" in content:
+        return re.sub(rb"(?s)<code\b(?:[^<]++|<(?!/?code))*+", _without_highlighting, content)
+    return content
+
+
+def _unpacked(path: Path) -> bytes:
+    if path.suffix.lower() in (".gz", ".tgz", ".svgz"):
+        with gzip.open(path) as packed:
+            return packed.read(MAX_FILE_BYTES + 1)
+    if path.suffix.lower() in (".zip", ".xlsx", ".docx", ".ods", ".odt"):
+        content = bytearray()
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                with archive.open(member) as file:
+                    room = max(0, MAX_FILE_BYTES + 1 - len(content))
+                    content += f"{member.filename}\n".encode() + file.read(room) + b"\n"
+        return bytes(content)
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 1)
+
+
+def _unescape(found: re.Match[bytes]) -> bytes:
+    """JSON's own backslashes would make LaTeX look like a Windows share."""
+    return b"\\" if found[0] == b"\\\\" else b" "
+
+
+def _without_highlighting(found: re.Match[bytes]) -> bytes:
+    """Highlighting cuts code into pieces, and a reader puts them together again."""
+    return re.sub(rb"</?(?:span|a)\b[^<>\n]*>", b"", found[0])
+
+
+def _without_stock_words(scrubber: Scrubber, stock: Iterable[Path]) -> Scrubber:
+    kinds = (".html", ".j2", ".jinja", ".xml", ".po", ".md", ".py", ".css")
+    sources = [path for folder in stock for path in folder.rglob("*") if path.suffix in kinds]
+    words = {
+        word
+        for path in sources
+        for word in re.findall(r"[^\W_]+", fold(path.read_text("utf-8", errors="replace")))
+    }
+    lenient = copy.copy(scrubber)
+    lenient.names = [name for name in scrubber.names if name.folded not in words]
+    return lenient

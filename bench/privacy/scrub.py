@@ -1,0 +1,155 @@
+"""Replacing what is private in free text with visible placeholders."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple, get_args
+
+from bench.privacy.addresses import find_addresses
+from bench.privacy.credentials import find_assigned_credentials, find_credentials
+from bench.privacy.devices import find_devices, find_labelled_devices
+from bench.privacy.hits import Hit, Kind
+from bench.privacy.hosts import find_hosts, find_named_hosts
+from bench.privacy.known import find_name, prepare
+from bench.privacy.logs import find_log_lines, find_tracebacks
+from bench.privacy.view import View
+
+# A placeholder can bring another value to light. Text that keeps doing so is dropped whole.
+MAX_ROUNDS = 8
+
+_KINDS: tuple[Kind, ...] = get_args(Kind)
+_PLACEHOLDERS = {kind: f"[{kind}]" for kind in _KINDS} | {"log": "[log removed]"}
+PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS.values())))
+
+_PLAIN_RULES = (find_addresses, find_hosts, find_devices, find_credentials, find_tracebacks)
+_WORDED_RULES = (find_named_hosts, find_labelled_devices, find_assigned_credentials, find_log_lines)
+
+
+class Replacement(NamedTuple):
+    kind: str
+    original: str
+    placeholder: str
+
+
+class Leak(NamedTuple):
+    line: int
+    kind: str  # "undecided" for a value that could be either.
+    text: str
+
+
+def undecided_advice(values: Iterable[str]) -> str:
+    listed = ", ".join(f'"{value}"' for value in values)
+    return (
+        f"Cannot tell whether this is a private address, or a version or number: {listed}. "
+        "In bench.toml, under [private], add it to `names` to hide it or to `allow` to publish it."
+    )
+
+
+class Scrubber:
+    """Collects, over all its calls, what it replaced, could not decide, and let through.
+
+    `cleared` holds the values that look private and were let through, for their context or by
+    `allow`. A page may show them without that context, so the build's scan is given them to allow.
+    """
+
+    def __init__(
+        self, names: Iterable[str], allow: Iterable[str] = (), public: Iterable[str] = ()
+    ) -> None:
+        self.names = prepare(names, public)
+        allowed = {View(value).low.strip().rstrip("/") for value in allow if value}
+        self._allowed = allowed - {name.folded for name in self.names}
+        self.replaced: list[Replacement] = []
+        self.undecided: list[str] = []
+        self.cleared: set[str] = set()
+        self._listed: set[tuple[str, str]] = set()
+
+    def scrub(self, text: str, key: str = "") -> str:
+        """`key` names the setting or label whose value the text is, and tells what it may be."""
+        lead = f"{key}: " if key else ""
+        for _ in range(MAX_ROUNDS):
+            whole, done = lead + text, len(lead)
+            parts: list[str] = []
+            hits = self.hits(whole, start=done)
+            if not hits:
+                return text
+            for hit in hits:
+                self._note(hit, whole[hit.start : hit.end])
+                between = whole[done : hit.start]
+                follows_log = parts[-1:] == [_PLACEHOLDERS["log"]] and not between.strip()
+                if not (hit.kind == "log" and follows_log):
+                    parts += [between, _PLACEHOLDERS[hit.kind]]
+                done = hit.end
+            text = "".join(parts) + whole[done:]
+        return _PLACEHOLDERS["log"]
+
+    def find(self, text: str) -> list[Leak]:
+        return list(leaks(text, self.hits(text)))
+
+    def hits(self, text: str, *, start: int = 0, worded: bool = True) -> list[Hit]:
+        """What must go from `start` on, in order and without overlaps.
+
+        Without `worded`, only what gives itself away whatever the words around it.
+        """
+        view = View(text)
+        rules = _PLAIN_RULES + _WORDED_RULES if worded else _PLAIN_RULES
+        names = (name for name in self.names if worded or not name.is_common)
+        found = chain(*(rule(view) for rule in rules), *(find_name(view, name) for name in names))
+        private, cleared = [], []
+        for hit in found:
+            value = view.low[hit.start : hit.end]
+            begin, end = max(start, view.original(hit.start)), view.original(hit.end)
+            if end <= begin or (hit.verdict == "worded" and not worded):
+                continue
+            if hit.verdict == "cleared":
+                cleared.append(value)
+            elif allowed := self._allowing(view, hit):
+                cleared.append(allowed)
+            else:
+                private.append(hit._replace(start=begin, end=end))
+        merged = _merge(private)
+        # What is cleared goes into git, so it must be on the page already. The round that finds
+        # nothing more to hide sees the text as it will be published.
+        if not merged:
+            self.cleared.update(cleared)
+        return merged
+
+    def _allowing(self, view: View, hit: Hit) -> str | None:
+        if (value := view.low[hit.start : hit.end]) in self._allowed:
+            return value
+        for allowed in self._allowed:
+            if (
+                view.low.find(allowed, max(0, hit.end - len(allowed)), hit.start + len(allowed))
+                >= 0
+            ):
+                return allowed
+        return None
+
+    def _note(self, hit: Hit, original: str) -> None:
+        if (hit.verdict, original) not in self._listed:
+            self._listed.add((hit.verdict, original))
+            if hit.verdict == "undecided":
+                self.undecided.append(View(original).text)
+            else:
+                self.replaced.append(Replacement(hit.kind, original, _PLACEHOLDERS[hit.kind]))
+
+
+def leaks(text: str, hits: Iterable[Hit]) -> Iterator[Leak]:
+    line, counted = 1, 0
+    for hit in hits:
+        line += text.count("\n", counted, hit.start)
+        counted = hit.start
+        kind = "undecided" if hit.verdict == "undecided" else hit.kind
+        yield Leak(line, kind, text[hit.start : hit.end])
+
+
+def _merge(hits: list[Hit]) -> list[Hit]:
+    """Overlapping hits become one, named after the first and longest. A sure one settles it."""
+    merged: list[Hit] = []
+    for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end, _KINDS.index(hit.kind))):
+        if merged and hit.start < merged[-1].end:
+            last = merged[-1]
+            verdict = hit.verdict if last.verdict == "undecided" else last.verdict
+            merged[-1] = Hit(last.start, max(last.end, hit.end), last.kind, verdict)
+        else:
+            merged.append(hit)
+    return merged

@@ -1,0 +1,51 @@
+"""Words that are everybody's. A host or user with such a name is hidden only where it is one."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# What documentation writes in place of a real host or user.
+STAND_INS = words(
+    "localhost ip6-localhost host hostname server servername remote remotehost remote-host domain "
+    "example address ip url www target attacker victim evil myserver myhost computer wsl "
+    "wsl.localhost user username user_name name you someone somebody foo bar test john jane "
+    "john.doe jane.doe alice bob email info public shared default linuxbrew runner none null"
+)
+
+_PRODUCTS = words(
+    # Engines and tools
+    "ollama llama llamacpp cpp vllm sglang lm lmstudio studio tabby tabbyapi exllama kobold "
+    "koboldcpp openai localai mlx swap bench gguf ggml cuda rocm vulkan metal hip sycl tensorrt "
+    "python docker linux ubuntu debian fedora arch nixos proxmox unraid truenas windows macos "
+    "darwin "
+    # Models
+    "qwen qwq gemma gemini mistral mixtral ministral devstral codestral magistral phi deepseek "
+    "granite falcon smollm olmo glm kimi gpt oss claude hermes dolphin zephyr vicuna orca solar yi "
+    "command aya nemotron nemo llava tinyllama codellama starcoder coder instruct nomic whisper "
+    "minimax exaone cogito unsloth bartowski "
+    # Hardware
+    "nvidia geforce rtx gtx ti super titan tesla quadro ada ampere hopper blackwell dgx spark gb "
+    "jetson orin amd radeon rx xt xtx mi instinct ryzen epyc threadripper strix halo phoenix vega "
+    "navi intel arc xeon core apple mac macbook mini air pro max ultra"
+)
+
+
+def is_product(name: str) -> bool:
+    """`ollama`, `qwen3`, `rtx-3090` or `a100`, folded."""
+    return all(part in _PRODUCTS or len(part) == 1 for part in re.findall(r"[^\W\d_]+", name))
+
+
+@cache
+def _ordinary() -> frozenset[str]:
+    return words(Path(__file__).with_name("words.txt").read_text(encoding="utf-8"))
+
+
+def is_common(name: str) -> bool:
+    """Whether a folded name is also a word that a page may well hold."""
+    is_word = name in STAND_INS or not _ordinary().isdisjoint((name, name.removesuffix("s")))
+    return len(name) < 3 or is_word or is_product(name)
