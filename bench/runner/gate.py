@@ -1,0 +1,175 @@
+"""The gate: a run's results question by question, and whether its figures meet their thresholds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from bench.errors import BenchError, suggestion
+from bench.records import COUNTED, Case, Figure, Recipe, Sample
+from bench.runner.judge import JUDGE_SCORE
+from bench.store.reviewed import Judgements
+from bench.suites import TEST_SET
+from bench.suites.matching import source_rank
+
+if TYPE_CHECKING:
+    from bench.store.database import Database, RunInfo
+
+TARGET_MINIMUMS = {"hit_at_k": 0.90, "mrr": 0.70, "score": 0.80}
+GRADES = ("score", "hit_at_k", "mrr", JUDGE_SCORE)  # What a single question can be good or bad at.
+_DIGITS = 12  # Beyond these, a difference is the rounding of binary fractions.
+
+
+def check_minimums(minimums: Mapping[str, float], recipes: Sequence[Recipe]) -> None:
+    """Refuse, before anything is asked, a threshold that no suite could be held to."""
+    metrics = {metric.name: metric for recipe in recipes for metric in recipe.metrics}
+    for name, minimum in minimums.items():
+        if name not in metrics:
+            raise BenchError(
+                f"--min {name}: this run has no such metric.{suggestion(name, metrics)}"
+                + (f" {_NEEDS[name]}" if name in _NEEDS else "")
+            )
+        if not isfinite(minimum):
+            raise BenchError(f"--min {name}={minimum}: give a number.")
+        if metrics[name].interval == "wilson" and not 0 <= minimum <= 1:
+            raise BenchError(f"--min {name}={minimum:g}: give a share from 0 to 1, such as 0.8.")
+
+
+_NEEDS = {
+    "score": "It needs questions with checks.",
+    JUDGE_SCORE: "It needs --judge.",
+    **dict.fromkeys(("hit_at_k", "mrr"), "It needs a target, and questions with a source."),
+}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    metric: str
+    minimum: float
+    value: float | None  # Unknown where the figure is missing, or covers only part of the run.
+
+    @property
+    def met(self) -> bool:
+        return self.value is not None and round(self.value, _DIGITS) >= self.minimum
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return f"{self.metric} is unknown, so it does not meet {self.minimum:g}"
+        # As many digits as it takes for 0.8996 not to read as 0.9.
+        shown = next(
+            rounded
+            for digits in range(3, _DIGITS + 1)
+            if ((rounded := round(self.value, digits)) >= self.minimum) == self.met
+        )
+        return f"{self.metric} {shown} {'meets' if self.met else 'is below'} {self.minimum}"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    sample: Sample
+    values: dict[str, float]  # With rescorings and verdicts applied.
+    faults: list[str]
+
+
+@dataclass(frozen=True)
+class Question:
+    case: Case
+    attempts: list[Attempt]
+    errors: list[str]  # Of the requests that brought no answer.
+
+    @property
+    def grades(self) -> dict[str, float]:
+        return {
+            name: fmean(values)
+            for name in GRADES
+            if (values := [a.values[name] for a in self.attempts if name in a.values])
+        }
+
+    @property
+    def failures(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.faults]
+
+    @property
+    def flaky(self) -> bool:
+        """Its repeats disagree about the answer, or about retrieval."""
+        outcomes = {(a.values.get("score"), a.values.get("hit_at_k")) for a in self.attempts}
+        return len(outcomes) > 1
+
+
+@dataclass(frozen=True)
+class Result:
+    run: "RunInfo"
+    figures: list[Figure]
+    questions: list[Question]
+    thresholds: list[Threshold]
+
+    @property
+    def subject(self) -> str:
+        return subject_name(self.run)
+
+    @property
+    def passed(self) -> bool:
+        return all(threshold.met for threshold in self.thresholds)
+
+
+def subject_name(run: "RunInfo") -> str:
+    return run.setup.model.name if run.setup.model else run.setup.target or ""
+
+
+def _minimums_for(run: "RunInfo", typed: Mapping[str, float]) -> dict[str, float]:
+    is_gated = run.setup.target is not None and run.recipe.scorer == TEST_SET
+    wanted = {**TARGET_MINIMUMS, **typed} if is_gated else typed
+    metrics = {metric.name for metric in run.recipe.metrics}
+    return {name: minimum for name, minimum in wanted.items() if name in metrics}
+
+
+def result(
+    db: "Database", run: "RunInfo", figures: list[Figure], minimums: Mapping[str, float]
+) -> Result:
+    questions = list(_questions(db, run.id))
+    unjudged = any(JUDGE_SCORE not in a.values for q in questions for a in q.attempts)
+    thresholds = []
+    for name, minimum in _minimums_for(run, minimums).items():
+        whole = run.status == "complete" and not (name == JUDGE_SCORE and unjudged)
+        thresholds.append(Threshold(name, minimum, _value(figures, name) if whole else None))
+    return Result(run, figures, questions, thresholds)
+
+
+def _value(figures: list[Figure], metric: str) -> float | None:
+    """The figure over the whole run; where there is none, as for speeds, the lowest."""
+    values = {figure.case: figure.value for figure in figures if figure.metric == metric}
+    return values[None] if None in values else min(values.values(), default=None)
+
+
+def _questions(db: "Database", run_id: str) -> Iterator[Question]:
+    judgements = Judgements.of(db.reviews(run_id))
+    samples = defaultdict(list)
+    for sample in db.samples(run_id):
+        if sample.phase == "measure":
+            samples[sample.case].append(sample)
+    for case in db.cases(run_id):
+        if case.question:
+            own = sorted(samples[case.id], key=lambda sample: sample.repeat)
+            attempts = [_attempt(case, s, judgements) for s in own if s.status in COUNTED]
+            errors = [s.detail or s.status for s in own if s.status not in COUNTED]
+            yield Question(case, attempts, errors if own else ["It was never asked."])
+
+
+def _attempt(case: Case, sample: Sample, judgements: Judgements) -> Attempt:
+    values = judgements.values(sample)
+    faults = []
+    if values.get("hit_at_k") == 0:
+        faults.append(_miss(case.expected, sample.exchanges[-1].sources or []))
+    if values.get("score", 1) < 1:
+        _, deductions = judgements.scored(sample)
+        faults.extend(deductions or ["A reviewer lowered its score."])
+    return Attempt(sample, values, faults)
+
+
+def _miss(expected: dict[str, Any], returned: list[str]) -> str:
+    wanted, k = " or ".join(expected["sources"]), expected["k"]
+    rank = source_rank(returned, expected["sources"])
+    place = f"is at rank {rank}, not among the first {k}" if rank else "was not returned"
+    return f"Source {wanted} {place}. Got: {', '.join(returned[:k]) or 'nothing'}."

@@ -1,0 +1,70 @@
+"""Results as JUnit XML: a suite a run, a case a question, and a case a threshold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path
+
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from bench.files import write_whole
+from bench.runner.gate import Question, Result
+
+MAX_NAME_CHARACTERS = 200
+MAX_ANSWER_CHARACTERS = 10_000
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_junit(path: Path, results: Sequence[Result]) -> None:
+    report = JUnitXml()
+    for result in results:
+        name = _xml(f"{result.run.suite} on {result.subject}")
+        suite = TestSuite(name)
+        suite.add_testcases(list(_cases(result, name)))
+        report.add_testsuite(suite)
+    report.update_statistics()  # type: ignore[no-untyped-call]
+    written = BytesIO()
+    report.write(written)
+    write_whole(path, written.getvalue())
+
+
+def _cases(result: Result, group: str) -> Iterator[TestCase]:
+    for question in result.questions:
+        yield _question_case(question, group)
+    for threshold in result.thresholds:
+        case = TestCase(f"{threshold.metric} is at least {threshold.minimum}", group)
+        if not threshold.met:
+            case.result = [(Error if threshold.value is None else Failure)(str(threshold))]
+        yield case
+    if result.run.status != "complete":
+        case = TestCase("the run is complete", group)
+        case.result = [Error(_xml(result.run.detail or "The run did not finish."))]
+        yield case
+
+
+def _question_case(question: Question, group: str) -> TestCase:
+    text = " ".join((question.case.question or "").split())
+    seconds = sum(attempt.values.get("seconds_per_answer", 0) for attempt in question.attempts)
+    name = _xml(f"{question.case.id}. {text[:MAX_NAME_CHARACTERS]}")
+    case = TestCase(name, group, round(seconds, 3))
+    if question.errors:
+        case.result = [Error(_xml(question.errors[0]))]
+    elif failures := question.failures:
+        failure = Failure(_xml(" ".join(failures[0].faults)))
+        failure.text = _xml(
+            "\n\n".join(
+                f"Repeat {attempt.sample.repeat}: {' '.join(attempt.faults)}\n"
+                f"Answer: {attempt.sample.answer[:MAX_ANSWER_CHARACTERS]}"
+                for attempt in failures
+            )
+        )
+        case.result = [failure]
+    elif not question.grades.keys() & {"score", "hit_at_k"}:
+        case.result = [Skipped("Nothing checks this answer.")]
+    return case
+
+
+def _xml(text: str) -> str:
+    """XML has no way to write these characters, not even escaped."""
+    return _NOT_XML.sub("\ufffd", text)

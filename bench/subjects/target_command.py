@@ -1,0 +1,191 @@
+"""A target that is a program: started once, a JSON line in and a JSON line out a question."""
+
+import json
+import os
+import sys
+import time
+from codecs import BOM_UTF8
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, Queue, SimpleQueue
+from subprocess import PIPE, Popen, TimeoutExpired
+from threading import Thread
+from typing import IO, Any
+
+from bench.errors import BenchError
+from bench.subjects import target_keeper
+from bench.subjects.target_fields import MAX_REPLY_BYTES, Fields, decode, excerpt, failure
+
+STRAY_PATIENCE_S = 10.0  # For a true reply, after a JSON line that is neither reply nor log.
+HINT_AFTER_S = 30.0
+EXIT_PATIENCE_S = 2.0
+_LOG_KEYS = {"level", "levelname", "loglevel", "severity", "@l", "@t", "log.level"}
+
+
+class _Stopped(Exception):
+    """Why the program cannot be asked any more."""
+
+
+class _Conversation:
+    """Threads serve all three pipes, so that a program which neglects one cannot block us."""
+
+    def __init__(
+        self,
+        process: Popen[bytes],
+        fields: Fields,
+        silence_s: float,
+        wait_s: float,
+        say: Callable[[str], None],
+    ) -> None:
+        self._process = process
+        self._fields = fields
+        self._silence_s = silence_s
+        self._wait_s = wait_s
+        self._say = say
+        self._questions: SimpleQueue[bytes | None] = SimpleQueue()
+        self._messages: Queue[object] = Queue(maxsize=4)
+        self._noise: deque[bytes] = deque(maxlen=5)
+        self._stopped: str | None = None
+        self._answered = False
+        self._errors = Thread(target=self._drain, args=[process.stderr], daemon=True)
+        self._errors.start()
+        Thread(target=self._write, args=[process.stdin], daemon=True).start()
+        Thread(target=self._read, args=[process.stdout], daemon=True).start()
+
+    def send(self, payload: dict[str, Any]) -> object:
+        if self._stopped is None:
+            try:
+                self._expect_quiet()
+                self._questions.put(json.dumps(payload).encode() + b"\n")
+                return self._reply()
+            except _Stopped as reason:
+                # A late reply would be taken for the next question's, so nothing more is asked.
+                self.close()
+                self._errors.join(timeout=0.5)
+                self._stopped = f"{reason}{self._last_words()}"
+        return failure(self._stopped, fault="down")
+
+    def close(self) -> None:
+        self._questions.put(None)
+        with suppress(TimeoutExpired):
+            self._process.wait(EXIT_PATIENCE_S)
+
+    def _expect_quiet(self) -> None:
+        while not self._messages.empty():
+            message = self._messages.get()
+            if isinstance(message, _Stopped):
+                raise message
+            if self._answered and self._fields.has_answer(message):
+                raise _Stopped("The target sent two replies to one question. Send one line.")
+
+    def _reply(self) -> object:
+        started = time.monotonic()
+        deadline = started + self._silence_s + self._wait_s
+        hinted = self._answered
+        stray = None
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                message = self._messages.get(timeout=min(left, HINT_AFTER_S))
+            except Empty:
+                if not hinted and time.monotonic() - started >= HINT_AFTER_S:
+                    hinted = True
+                    self._say(f"Waiting for the target's first JSON line.{self._last_words()}")
+                continue
+            if isinstance(message, _Stopped):
+                raise message
+            if self._fields.has_answer(message) or self._fields.error(message):
+                self._answered, self._wait_s = True, 0.0
+                return message
+            stray = message
+            deadline = min(deadline, time.monotonic() + STRAY_PATIENCE_S + self._wait_s)
+        if stray:
+            raise _Stopped(self._fields.exchange(stray, 0).error)
+        if stray is not None:
+            raise _Stopped("The target's reply is not one line of UTF-8 JSON.")
+        raise _Stopped(f"The target sent no reply for {self._silence_s:g} s.")
+
+    def _last_words(self) -> str:
+        lines = [excerpt(line) for line in self._noise.copy()]
+        return f" It last printed: {' | '.join(lines)}" if lines else ""
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            while line := self._questions.get():
+                pipe.write(line)
+                pipe.flush()
+
+    def _drain(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while line := pipe.readline(2**16):
+                self._note(line)
+
+    def _note(self, line: bytes) -> None:
+        if line.strip():
+            self._noise.append(line[:300])
+
+    def _read(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while line := pipe.readline(MAX_REPLY_BYTES + 1):
+                if len(line) > MAX_REPLY_BYTES:
+                    too_long = f"The target printed a line of over {MAX_REPLY_BYTES >> 20} MB."
+                    self._messages.put(_Stopped(too_long))
+                    return
+                self._sort(line)
+        with suppress(TimeoutExpired):
+            self._process.wait(EXIT_PATIENCE_S)
+        status = self._process.returncode
+        ending = "closed its output" if status is None else f"exited with status {status}"
+        self._messages.put(_Stopped(f"The target {ending} before it had answered everything."))
+
+    def _sort(self, line: bytes) -> None:
+        """Plain text and JSON logs are noise. Broken JSON may be a reply, so it is a stray."""
+        message: object = None
+        if line.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+            message = {}
+            with suppress(ValueError):
+                message = decode(line)
+        if self._fields.has_answer(message):
+            self._messages.put(message)
+            return
+        self._note(line)
+        if isinstance(message, dict) and not any(key.lower() in _LOG_KEYS for key in message):
+            self._messages.put(message)
+
+
+@contextmanager
+def open_command(
+    argv: list[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    fields: Fields,
+    *,
+    silence_s: float,
+    wait_s: float,
+    say: Callable[[str], None],
+) -> Iterator[Callable[[dict[str, Any]], object]]:
+    """Gives a function from a payload to the decoded reply, or to a failed `Exchange`."""
+    # Without these, a Python program holds its replies back, or writes them in a legacy encoding.
+    python = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
+    try:
+        process = Popen(
+            argv,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=folder,
+            env={**os.environ, **python, **environment},
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise BenchError(
+            f"Cannot start the target `{argv[0]}`: {error.strerror}. It is not run by a shell."
+        ) from error
+    conversation = _Conversation(process, fields, silence_s, wait_s, say)
+    keeper = [sys.executable, "-I", "-S", target_keeper.__file__, str(process.pid)]
+    with Popen(keeper, stdin=PIPE, start_new_session=True):
+        try:
+            yield conversation.send
+        finally:
+            conversation.close()

@@ -1,0 +1,168 @@
+"""A target's own field names: what is sent under which, and where its reply keeps what."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from bench.errors import BenchError, suggestion
+from bench.records import Exchange, Request, ToolCall
+
+MAX_REPLY_BYTES = 16 * 2**20
+SENT = ("question", "k", "system")
+READ = ("answer", "sources", "thinking", "tool_calls", "error")
+LEFT_OUT = "-"
+
+_SENT_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+)*")
+_READ_PATH = re.compile(r"[^.\[\]]+(\[\d*\])*(\.[^.\[\]]+(\[\d*\])*)*")
+_STEP = re.compile(r"\[\d*\]|[^.\[\]]+")
+
+
+class _Absent(Exception):
+    """A path leads nowhere in this reply."""
+
+
+def failure(error: str, **details: Any) -> Exchange:
+    return Exchange(outcome="failed", error=error, **details)
+
+
+def excerpt(reply: bytes) -> str:
+    return " ".join(reply[:300].decode(errors="replace").split())
+
+
+def decode(reply: bytes) -> object:
+    """Raises ValueError, also for nesting beyond the interpreter's limit of about 1,000."""
+    try:
+        return json.loads(reply)
+    except RecursionError as error:
+        raise ValueError("nested too deeply") from error
+
+
+class Fields:
+    def __init__(self, mapping: Mapping[str, str], k: int) -> None:
+        for name, path in mapping.items():
+            if name not in SENT + READ:
+                raise BenchError(f"A target has no field '{name}'.{suggestion(name, SENT + READ)}")
+            if name in SENT and not _SENT_PATH.fullmatch(path):
+                raise BenchError(f"Cannot send {name} as '{path}'. Write a name, or input.text.")
+            if not _READ_PATH.fullmatch(path):
+                raise BenchError(
+                    f"Cannot read {name} from '{path}'. Write a path such as data.text, "
+                    "choices[0].text or Kaynaklar[].Kaynak."
+                )
+            if path == LEFT_OUT and name in ("question", "answer"):
+                raise BenchError(f"A target's {name} cannot be left out. Name its field.")
+        self._paths = {name: name for name in SENT + READ} | dict(mapping)
+        self._steps = {
+            name: _STEP.findall(path) for name, path in self._paths.items() if path != LEFT_OUT
+        }
+        self._k = k
+        sent = [f"{self._paths[name]}." for name in SENT if name in self._steps]
+        if sum(one.startswith(other) for one in sent for other in sent) > len(sent):
+            raise BenchError("question, k and system are sent under clashing names. Part them.")
+
+    def payload(self, request: Request) -> dict[str, Any]:
+        values: dict[str, object] = {"question": request.messages[-1].content, "k": self._k}
+        if request.messages[0].role == "system":
+            values["system"] = request.messages[0].content
+        payload: dict[str, Any] = {}
+        for name, value in values.items():
+            if steps := self._steps.get(name):
+                place = payload
+                for step in steps[:-1]:
+                    place = place.setdefault(step, {})
+                place[steps[-1]] = value
+        return payload
+
+    def has_answer(self, message: object) -> bool:
+        """Whether it has the field, whatever is in it."""
+        try:
+            self._read(message, "answer")
+        except _Absent:
+            return False
+        return True
+
+    def error(self, reply: object) -> str:
+        return _text(self._optional(reply, "error") or "")
+
+    def exchange(self, reply: object, seconds: float) -> Exchange:
+        answer = self._optional(reply, "answer")
+        if not answer and (error := self.error(reply)):
+            return failure(f"The target reported an error: {error[:500]}")
+        if not isinstance(answer, str | int | float):
+            known = ", ".join(list(reply)[:20]) if isinstance(reply, dict) else ""
+            return failure(
+                f"The reply has no text at '{self._paths['answer']}' (its fields: "
+                f"{_text(known)[:300] or 'none'}). Say where it is with --field answer=PATH."
+            )
+        try:
+            calls = [_tool_call(call) for call in self._optional(reply, "tool_calls") or ()]
+        except (TypeError, ValidationError):
+            return failure("The reply's tool_calls are not a list of {name, arguments, result}.")
+        return Exchange(
+            outcome="stop",
+            text=_text(answer),
+            thinking=_text(self._optional(reply, "thinking") or ""),
+            sources=self._sources(reply),
+            tool_calls=calls,
+            # The calls' own seconds are added back when the answer is timed.
+            total_s=max(0.0, seconds - sum(call.seconds or 0 for call in calls)),
+        )
+
+    def _sources(self, reply: object) -> list[str] | None:
+        """None unless the path leads to names. Null is how Go and C# write an empty list."""
+        try:
+            found = self._read(reply, "sources")
+        except _Absent:
+            return None
+        names = found if isinstance(found, list) else [] if found is None else [found]
+        if any(isinstance(name, dict | list) for name in names):
+            return None
+        return ["" if name is None else _text(name) for name in names]
+
+    def _read(self, reply: object, name: str) -> Any:
+        if name not in self._steps:
+            raise _Absent
+        return _follow(reply, self._steps[name])
+
+    def _optional(self, reply: object, name: str) -> Any:
+        try:
+            return self._read(reply, name)
+        except _Absent:
+            return None
+
+
+def _follow(node: object, steps: list[str]) -> object:
+    if not steps or (node is None and steps[0] == "[]"):
+        return node
+    step, rest = steps[0], steps[1:]
+    if step == "[]" and isinstance(node, list):
+        found = [_follow(item, rest) for item in node]
+        if "[]" not in rest:
+            return found
+        return [leaf for branch in found if isinstance(branch, list) for leaf in branch]
+    if step[0] == "[" and isinstance(node, list) and int(step[1:-1]) < len(node):
+        return _follow(node[int(step[1:-1])], rest)
+    if isinstance(node, dict):
+        # Web frameworks change the case of the names that their users wrote.
+        for key in (step, *(key for key in node if key.lower() == step.lower())):
+            if key in node:
+                return _follow(node[key], rest)
+    raise _Absent
+
+
+def _text(value: object) -> str:
+    """JSON can carry half of a character, which could not be stored."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="replace").decode()
+
+
+def _tool_call(call: object) -> ToolCall:
+    if not isinstance(call, dict):
+        raise TypeError
+    fields = {key: call[key] for key in ToolCall.model_fields if call.get(key) is not None}
+    for key in fields.keys() & {"id", "name", "arguments", "result"}:
+        fields[key] = _text(fields[key])
+    return ToolCall.model_validate(fields)

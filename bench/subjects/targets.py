@@ -1,0 +1,116 @@
+"""A target: the owner's assistant, behind HTTP, a command or an MCP tool."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench.config import Config, TargetConfig, arguments, reveal
+from bench.errors import BenchError, suggestion
+from bench.files import Home
+from bench.records import Exchange, Job, Request, Setup
+from bench.subjects.base import Subject, with_retries
+from bench.subjects.target_fields import Fields
+
+# A target seldom streams, so it is silent for as long as its slowest answer takes.
+SILENCE_S = 1800.0
+SILENCE_VARIABLE = "BENCH_TARGET_SILENCE_S"
+WAIT_PAUSE_S = 0.25
+UNNAMED = "assistant"
+
+Send = Callable[[dict[str, Any]], object]  # Gives the decoded reply, or a failed `Exchange`.
+
+
+class Target:
+    def __init__(self, name: str, send: Send, fields: Fields, wait_s: float | None) -> None:
+        """`wait_s` is None for a program of ours, which will not come back once it is down."""
+        self._name = name
+        self._send = send
+        self._fields = fields
+        self._may_return = wait_s is not None
+        self._starting_until = time.monotonic() + (wait_s or 0)
+
+    def describe(self) -> Setup:
+        return Setup(target=self._name)
+
+    def answer(self, request: Request) -> list[Exchange]:
+        payload = self._fields.payload(request)
+        if not self._may_return:
+            return [self._attempt(payload)]
+        return [with_retries(lambda: self._once_up(payload))]
+
+    def _once_up(self, payload: dict[str, Any]) -> Exchange:
+        """An open port proves little, so start-up is over at the first real reply."""
+        while (exchange := self._attempt(payload)).fault:
+            if time.monotonic() >= self._starting_until:
+                break
+            time.sleep(WAIT_PAUSE_S)
+        self._starting_until = 0.0
+        return exchange
+
+    def _attempt(self, payload: dict[str, Any]) -> Exchange:
+        started = time.perf_counter()
+        reply = self._send(payload)
+        if isinstance(reply, Exchange):
+            return reply
+        return self._fields.exchange(reply, time.perf_counter() - started)
+
+
+@contextmanager
+def open_target(
+    job: Job, config: Config, home: Home, say: Callable[[str], None] = lambda line: None
+) -> Iterator[Subject]:
+    name, table = _table(job, config)
+    fields = Fields(table.fields | job.target_fields, job.k)
+    with _open(name, table, job, home, fields, say) as send:
+        yield Target(name, send, fields, job.wait_s if table.url else None)
+
+
+def _table(job: Job, config: Config) -> tuple[str, TargetConfig]:
+    if job.target_command:
+        return UNNAMED, TargetConfig(command=job.target_command)
+    typed = job.target or ""
+    if typed in config.targets:
+        return typed, config.targets[typed]
+    if re.search("[:/.]|^localhost$", typed):
+        return UNNAMED, TargetConfig(url=typed)
+    raise BenchError(
+        f"There is no target '{typed}'.{suggestion(typed, config.targets)} "
+        f"Give its address, or add a [targets.{typed}] table to bench.toml."
+    )
+
+
+def _open(
+    name: str, table: TargetConfig, job: Job, home: Home, fields: Fields, say: Callable[[str], None]
+) -> AbstractContextManager[Send]:
+    if table.tool:
+        from bench.subjects.mcp_target import open_mcp_tool
+
+        return open_mcp_tool(name, table, home, job.wait_s)
+    if table.command is None:
+        from bench.subjects.target_http import open_http
+
+        return open_http(table.url or "", table.headers, _silence_s())
+    from bench.subjects.target_command import open_command
+
+    return open_command(
+        arguments(table.command),
+        Path.cwd() if job.target_command else home.root,
+        {variable: reveal(value) for variable, value in table.env.items()},
+        fields,
+        silence_s=_silence_s(),
+        wait_s=job.wait_s,
+        say=say,
+    )
+
+
+def _silence_s() -> float:
+    typed = os.environ.get(SILENCE_VARIABLE, "").strip()
+    if not typed:
+        return SILENCE_S
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", typed) or float(typed) == 0:
+        raise BenchError(f"${SILENCE_VARIABLE} is '{typed}'. Set it to a number of seconds.")
+    return float(typed)
