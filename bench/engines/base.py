@@ -1,6 +1,6 @@
 """What the rest of the package may ask of a model server, and what a server needs of its rig."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +8,8 @@ from typing import Protocol
 
 from bench.errors import CouldNotFinish
 from bench.records import EngineInfo, Exchange, Hardware, ModelFile, ModelInfo, Request
+
+DEFAULT_CONTEXT = 4096  # For a request that comes before any load, and names no context.
 
 
 class DoesNotFit(CouldNotFinish):
@@ -62,7 +64,10 @@ class Loaded:
 
 
 class Engine(Protocol):
-    """One model on one server, from `open_engine`. Leaving its context unloads the model."""
+    """One model on one server, from `open_engine`. Leaving its context unloads the model.
+
+    `info`, `model` and `not_applied` may learn more at the first load, and then stay as they are.
+    """
 
     @property
     def info(self) -> EngineInfo: ...
@@ -86,7 +91,18 @@ class Engine(Protocol):
         """
 
     def chat(self, request: Request) -> Exchange:
-        """One try. A failure is an outcome, not an exception."""
+        """One try. A failure is an outcome; only an answer from another model is an exception."""
 
     def count_tokens(self, text: str) -> int | None:
         """None where the engine has no tokenizer to ask."""
+
+
+def failure_of(load: Callable[[], object]) -> Exchange | None:
+    """For a load in the course of a chat, where a failure is an outcome."""
+    try:
+        load()
+    except DoesNotFit as error:
+        return Exchange(outcome="out_of_memory", error=str(error))
+    except CouldNotFinish as error:
+        return Exchange(outcome="failed", error=str(error), fault="down")
+    return None

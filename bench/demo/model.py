@@ -1,0 +1,123 @@
+"""The demo's model: SmolLM2-135M-Instruct, turned from its publisher's safetensors into GGUF."""
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from bench.engines.hub import download
+from bench.engines.install import cache_folder
+from bench.files import read_text
+
+if TYPE_CHECKING:
+    import gguf
+    import numpy as np
+    from numpy.typing import NDArray
+
+REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SOURCE = f"https://huggingface.co/{REPOSITORY}"
+QUANTISATIONS = ("Q8_0", "Q4_0")
+
+
+def demo_models(say: Callable[[str], None]) -> list[Path]:
+    """One file per quantisation. The same input always gives the same bytes."""
+    folder = cache_folder() / "models"
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"SmolLM2-135M-Instruct-{kind}.gguf" for kind in QUANTISATIONS]
+    with FileLock(folder / "lock"):
+        for path, kind in zip(paths, QUANTISATIONS, strict=True):
+            if not path.exists():
+                partial = path.with_suffix(".partial")
+                _convert(partial, kind, say)
+                partial.replace(path)
+    return paths
+
+
+def _convert(path: Path, kind: str, say: Callable[[str], None]) -> None:
+    import gguf
+
+    shape, tokenizer, chat = (
+        json.loads(read_text(download(REPOSITORY, f"{name}.json", say)))
+        for name in ("config", "tokenizer", "tokenizer_config")
+    )
+    weights = download(REPOSITORY, "model.safetensors", say)
+    say(f"Making the {kind} quantisation")
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_name("SmolLM2 135M Instruct")
+    writer.add_repo_url(SOURCE)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{kind}"])
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    _add_shape(writer, shape)
+    _add_tokenizer(writer, shape, tokenizer)
+    writer.add_chat_template(chat["chat_template"])
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
+    heads = {"q_proj": shape["num_attention_heads"], "k_proj": shape["num_key_value_heads"]}
+    for original, tensor in _tensors(weights):
+        name = names[original.removesuffix(".weight")] + ".weight"
+        if count := heads.get(original.split(".")[-2]):
+            # llama.cpp rotates neighbouring rows together; these weights keep two halves.
+            tensor = (
+                tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+            )
+        if tensor.ndim == 1:
+            writer.add_tensor(name, tensor)
+            continue
+        # The embeddings are also the output layer, which four bits would spoil.
+        precision = gguf.GGMLQuantizationType["Q8_0" if name == "token_embd.weight" else kind]
+        writer.add_tensor(name, gguf.quantize(tensor, precision), raw_dtype=precision)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def _add_shape(writer: "gguf.GGUFWriter", shape: dict[str, Any]) -> None:
+    writer.add_context_length(shape["max_position_embeddings"])
+    writer.add_embedding_length(shape["hidden_size"])
+    writer.add_feed_forward_length(shape["intermediate_size"])
+    writer.add_block_count(shape["num_hidden_layers"])
+    writer.add_head_count(shape["num_attention_heads"])
+    writer.add_head_count_kv(shape["num_key_value_heads"])
+    writer.add_rope_dimension_count(shape["hidden_size"] // shape["num_attention_heads"])
+    writer.add_rope_freq_base(shape["rope_theta"])
+    writer.add_layer_norm_rms_eps(shape["rms_norm_eps"])
+    writer.add_vocab_size(shape["vocab_size"])
+
+
+def _add_tokenizer(
+    writer: "gguf.GGUFWriter", shape: dict[str, Any], tokenizer: dict[str, Any]
+) -> None:
+    from gguf import TokenType
+
+    vocabulary = tokenizer["model"]["vocab"]
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types(
+        [TokenType.CONTROL if t in special else TokenType.NORMAL for t in tokens]
+    )
+    writer.add_token_merges(tokenizer["model"]["merges"])
+    writer.add_bos_token_id(shape["bos_token_id"])
+    writer.add_eos_token_id(shape["eos_token_id"])
+    writer.add_pad_token_id(shape["pad_token_id"])
+    writer.add_add_bos_token(False)
+
+
+def _tensors(path: Path) -> Iterator[tuple[str, "NDArray[np.float32]"]]:
+    """A safetensors file of bfloat16: a length, a JSON index of that length, then the numbers."""
+    import numpy as np
+
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        index = json.loads(file.read(length))
+        index.pop("__metadata__", None)
+        for name, entry in sorted(index.items()):
+            start, end = entry["data_offsets"]
+            file.seek(8 + length + start)
+            halves = np.frombuffer(file.read(end - start), dtype="<u2")
+            yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])

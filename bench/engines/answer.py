@@ -1,0 +1,207 @@
+"""An answer as it streams in, whatever the protocol, and what an engine's error means."""
+
+import json
+import math
+import re
+from bisect import bisect_right
+from itertools import accumulate
+from time import perf_counter
+from typing import Any
+
+from bench.records import Exchange, Outcome, ToolCall, ToolSpec
+
+MAX_ANSWER_CHARACTERS = 8_000_000
+MAX_TOOL_CALLS = 1_000
+MAX_ERROR_CHARACTERS = 500
+
+OUT_OF_MEMORY = re.compile(
+    r"out ?of ?(device ?|host ?)?memory|(insufficient|not enough|more system) memory|bad_alloc"
+    r"|(failed|unable) to allocate|malloc failed|memory layout cannot be allocated"
+    r"|cannot allocate memory|insufficient (system resources|vram)",
+    re.IGNORECASE,
+)
+_BEYOND_CONTEXT = re.compile(
+    r"(exceed|longer than|greater than|overflow).{0,60}(context|max_seq_len|model length)"
+    r"|maximum context length|context (length|size|window).{0,40}exceed",
+    re.IGNORECASE,
+)
+_OPEN, _CLOSE = "<think>", "</think>"
+_SPACE = re.compile(r"\s*")
+
+
+class Unreadable(ValueError):
+    """The stream is past a limit, or is not what the protocol says."""
+
+
+def count(value: object) -> int | None:
+    """An engine's number of tokens or bytes. Anything that cannot be one is unknown."""
+    return value if type(value) is int and 0 <= value < 2**53 else None
+
+
+def seconds(value: Any, per_second: float = 1) -> float | None:
+    usable = type(value) in (int, float) and 0 < value < 2**63 and math.isfinite(value)
+    return value / per_second if usable else None
+
+
+def dig(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def text_at(data: Any, *keys: str) -> str | None:
+    found = dig(data, *keys)
+    return whole(found) if isinstance(found, str) and found else None
+
+
+def objects_at(data: Any, *keys: str) -> list[dict[str, Any]]:
+    found = dig(data, *keys)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def whole(text: str) -> str:
+    """JSON may split a character into two escapes, or hold half of one, which cannot be stored."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def error_message(record: Any) -> str:
+    error = dig(record, "error") or dig(record, "detail") or record
+    message = dig(error, "message") or error
+    return whole(message if isinstance(message, str) else json.dumps(message))
+
+
+def outcome_of(error: str) -> Outcome:
+    if _BEYOND_CONTEXT.search(error):
+        return "beyond_context"
+    if OUT_OF_MEMORY.search(error):
+        return "out_of_memory"
+    return "loop" if "token repeat limit" in error else "failed"
+
+
+def tool_schemas(tools: list[ToolSpec]) -> list[dict[str, Any]]:
+    return [{"type": "function", "function": tool.model_dump()} for tool in tools]
+
+
+def call_arguments(call: ToolCall) -> dict[str, Any]:
+    """For the history. Engines refuse a whole conversation over one malformed call in it."""
+    try:
+        parsed = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def split_thinking(text: str) -> tuple[str, int]:
+    """The thinking that leads a text, and where the answer starts."""
+    thoughts, start = [], 0
+    closed = text.find(_CLOSE)
+    if closed >= 0 and text.find(_OPEN, 0, closed) < 0:
+        # The chat template opened the block, so only its end is in the reply.
+        thoughts, start = [text[:closed]], closed + len(_CLOSE)
+    while text.startswith(_OPEN, opened := _after_space(text, start)):
+        closed = text.find(_CLOSE, opened)
+        end = closed if closed >= 0 else len(text)
+        thoughts.append(text[opened + len(_OPEN) : end])
+        start = min(end + len(_CLOSE), len(text))
+    return "".join(thoughts).strip(), _after_space(text, start) if thoughts else 0
+
+
+def _after_space(text: str, start: int) -> int:
+    found = _SPACE.match(text, start)
+    return found.end() if found else start
+
+
+class Answer:
+    """Collects one stream. A protocol says how to read a line of it."""
+
+    def __init__(self) -> None:
+        self.started = perf_counter()
+        self.first_token_at: float | None = None
+        self.last_token_at: float | None = None
+        self.model: str | None = None  # Who says that it is answering.
+        self.outcome: Outcome | None = None  # Set by the closing record, or by an error.
+        self.error: str | None = None
+        self.error_status: int | None = None
+        self.streamed = True
+        self.text: list[str] = []
+        self.thinking: list[str] = []
+        self._text_times: list[float] = []
+        self._calls: dict[object, tuple[str, str, list[str]]] = {}
+        self._chunks = 0
+        self._characters = 0
+
+    def read(self, line: bytes, at: float) -> None:
+        raise NotImplementedError
+
+    def counters(self) -> dict[str, Any]:
+        """Fields of `Exchange`."""
+        raise NotImplementedError
+
+    def ended(self) -> None:
+        """The server closed the stream in good order."""
+
+    def fail(self, error: str, status: int | None = None) -> None:
+        self.error = error[:MAX_ERROR_CHARACTERS]
+        self.error_status = status
+        self.outcome = "failed" if status == 429 else outcome_of(self.error)
+
+    def add(self, text: str | None, thinking: str | None, at: float) -> None:
+        if text:
+            self.text.append(text)
+            self._text_times.append(at)
+        if thinking:
+            self.thinking.append(thinking)
+        if text or thinking:
+            self._heard(len(text or "") + len(thinking or ""), at)
+
+    def add_call(self, key: object, id: str, name: str, arguments: str, at: float) -> None:
+        """A call, or a further fragment of the one with this key."""
+        known_id, known_name, fragments = self._calls.get(key, ("", "", []))
+        fragments.append(arguments)
+        self._calls[key] = (known_id or id, known_name or name, fragments)
+        if len(self._calls) > MAX_TOOL_CALLS:
+            raise Unreadable(f"it holds over {MAX_TOOL_CALLS:,} tool calls")
+        self._heard(len(id) + len(name) + len(arguments), at)
+
+    def _heard(self, characters: int, at: float) -> None:
+        if self.first_token_at is None:
+            self.first_token_at = at
+        self.last_token_at = at
+        self._chunks += 1
+        self._characters += characters
+        if self._characters > MAX_ANSWER_CHARACTERS:
+            raise Unreadable(f"it is over the limit of {MAX_ANSWER_CHARACTERS:,} characters")
+
+    def exchange(self, ended_at: float, **fault: Any) -> Exchange:
+        text, thinking = "".join(self.text), "".join(self.thinking)
+        # Where the engine has already set the thinking apart, a tag in the answer is only text.
+        inline, start = ("", 0) if thinking.strip() else split_thinking(text)
+        visible = _after_space(text, start)
+        answered_at = None
+        if visible < len(text):
+            answered_at = self._text_times[
+                bisect_right(list(accumulate(map(len, self.text))), visible)
+            ]
+        moments = {
+            "first_token_s": self.first_token_at,
+            "first_answer_s": answered_at,
+            "last_token_s": self.last_token_at,
+        }
+        # A reply that came in one piece says nothing about when its tokens were made.
+        clock = {name: at - self.started for name, at in moments.items() if at and self.streamed}
+        counters = self.counters() if self.error is None else {}
+        if self.error is None and not (inline or thinking) and not counters.get("thinking_tokens"):
+            counters["thinking_tokens"] = 0
+        return Exchange(
+            outcome=self.outcome or "failed",
+            error=self.error,
+            text=whole(text[start:]),
+            thinking=whole(inline or thinking),
+            tool_calls=[
+                ToolCall(id=whole(id), name=whole(name), arguments=whole("".join(fragments)))
+                for id, name, fragments in self._calls.values()
+            ],
+            total_s=ended_at - self.started,
+            chunks=self._chunks,
+            **(counters | clock | fault),
+        )

@@ -1,0 +1,245 @@
+"""A llama-server that bench starts for one GGUF file, and stops."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from bench import net
+from bench.config import EngineConfig, arguments
+from bench.engines import hub, identity, llama_cpp
+from bench.engines.answer import OUT_OF_MEMORY
+from bench.engines.base import DEFAULT_CONTEXT, DoesNotFit, Host, Loaded, Process, failure_of
+from bench.engines.compatible import Chat, choose, entries, unapplied
+from bench.engines.dialects import LLAMA_CPP
+from bench.engines.server import Server
+from bench.engines.settings import checked
+from bench.errors import BenchError, CouldNotFinish
+from bench.files import Home
+from bench.records import EngineInfo, Exchange, Request, new_id
+
+ANSWER_WAIT_S = 60.0
+MAX_LOG_BYTES = 4 * 2**20
+
+
+def server_command(table: EngineConfig | None, host: Host, say: Callable[[str], None]) -> list[str]:
+    """The owner's build, else the one on PATH, else the pinned one."""
+    if table and table.command:
+        program, *rest = arguments(table.command)
+        if host.remote:
+            return [program, *rest]
+        if (found := shutil.which(Path(program).expanduser())) is None:
+            raise BenchError(f"There is no program {program}. Correct `command` in bench.toml.")
+        return [str(found), *rest]
+    if on_path := shutil.which("llama-server"):
+        return [on_path]
+    from bench.engines.install import llama_server
+
+    return [str(llama_server(say, host.inventory().gpus))]
+
+
+def server_info(command: Sequence[str], host: Host, table: EngineConfig | None) -> EngineInfo:
+    version = llama_cpp.version(_printed([*command, "--version"], host))
+    return identity.engine_info(LLAMA_CPP.name, version, table)
+
+
+def _printed(argv: Sequence[str], host: Host) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "output")
+        with host.launch(argv, log) as process:
+            deadline = time.monotonic() + ANSWER_WAIT_S
+            while process.alive() and time.monotonic() < deadline:
+                time.sleep(0.01)
+        return _read(log)
+
+
+def _read(log: Path) -> str:
+    """The end of a log. Vocabularies put broken UTF-8 there."""
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - MAX_LOG_BYTES, 0))
+        return file.read().decode(errors="replace")
+
+
+def _last_words(log: Path) -> list[str]:
+    return [line.strip()[:300] for line in _read(log).splitlines() if line.strip()][-30:]
+
+
+def _weights(order: identity.Order) -> tuple[str, str | None]:
+    """The path of the first shard on the rig, and its source where the name tells."""
+    name = order.model
+    if name.startswith("hf:"):
+        repository, file = hub.split_name(name)
+        if order.host.remote:
+            raise BenchError(
+                f"{name} would be downloaded here, and the engine runs on another rig. Run "
+                f"`hf download {repository} {file}` there, and give --model the path it prints."
+            )
+        paths = [hub.download(repository, shard, order.say) for shard in hub.shards(file)]
+        return str(paths[0]), f"https://huggingface.co/{repository}"
+    path = name if name.lower().endswith(".gguf") else order.declared().path
+    if path is None:
+        raise BenchError(
+            f"'{name}' is no file that llama-server can be started with. Give --model a .gguf path "
+            "or hf:ORG/REPO/FILE.gguf, or choose a running engine with --engine."
+        )
+    if order.host.remote:
+        return hub.shards(path)[0], identity.hub_source(path)
+    shards = [Path(shard).expanduser().absolute() for shard in hub.shards(path)]
+    if missing := next((shard for shard in shards if not shard.is_file()), None):
+        beside = [file.name for file in missing.parent.glob("*.gguf")]
+        raise identity.unknown_model(missing.name, str(missing.parent), beside, "Check the path.")
+    return str(shards[0]), identity.hub_source(str(shards[0]))
+
+
+class Embedded:
+    def __init__(self, order: identity.Order, home: Home) -> None:
+        self._order, self._home = order, home
+        chosen = checked(
+            order.settings,
+            llama_cpp.SETTINGS,
+            "llama-server",
+            "Any other flag can go in the engine's `command` in bench.toml. ",
+        )
+        self._path, source = _weights(order)
+        self._known: list[dict[str, Any]] = [{"source": source}]
+        if not order.host.remote:
+            self._known.append(identity.from_gguf(Path(self._path)))
+        self._files = order.host.hash_weights(self._path)
+        if not self._files:
+            raise BenchError(f"The rig has no file {self._path}. Give the path that it has there.")
+        self.model = identity.identify(order, order.model, self._files, *self._known)
+        self._alias = self.model.name.replace(",", " ")  # A comma would make it two.
+        self.not_applied = [] if self.model.can_think else ["think"]
+
+        self._program = server_command(order.table, order.host, order.say)
+        self.info = server_info(self._program, order.host, order.table)
+        self._flags = llama_cpp.flags_for(chosen)
+        inherited = [] if order.host.remote else llama_cpp.flags_in(os.environ)
+        self._settings = llama_cpp.settings_in([*inherited, *self._program[1:], *self._flags])
+        self.process: Process | None = None
+        self._running = ExitStack()
+        self._own_flags: list[str] | None = None
+        self._loaded: Loaded | None = None
+        self._context = DEFAULT_CONTEXT
+
+    def load(self, context_tokens: int) -> Loaded:
+        context = min(context_tokens, self.model.context_tokens or context_tokens)
+        resized = context != self._context and "context" not in self._settings
+        if self._loaded and not resized and self.process and self.process.alive():
+            return replace(self._loaded, seconds=None)
+        self.close()
+        self._context = context
+        try:
+            self._loaded = self._start()
+        except BaseException:
+            self.close()
+            raise
+        return self._loaded
+
+    def chat(self, request: Request) -> Exchange:
+        # Also starts the server again if it died under the last request.
+        context = self._context if self._loaded else request.context_tokens or DEFAULT_CONTEXT
+        exchange = failure_of(lambda: self.load(context)) or self._chat.ask(request)
+        if exchange.fault and self._loaded and (cause := _out_of_memory(self._log)):
+            self.close()
+            return exchange.model_copy(
+                update={"outcome": "out_of_memory", "error": cause, "fault": None}
+            )
+        return exchange
+
+    def count_tokens(self, text: str) -> int | None:
+        return self._chat.count_tokens(text) if self._loaded else None
+
+    def close(self) -> None:
+        self._loaded = self.process = None
+        self._running.close()
+
+    def _argv(self) -> list[str]:
+        if self._own_flags is None:
+            offered = _printed([*self._program, "--help"], self._order.host)
+            self._own_flags = ["--jinja"] if "--no-jinja" not in self._program else []
+            # Saving the last prompt to main memory would be timed as part of the next one.
+            if "--cache-ram" in offered:
+                self._own_flags += ["--cache-ram", "0"]
+            # Recent builds tell where the layers went only at level 4. In older ones that level
+            # logs every token. The pinned build's help still calls it debug, but has --no-ui.
+            if "4: trace" in offered or "--no-ui" in offered:
+                self._own_flags += ["--verbosity", "4"]
+            if "slots" not in self._settings:
+                self._own_flags += ["--parallel", "1"]
+        # The slots share the context out between them.
+        slots = self._settings.get("slots", "")
+        context = self._context * (int(slots) if slots.isdecimal() else 1)
+        sized = [] if "context" in self._settings else ["--ctx-size", str(context)]
+        model = ["--model", self._path, "--alias", self._alias]
+        address = ["--host", "127.0.0.1", "--port", "{port}"]
+        return [*self._program, *self._own_flags, *self._flags, *sized, *model, *address]
+
+    def _start(self) -> Loaded:
+        argv = self._argv()
+        self._log = self._home.make(self._home.logs) / f"llama-server-{new_id()}.log"
+        started = time.perf_counter()
+        process = self._running.enter_context(self._order.host.launch(argv, self._log))
+        server = self._running.enter_context(closing(Server(process.url, self._order.table)))
+        self._wait_until_ready(process, server.load_s)
+        took = time.perf_counter() - started
+        self.process = process
+
+        entry = choose(entries(server), self._alias, server)
+        self._chat = Chat(server, LLAMA_CPP, [entry["id"]])
+        facts = LLAMA_CPP.facts(server, entry, ())
+        self.model = identity.identify(
+            self._order, self._order.model, self._files, facts.model, *self._known
+        )
+        self.not_applied = unapplied(LLAMA_CPP, facts)
+        if self.info.version_origin != "measured":
+            self.info = identity.engine_info(
+                self.info.name, LLAMA_CPP.version(server), self._order.table
+            )
+        report = llama_cpp.read_log(_read(self._log), self._settings)
+        settings: dict[str, str | None] = {
+            **llama_cpp.DEFAULTS,
+            **self._settings,
+            **report.settings,
+        }
+        return Loaded(
+            took, facts.context_tokens, report.gpu_share, report.backend, settings, report.gpu_names
+        )
+
+    def _wait_until_ready(self, process: Process, wait_s: float) -> None:
+        deadline = time.monotonic() + wait_s
+        with net.client(process.url, timeout=5) as client:
+            while process.alive():
+                if time.monotonic() > deadline:
+                    raise CouldNotFinish(
+                        f"llama-server was not ready after {wait_s:.0f} s. See {self._log}."
+                    )
+                try:
+                    if client.get(f"{process.url}/health").status_code != 503:
+                        return
+                except httpx.TransportError:
+                    pass  # It is not listening yet.
+                time.sleep(0.02)
+        self._running.close()  # The log is complete only now.
+        if cause := _out_of_memory(self._log):
+            raise DoesNotFit(cause)
+        lines = _last_words(self._log)
+        said = next((line for line in lines if "error" in line.lower()), "".join(lines[-1:]))
+        raise CouldNotFinish(
+            f"llama-server stopped while starting: {said}\nIts log is {self._log}."
+        )
+
+
+def _out_of_memory(log: Path) -> str | None:
+    # It carries on without pinned memory, and says so in the same words.
+    lines = [line for line in _last_words(log) if "pinned" not in line]
+    return next((line for line in lines if OUT_OF_MEMORY.search(line)), None)

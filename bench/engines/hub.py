@@ -1,0 +1,62 @@
+"""Files from Hugging Face. Its client keeps them in its cache, and never shows a partial one."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from bench.errors import BenchError, CouldNotFinish
+
+_NAME = re.compile(r"hf:/*([\w.-]+/[\w.-]+)/(?:(?:blob|resolve)/main/)?(.+\.gguf)", re.IGNORECASE)
+SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The repository and the file in `hf:ORG/REPO/FILE.gguf`."""
+    found = _NAME.fullmatch(name)
+    if found is None or ".." in found[2].split("/"):
+        raise BenchError(f"'{name}' names no file. Write hf:ORG/REPO/FILE.gguf.")
+    return found[1], found[2]
+
+
+def shards(file: str) -> list[str]:
+    """Every file of the model that this one belongs to, in order."""
+    found = SHARD.search(file)
+    if found is None:
+        return [file]
+    return [SHARD.sub(f"-{n:05}-of-{found[2]}", file) for n in range(1, int(found[2]) + 1)] or [
+        file
+    ]
+
+
+def download(
+    repository: str, file: str, say: Callable[[str], None], revision: str | None = None
+) -> Path:
+    """A cached copy is used as it is, so that a model cannot change between two runs."""
+    import huggingface_hub as hub
+    from huggingface_hub import errors
+
+    try:
+        cached = hub.try_to_load_from_cache(repository, file, revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        say(f"Downloading {file} from {repository}")
+        return Path(hub.hf_hub_download(repository, file, revision=revision))
+    except errors.GatedRepoError as error:
+        raise BenchError(
+            f"{repository} is gated. Accept its terms on huggingface.co, and set HF_TOKEN."
+        ) from error
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
+        raise BenchError(
+            f"Hugging Face has no repository {repository}. Check the name, or set HF_TOKEN."
+        ) from error
+    # The client raises the errors of whichever HTTP library its version is built on.
+    except Exception as error:
+        if getattr(getattr(error, "response", None), "status_code", None) == 404:
+            raise BenchError(
+                f"{repository} has no file {file}. See https://huggingface.co/{repository}/tree/main."
+            ) from error
+        cause = str(error).strip().partition("\n")[0]
+        raise CouldNotFinish(
+            f"Could not download {file} from {repository}: {cause} "
+            "Check the name, the network and the disk, then run the command again."
+        ) from error

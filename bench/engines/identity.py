@@ -1,0 +1,151 @@
+"""Which engine and which weights: what was found, joined with what bench.toml declares."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.config import Config, EngineConfig, ModelConfig
+from bench.engines import gguf_header
+from bench.engines.answer import count, text_at
+from bench.engines.base import Host
+from bench.engines.hub import SHARD, shards
+from bench.errors import BenchError, suggestion
+from bench.records import EngineInfo, ModelFile, ModelInfo, Origin, weights_sha256
+
+MAX_NAMES_LISTED = 40
+
+_REPOSITORY = re.compile(r"[\w][\w.-]*/[^/\\]+|(hf\.co|huggingface\.co)/[^/]+/[^/]+")
+_ON_THE_HUB = re.compile(
+    r"(?:^(?:https://)?(?:hf|huggingface)\.co/|models--)([\w.-]+?)(?:/|--)([\w.-]+)"
+)
+_QUANTISATION = re.compile(
+    r"(?<![a-z0-9])(I?Q\d_[A-Z0-9_]*[A-Z0-9]|B?F16|F32|MXFP4)\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Order:
+    """What `open_engine` was asked for."""
+
+    table: EngineConfig | None
+    model: str
+    host: Host
+    config: Config
+    settings: dict[str, str]
+    say: Callable[[str], None]
+
+    def declared(self, *other_names: str) -> ModelConfig:
+        names = [self.model, *other_names]
+        names += [*map(file_name, names), *map(public_name, names)]
+        models = self.config.models
+        return next((models[name] for name in names if name in models), ModelConfig())
+
+
+def file_name(path: str) -> str:
+    """The rig may run another system than ours, so either separator counts."""
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+
+
+def public_name(name: str) -> str:
+    """A model's name without folders. The publisher in `Qwen/Qwen3-8B` is part of the name."""
+    if name.lower().endswith(".gguf") and not name.startswith("hf.co/"):
+        return file_name(SHARD.sub("", name))[: -len(".gguf")]
+    if cached := re.search(r"models--([\w.-]+?)--([\w.-]+)", name):
+        return f"{cached[1]}/{cached[2]}"
+    return (name if _REPOSITORY.fullmatch(name) else file_name(name) or name).removesuffix(
+        ":latest"
+    )
+
+
+def hub_source(*names: str | None) -> str | None:
+    """The repository that a name, a link or a path in Hugging Face's cache points to."""
+    found = next(filter(None, (_ON_THE_HUB.search(name or "") for name in names)), None)
+    return f"https://huggingface.co/{found[1]}/{found[2]}" if found else None
+
+
+def unknown_model(name: str, where: str, known: Sequence[str], fix: str) -> BenchError:
+    close = suggestion(name, known)
+    listed = ", ".join(sorted(known)[:MAX_NAMES_LISTED]) or "none"
+    more = f" and {len(known) - MAX_NAMES_LISTED} more" if len(known) > MAX_NAMES_LISTED else ""
+    return BenchError(
+        f"{where} has no model '{name}'.{close if 'Did you mean' in close else ''} "
+        f"It has: {listed}{more}. {fix}"
+    )
+
+
+def engine_info(name: str, version: str | None, table: EngineConfig | None) -> EngineInfo:
+    if version:
+        return EngineInfo(name=name, version=version, version_origin="measured")
+    if table and table.version:
+        return EngineInfo(name=name, version=table.version, version_origin="declared")
+    return EngineInfo(name=name)
+
+
+def thinks(template: str | None) -> bool | None:
+    """By its chat template. Tags alone prove nothing: models that never think inherit them."""
+    if not template:
+        return None
+    if "enable_thinking" in template:
+        return True
+    return None if re.search("think|reason", template, re.IGNORECASE) else False
+
+
+def from_gguf(path: Path) -> dict[str, Any]:
+    """Fields of `ModelInfo`, from the headers of a file and its sibling shards."""
+    headers = [gguf_header.read_header(path.with_name(name)) for name in shards(path.name)]
+    metadata = headers[0][0]
+    return {
+        "quantisation": gguf_header.quantisation(metadata),
+        "parameters": count(sum(parameters for _, parameters in headers)) or None,
+        "context_tokens": trained_context(metadata),
+        "can_think": thinks(text_at(metadata, "tokenizer.chat_template")),
+        "source": hub_source(text_at(metadata, "general.repo_url")),
+    }
+
+
+def trained_context(metadata: Any) -> int | None:
+    architecture = text_at(metadata, "general.architecture")
+    return (count(metadata.get(f"{architecture}.context_length")) or None) if architecture else None
+
+
+def identify(order: Order, name: str, files: list[ModelFile], *known: dict[str, Any]) -> ModelInfo:
+    """`files` are the weights that the engine was seen to use. Earlier `known` facts win."""
+    declared = order.declared(name)
+    origin: Origin = "measured"
+    if weights_sha256(files) is None and declared.path:
+        # The hash is ours, but that the engine serves this file is the owner's word.
+        files, origin = order.host.hash_weights(declared.path), "declared"
+        if not files:
+            raise BenchError(
+                f"bench.toml puts the weights of '{order.model}' at {declared.path}, and the rig "
+                "has none there. Correct the path."
+            )
+    sha256, claimed = weights_sha256(files), declared.sha256 and declared.sha256.lower()
+    if sha256 and claimed and sha256 != claimed:
+        raise BenchError(
+            f"bench.toml declares SHA-256 {claimed} for '{order.model}', but its weights have "
+            f"{sha256}. Correct or remove the declaration."
+        )
+    named = _QUANTISATION.search(files[0].name) if files else None
+    facts: dict[str, Any] = {"quantisation": named[1].upper() if named else None}
+    for some in reversed([declared.model_dump(include={"source", "quantisation"}), *known]):
+        facts |= {field: value for field, value in some.items() if value is not None}
+    return ModelInfo(
+        name=public_name(name),
+        files=files,
+        sha256=sha256 or claimed,
+        sha256_origin=origin if sha256 else "declared" if claimed else "unknown",
+        **facts,
+    )
+
+
+def check_answered_by(answered: str | None, expected: Sequence[str], address: str) -> None:
+    if answered is None or answered in expected:
+        return
+    if public_name(answered).casefold() not in {public_name(name).casefold() for name in expected}:
+        raise BenchError(
+            f"{address} answered with the model '{answered}', not '{expected[0]}'. Load the model "
+            "that you named, or name the one that is loaded."
+        )

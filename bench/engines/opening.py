@@ -1,0 +1,111 @@
+"""From an engine's table to an `Engine`: find out what is listening, and pick its client."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from bench.config import Config, EngineConfig
+from bench.engines import dialects, identity, ollama
+from bench.engines.address import base_url
+from bench.engines.answer import dig, objects_at
+from bench.engines.base import Engine, Host
+from bench.engines.compatible import Outside, choose, entries
+from bench.engines.dialects import Dialect, Entry
+from bench.engines.embedded import Embedded
+from bench.engines.on_demand import LmStudio, Routed, Swapped
+from bench.engines.server import Server
+from bench.errors import BenchError, CouldNotFinish, suggestion
+from bench.files import Home
+from bench.records import EngineInfo
+
+_OTHER_NAMES = {"openai": "openai-compatible", "llamaserver": "llama.cpp", "tabby": "tabbyapi"}
+
+
+@contextmanager
+def open_engine(
+    table: EngineConfig | None,
+    model: str,
+    *,
+    host: Host,
+    config: Config,
+    settings: dict[str, str],
+    home: Home,
+    say: Callable[[str], None],
+) -> Iterator[Engine]:
+    """Entering checks the model and the settings, and loads nothing."""
+    order = identity.Order(table, model, host, config, settings, say)
+    with ExitStack() as stack:
+        engine: Embedded | ollama.Ollama | Outside
+        if table is None or table.url is None:
+            engine = Embedded(order, home)
+        else:
+            server = stack.enter_context(closing(Server(base_url(table.url), table)))
+            engine = _client(server, order, *_detect(server, table))
+        stack.callback(engine.close)
+        yield engine
+
+
+def survey(table: EngineConfig) -> tuple[EngineInfo, list[str]]:
+    """What answers at a table's `url`, and the names of its models."""
+    if table.url is None:
+        return identity.engine_info(dialects.LLAMA_CPP.name, None, table), []
+    with closing(Server(base_url(table.url), table)) as server:
+        dialect, listed = _detect(server, table)
+        if dialect is None:
+            info = identity.engine_info("ollama", ollama.version(server), table)
+            return info, ollama.model_names(server)
+        info = identity.engine_info(dialect.name, dialect.version(server), table)
+        return info, [entry["id"] for entry in listed]
+
+
+def _client(
+    server: Server, order: identity.Order, dialect: Dialect | None, listed: list[Entry]
+) -> ollama.Ollama | Outside:
+    if dialect is None:
+        return ollama.Ollama(server, order)
+    unlisted = not listed and order.table and order.table.kind
+    entry = {"id": order.model} if unlisted else choose(listed, order.model, server)
+    kind = Outside
+    if dialect is dialects.LLAMA_SWAP:
+        kind = Swapped
+    elif dialect is dialects.LM_STUDIO:
+        kind = LmStudio
+    elif dialect is dialects.LLAMA_CPP and dig(entry, "status", "value"):
+        kind = Routed
+    return kind(server, order, dialect, entry)
+
+
+def _detect(server: Server, table: EngineConfig) -> tuple[Dialect | None, list[Entry]]:
+    """No dialect means Ollama."""
+    if table.kind:
+        declared = _declared(table.kind)
+        return declared, entries(server) if declared else []
+    listed = entries(server)
+    # The owner comes first: SGLang, llama-swap and KoboldCpp also answer on Ollama's paths.
+    if dialect := dialects.by_owner(listed):
+        return dialect, listed
+    imitates = any(entry.get("owned_by") == "koboldcpp" for entry in listed)
+    if not imitates and dig(server.probe("/api/version"), "version"):
+        return None, []
+    if not listed and dig(server.probe("/v1/models"), "data") is None:
+        raise CouldNotFinish(
+            f"Something answers at {server.address}, but it lists no models. Check the address and "
+            "the port, or set `kind` in the engine's table in bench.toml."
+        )
+    if dig(server.probe("/props"), "build_info"):
+        return dialects.LLAMA_CPP, listed
+    if objects_at(server.probe("/api/v1/models"), "models"):
+        return dialects.LM_STUDIO, listed
+    return dialects.GENERIC, listed
+
+
+def _declared(kind: str) -> Dialect | None:
+    def letters(name: str) -> str:
+        return re.sub("[^a-z]", "", name.lower())
+
+    kinds: dict[str, Dialect | None] = {"ollama": None} | {d.name: d for d in dialects.DIALECTS}
+    typed = letters(_OTHER_NAMES.get(letters(kind), kind))
+    for name, dialect in kinds.items():
+        if letters(name) == typed:
+            return dialect
+    raise BenchError(f"bench.toml: there is no engine kind '{kind}'.{suggestion(kind, kinds)}")

@@ -1,0 +1,91 @@
+"""Load settings under names that all engines share, and the checking of `--set`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bench.errors import BenchError, suggestion
+
+# Listed for every engine, as unknown where it does not reveal them.
+ALWAYS_LISTED: dict[str, str | None] = dict.fromkeys(
+    ("flash_attention", "kv_cache_type", "gpu_layers", "threads", "batch")
+)
+
+_SWITCH = {"on": "on", "true": "on", "yes": "on", "1": "on", "enabled": "on"} | {
+    "off": "off", "false": "off", "no": "off", "0": "off", "disabled": "off",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Values:
+    pattern: str
+    wording: str
+
+
+POSITIVE = Values(r"[1-9][0-9]{0,8}", "a whole number above 0")
+WHOLE = Values(r"[0-9]{1,9}", "a whole number")
+SWITCH = Values("on|off", "on or off")
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    native: tuple[str, ...]  # The engine's own spellings. The first is the one that we send.
+    values: Values
+
+    def normal(self, value: str) -> str:
+        switch = self.values.pattern.startswith("on|off")
+        return _SWITCH.get(value.lower(), value.lower()) if switch else value
+
+
+def _plain(key: str) -> str:
+    return key.lstrip("-").replace("-", "_").lower()
+
+
+def checked(
+    typed: Mapping[str, str], table: Sequence[Setting], engine: str, advice: str = ""
+) -> dict[str, str]:
+    """`--set` under our names. The engine's own names are understood too."""
+    spellings = {_plain(key): row for row in table for key in (*row.native, row.name)}
+    chosen = {}
+    for key, value in typed.items():
+        setting = spellings.get(_plain(key))
+        if setting is None:
+            names = [row.name for row in table]
+            close = suggestion(_plain(key), names)
+            can = f"It takes: {', '.join(names)}." if names else "It takes no settings from bench."
+            hint = close if "Did you mean" in close else ""
+            raise BenchError(
+                f"--set {key} cannot be applied to {engine}.{hint} {can} {advice}"
+                f"To record what was set elsewhere, use --label {key}={value}."
+            )
+        chosen[setting.name] = setting.normal(value)
+        if not re.fullmatch(setting.values.pattern, chosen[setting.name]):
+            raise BenchError(f"--set {key} takes {setting.values.wording}, not '{value}'.")
+    return chosen
+
+
+def shown(value: object) -> str | None:
+    """A value from an engine's JSON, as a setting."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return str(value) if isinstance(value, str | int | float) else None
+
+
+def native_values(chosen: Mapping[str, str], table: Sequence[Setting]) -> dict[str, int | bool]:
+    """For an engine that takes its settings as JSON numbers and switches."""
+    return {
+        row.native[0]: chosen[row.name] == "on" if row.values is SWITCH else int(chosen[row.name])
+        for row in table
+        if row.name in chosen
+    }
+
+
+def flag_value(argv: Sequence[str], flags: Sequence[str]) -> str | None:
+    """The last value that a command line gives to one of these flags; "on" for a bare one."""
+    found = None
+    for word, following in zip(argv, [*argv[1:], "--"], strict=False):
+        flag, equals, value = word.partition("=")
+        if flag.replace("_", "-") in flags:
+            found = value if equals else "on" if re.match(r"-[^0-9]", following) else following
+    return found

@@ -1,0 +1,123 @@
+import hashlib
+import shutil
+
+import psutil
+import pytest
+
+from bench import net
+from bench.demo import model as demo
+from bench.errors import BenchError
+from tests.support import real
+from tests.support.engines import opened, request
+from tests.support.scripted import words
+
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("home")]
+
+FRANCE = request("What is the capital of France?", temperature=0, max_tokens=12)
+ONE_THREAD = {"threads": "1"}
+
+
+@pytest.fixture(scope="module")
+def ollama(tmp_path_factory):
+    with real.real_ollama(tmp_path_factory.mktemp("ollama")) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def command():
+    return [str(real.llama_server())]
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(("which", "quantisation"), [(0, "Q8_0"), (1, "Q4_0")])
+def test_both_engines_identify_one_file_alike_and_answer(ollama, command, which, quantisation):
+    path = real.models()[which]
+    with (
+        opened(ollama, real.OLLAMA_MODELS[which]) as one,
+        opened(model=path, command=command, settings=ONE_THREAD) as other,
+    ):
+        assert (one.info.version, other.info.version) == ("0.24.0", "3c585b3")
+        for engine in (one, other):
+            model = engine.model
+            assert (model.sha256, model.sha256_origin) == (sha256(path), "measured")
+            assert model.files[0].size_bytes == path.stat().st_size
+            assert (model.quantisation, model.source) == (quantisation, demo.SOURCE)
+            assert (model.parameters, model.context_tokens) == (134_515_008, 8192)
+            loaded = engine.load(512)
+            assert (loaded.context_tokens, loaded.gpu_share, loaded.backend) == (512, 0, "CPU")
+            assert loaded.seconds > 0
+            assert engine.model.sha256 == model.sha256
+            assert engine.not_applied == ["think"]
+            assert engine.process is not None
+            exchange = engine.chat(FRANCE)
+            assert "Paris" in exchange.text
+            assert exchange.prefill_s > 0
+            assert exchange.decode_s > 0
+            assert engine.chat(request(words(600))).outcome == "beyond_context"
+        server = other.process.pid
+    assert not psutil.pid_exists(server)
+    with net.client(ollama) as client:
+        assert client.get(f"{ollama}/api/ps").json() == {"models": []}
+
+
+def test_ollama_reads_a_repeated_timed_prompt_again(ollama):
+    with opened(ollama, real.OLLAMA_MODELS[0]) as engine:
+        engine.load(1024)
+        engine.chat(request(words(300), max_tokens=2))
+        cached = engine.chat(request(words(300), max_tokens=2))
+        timed = engine.chat(request(words(300), max_tokens=2, timed=True))
+    assert timed.prompt_tokens == cached.prompt_tokens
+    assert timed.prefill_s > 3 * cached.prefill_s
+
+
+def test_settings_reach_the_embedded_server_and_are_read_back_from_its_log(command):
+    settings = ONE_THREAD | {"flash-attn": "true", "kv_cache_type": "q8_0", "mmap": "off"}
+    with opened(model=real.models()[0], command=command, settings=settings) as engine:
+        small, large = engine.load(256), engine.load(1024)
+        engine.chat(FRANCE)
+        timed = engine.chat(FRANCE.model_copy(update={"timed": True}))
+        assert engine.count_tokens("Merhaba dünya 12345") == 12
+    assert (small.context_tokens, large.context_tokens) == (256, 1024)
+    assert small.settings == large.settings
+    assert large.settings.items() >= {"flash_attention": "on", "kv_cache_type": "q8_0"}.items()
+    assert (timed.cached_tokens, timed.output_tokens, timed.outcome) == (0, 12, "limit")
+
+
+def test_an_owners_llama_server_is_identified_and_left_running(tmp_path):
+    path = real.models()[0]
+    with real.real_llama_server(tmp_path, "-m", path, "-c", 512, "-t", 1, "-fa", "off") as url:
+        for _ in range(2):
+            with opened(url, path.name) as engine:
+                loaded = engine.load(4096)
+                assert "Paris" in engine.chat(FRANCE).text
+        assert (engine.model.name, engine.model.sha256) == (path.stem, sha256(path))
+        assert (loaded.context_tokens, loaded.settings["flash_attention"]) == (512, "off")
+        with pytest.raises(BenchError, match=path.name), opened(url, "another"):
+            pass
+
+
+def test_a_router_loads_and_unloads_the_named_model(tmp_path):
+    path = real.models()[1]
+    (tmp_path / "models").mkdir()
+    shutil.copy(path, tmp_path / "models")
+    arguments = ("--models-dir", tmp_path / "models", "-c", 512, "-t", 1, "--offline")
+    with real.real_llama_server(tmp_path, *arguments) as url, net.client(url) as client:
+        with opened(url, path.stem) as engine:
+            assert engine.model.sha256 == sha256(path)
+            loaded = engine.load(512)
+            assert "Paris" in engine.chat(FRANCE).text
+            assert engine.count_tokens("Paris") == 1
+        (listed,) = client.get(f"{url}/v1/models").json()["data"]
+    assert (loaded.context_tokens, loaded.settings["threads"]) == (512, "1")
+    assert listed["status"]["value"] == "unloaded"
+
+
+def test_the_demo_model_is_made_the_same_every_time(tmp_path, monkeypatch):
+    cached = real.models()
+    monkeypatch.setattr(demo, "cache_folder", lambda: tmp_path)
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / cached[0].name).with_suffix(".partial").write_bytes(b"interrupted")
+    assert list(map(sha256, demo.demo_models(print))) == list(map(sha256, cached))
