@@ -102,3 +102,8 @@ def write_whole(path: Path, content: str | bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def spreadsheet_text(text: str) -> str:
+    """A CSV cell that a spreadsheet shows, and does not run as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

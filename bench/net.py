@@ -1,8 +1,12 @@
 """Addresses as people type them, and HTTP clients that keep a proxy away from the lab."""
 
 import ipaddress
+import math
 import socket
 import ssl
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies
@@ -10,6 +14,8 @@ from urllib.request import getproxies
 import httpx
 
 from bench.errors import BenchError
+
+THIS_MACHINE = "this machine"
 
 
 def full_url(address: str) -> str:
@@ -33,6 +39,23 @@ def without_secrets(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def machine(address: str | None) -> str:
+    """One name for a machine, however it is addressed. No address means this machine."""
+    if address is None:
+        return THIS_MACHINE
+    host = urlsplit(full_url(address)).hostname or ""
+    try:
+        family, *_, place = min(socket.getaddrinfo(host, 0, type=socket.SOCK_DGRAM))
+    except (OSError, UnicodeError):
+        return host
+    try:
+        with socket.socket(family, socket.SOCK_DGRAM) as own:
+            own.bind(place)  # Possible only for one of our own addresses, and sends nothing.
+    except OSError:
+        return str(place[0])
+    return THIS_MACHINE
+
+
 def _in_the_lab(host: str) -> bool:
     try:
         found = socket.getaddrinfo(host, None)
@@ -53,3 +76,13 @@ def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
     secure = url.startswith("https:") or proxied or options.get("follow_redirects")
     context = ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)
+
+
+def retry_after_s(response: httpx.Response) -> float | None:
+    """How long the server asks us to wait, given as seconds or as a date."""
+    value = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, seconds) if math.isfinite(seconds := float(value)) else None
+    with suppress(ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
+    return None

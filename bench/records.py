@@ -212,6 +212,7 @@ class Exchange(Record):
     text: str = ""
     thinking: str = ""
     tool_calls: list[ToolCall] = []
+    tools_hidden: bool = False  # A target that does not tell which tools it called.
     sources: list[str] | None = None  # A target's ranked sources.
 
     # The engine's counters.
@@ -317,6 +318,7 @@ class Job(Record):
     """A `bench run` command, kept so that `bench resume` can finish all of it."""
 
     id: str = Field(default_factory=new_id)
+    folder: str | None = None  # Where it was typed, which its relative paths start from.
     suites: list[str] = []
     models: list[str] = []
     engine: str | None = None
@@ -342,7 +344,7 @@ class Job(Record):
 class Header(Record):
     record: Literal["header"] = "header"
     format: int = JOURNAL_FORMAT
-    id: Annotated[str, Field(pattern=r"^[0-9a-f]{12}$", default_factory=new_id)]
+    id: str = Field(pattern=r"^[0-9a-f]{12}$", default_factory=new_id)
     started_at: AwareDatetime
     bench_version: str
     rig: str | None = None

@@ -18,6 +18,9 @@ def home(tmp_path, monkeypatch):
     root.mkdir()
     monkeypatch.chdir(root)
     monkeypatch.delenv("OLLAMA_HOST", raising=False)
+    # Runs take turns on a rig through a lock there, which would queue the tests.
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr("bench.subjects.base.RETRY_PAUSES_S", (0.01, 0.01, 0.01))
     return Home(root)
 
 

@@ -30,6 +30,13 @@ class Measured:
     retries: int = 0
     short_context: bool = False  # The context left no room for the token limit.
 
+    def by_question(self, metric: str) -> dict[str, float]:
+        return {
+            figure.case: figure.value
+            for figure in self.figures
+            if figure.metric == metric and figure.case and not figure.case.startswith(GROUP)
+        }
+
 
 class _Values(NamedTuple):
     """One metric's values in one case."""
@@ -68,7 +75,7 @@ def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
     limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
     for run_id, case, status, count, retries, context in db.query(
         f"""SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens)
-            FROM samples WHERE phase = 'measure' AND run_id {AMONG}
+            FROM attempts WHERE phase IN ('measure', 'warmup') AND run_id {AMONG}
             GROUP BY ALL ORDER BY min(position)""",
         ids,
     ):

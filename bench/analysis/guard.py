@@ -35,6 +35,13 @@ class Described(Protocol):
     def recipe(self) -> Recipe: ...
 
 
+class Planned(NamedTuple):
+    """A run that has not been made."""
+
+    setup: Setup
+    recipe: Recipe
+
+
 class Mismatch(NamedTuple):
     name: str
     first: str

@@ -41,6 +41,8 @@ class RunInfo:
     setup: Setup
     recipe: Recipe  # Without its cases.
     job: Job | None
+    job_suite: str | None
+    job_model: str | None
     rig: str | None
     private_names: list[str]
     bench_version: str
@@ -84,8 +86,8 @@ class Database:
         """The cases that each run has any sample of, also ones that were not averaged."""
         return dict(
             self.query(
-                "SELECT run_id, list(DISTINCT case_id) FROM samples "
-                f"WHERE phase IN ('measure', 'load', 'power') AND run_id {AMONG} GROUP BY run_id",
+                "SELECT run_id, list(DISTINCT case_id) FROM attempts "
+                f"WHERE run_id {AMONG} GROUP BY run_id",
                 [listed(run_ids)],
             )
         )
@@ -126,6 +128,8 @@ def _run_info(
         setup=header.setup,
         recipe=header.recipe,
         job=header.job,
+        job_suite=header.job_suite,
+        job_model=header.job_model,
         rig=header.rig,
         private_names=header.private_names,
         bench_version=header.bench_version,
@@ -151,7 +155,7 @@ def open_database(
         with closing(connection):
             yield Database(connection)
     except duckdb.Error as error:
-        if not _is_damage(error):
+        if not is_damage(error):
             raise
         _set_aside(home)
         raise CouldNotFinish(
@@ -169,7 +173,7 @@ def _from_file(
         except _Outdated:
             _set_aside(home)
         except duckdb.Error as error:
-            if not _is_damage(error):
+            if not is_damage(error):
                 return None
             _set_aside(home)
     return None
@@ -224,7 +228,7 @@ def _format(connection: DuckDBPyConnection) -> int:
     return int(version)
 
 
-def _is_damage(error: duckdb.Error) -> bool:
+def is_damage(error: duckdb.Error) -> bool:
     signs = ("corrupt", "not a valid duckdb", "could not read enough", "could not read all")
     kinds = (duckdb.SerializationException, duckdb.CatalogException, duckdb.FatalException)
     return isinstance(error, kinds) or any(sign in str(error).lower() for sign in signs)

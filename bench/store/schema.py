@@ -91,6 +91,9 @@ def create_statements() -> str:
         {tables}
         CREATE VIEW counted AS
             SELECT * FROM measurements WHERE status IN {COUNTED} AND phase IN ('measure', 'load');
+        CREATE VIEW attempts AS
+            SELECT * FROM samples WHERE phase IN ('measure', 'load', 'power')
+                OR phase = 'warmup' AND status IN ('beyond_context', 'out_of_memory', 'truncated');
         CREATE TABLE format AS SELECT {DATABASE_FORMAT} AS version;
         COMMIT;
     """

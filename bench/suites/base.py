@@ -39,6 +39,7 @@ class Suite(ABC):
     recipe: Recipe
     sampling: Sampling
     context_tokens: int  # To load the model with first.
+    needs_engine: bool = False  # It cannot run on a target.
     tool_servers: Mapping[str, ToolServerConfig] = {}  # `--tools` replaces them.
 
     @abstractmethod
@@ -52,6 +53,14 @@ class Suite(ABC):
     @abstractmethod
     def remaining(self, done: Mapping[Key, Sample]) -> float:
         """The work left, in any unit that is roughly proportional to time."""
+
+    @abstractmethod
+    def complete(self, done: Mapping[Key, Sample]) -> bool:
+        """Whether nothing is left for `bench resume` to ask."""
+
+    def sustained(self, sampling: Sampling) -> Request | None:
+        """A request to repeat while power is measured, in a suite that measures power."""
+        return None
 
     def gather(self, sample: Sample) -> dict[str, JsonValue]:
         """Evidence to look up after an answer, so that scoring needs no network."""

@@ -65,6 +65,9 @@ class QuestionSuite(Suite):
     def remaining(self, done: Mapping[Key, Sample]) -> float:
         return max(0, len(self.cases) * self.repeats - len(done))
 
+    def complete(self, done: Mapping[Key, Sample]) -> bool:
+        return not self.remaining(done) and all(s.status != "failed" for s in done.values())
+
     def assess(self, sample: Sample, done: Mapping[Key, Sample]) -> Sample:
         values, sources = _answer_values(sample)
         score = self.scorer(self.cases[sample.case], sample) if self.scorer else Score({})

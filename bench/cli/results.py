@@ -1,0 +1,128 @@
+"""A run as it is printed, in JSON and as a table."""
+
+from collections.abc import Sequence
+from math import floor, log10
+
+from bench.analysis.figures import GROUP, Measured
+from bench.analysis.naming import hardware_name, subject_name
+from bench.cli.output import out, print_table
+from bench.files import Home
+from bench.records import Figure, Metric
+from bench.store.database import RunInfo
+from bench.store.journal import is_running
+
+MOST_QUESTION_ROWS = 20
+
+_MARKS = {"stream": "*", "estimated": "~"}
+_LEGEND = {"*": "* by the stream's clock: the engine has no counter", "~": "~ estimated"}
+
+
+def status_of(home: Home, run: RunInfo) -> str:
+    return "running" if run.status != "complete" and is_running(home, run.id) else run.status
+
+
+def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[str, object]:
+    data: dict[str, object] = {
+        "id": run.id,
+        "suite": run.suite,
+        "status": status_of(home, run),
+        "detail": run.detail,
+        "excluded": run.excluded,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        **vars(run.setup),
+        "hardware_name": hardware_name(run.setup.hardware) or None,
+        "suite_sha256": run.recipe.sha256,
+        "bench_version": run.bench_version,
+    }
+    if measured:
+        data |= {
+            "figures": measured.figures,
+            "not_averaged": [gap._asdict() for gap in measured.gaps],
+            "retries": measured.retries,
+            "short_context": measured.short_context,
+        }
+    return data
+
+
+def number(value: float, metric: Metric) -> str:
+    if metric.unit == "share":
+        return f"{value:.1%}".replace(".0%", "%")
+    if metric.interval == "count" or value == 0:
+        return f"{value:,.0f}"
+    return f"{value:,.{min(4, max(0, 2 - floor(log10(abs(value)))))}f}"
+
+
+def cell(figure: Figure | None, metric: Metric) -> str | None:
+    if figure is None:
+        return None
+    text = number(figure.value, metric) + _MARKS.get(figure.source, "")
+    if figure.low is not None and figure.high is not None:
+        text += f" ({number(figure.low, metric)}-{number(figure.high, metric)})"
+    return f"{text} of {figure.n}" if metric.interval == "count" and metric.unit == "" else text
+
+
+def print_legend(figures: Sequence[Figure]) -> None:
+    for mark in sorted({_MARKS[f.source] for f in figures if f.source in _MARKS}):
+        out(_LEGEND[mark])
+
+
+def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
+    hardware = hardware_name(run.setup.hardware)
+    where = f" on {hardware}" if hardware else ""
+    out(f"\n{run.id}  {run.suite}, {subject_name(run.setup)}{where}: {status_of(home, run)}")
+    if run.status != "complete" and run.detail:
+        out(run.detail)
+    if run.excluded is not None:
+        out(f"Excluded: {run.excluded}")
+
+    metrics = {metric.name: metric for metric in run.recipe.metrics}
+    by_case: dict[str | None, dict[str, Figure]] = {}
+    for figure in measured.figures:
+        whole_run = figure.case in (None, "load")
+        by_case.setdefault(None if whole_run else figure.case, {})[figure.metric] = figure
+    overall = by_case.pop(None, {})
+    questions = [case for case in by_case if not str(case).startswith(GROUP)]
+    if len(questions) > MOST_QUESTION_ROWS and "score" in metrics:
+        by_case = {case: row for case, row in by_case.items() if case not in {*questions}}
+
+    if by_case:
+        shown = [m for m in metrics.values() if any(m.name in row for row in by_case.values())]
+        print_table(
+            ["case", "n", *(_heading(metric) for metric in shown)],
+            (
+                [case, max(f.n or 0 for f in row.values()) or None]
+                + [cell(row.get(metric.name), metric) for metric in shown]
+                for case, row in by_case.items()
+            ),
+        )
+    if overall:
+        print_table(
+            ["overall", "value (interval)"],
+            ([name, cell(figure, metrics[name])] for name, figure in overall.items()),
+        )
+    print_legend(measured.figures)
+    _print_caveats(measured)
+
+
+def _heading(metric: Metric) -> str:
+    short = metric.name.replace("_tokens_per_s", " tok/s").replace("seconds_per_", "s/")
+    return short.replace("_", " ")
+
+
+def _print_caveats(measured: Measured) -> None:
+    for gap in measured.gaps[:MOST_QUESTION_ROWS]:
+        out(f"Not averaged, case {gap.case}: {gap.samples} {gap.status.replace('_', ' ')}")
+    if len(measured.gaps) > MOST_QUESTION_ROWS:
+        out(f"Not averaged: {len(measured.gaps) - MOST_QUESTION_ROWS} more cases")
+    offloaded = {
+        figure.case: f"{figure.case or 'overall'} {figure.gpu_share:.0%}"
+        for figure in measured.figures
+        if figure.gpu_share and figure.gpu_share < 1
+    }
+    if offloaded:
+        out(f"Only partly on the GPU: {', '.join(list(offloaded.values())[:MOST_QUESTION_ROWS])}")
+    if measured.retries:
+        out(f"Requests tried again: {measured.retries}")
+    if measured.short_context:
+        out("The context was too small for the token limit.")

@@ -1,0 +1,132 @@
+"""`bench list`, `bench show` and `bench exclude`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from bench.cli.output import json_option, out, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from bench.store.database import RunInfo
+
+
+@click.command("list")
+@click.option("--suite", help="Only this suite's runs.")
+@click.option("--model", help="Only models whose name holds this text.")
+@json_option
+def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
+    """List the runs, oldest first."""
+    from bench.analysis.naming import hardware_name, subject_name
+    from bench.cli.results import as_data, status_of
+    from bench.files import Home
+    from bench.store.database import open_database
+
+    home = Home.find()
+    with open_database(home) as db:
+        runs = db.runs(
+            "suite = coalesce(?, suite) AND contains(lower(coalesce(model, target, '')), lower(?))",
+            [suite, model or ""],
+        )
+    if as_json:
+        print_json([as_data(home, run) for run in runs])
+    elif not runs:
+        say("No runs. Try `bench run speed --model MODEL`; `bench doctor` lists the models.")
+    else:
+        print_table(
+            ["run", "started (UTC)", "suite", "model or target", "hardware", "engine", "status"],
+            (
+                [
+                    run.id,
+                    f"{run.started_at:%Y-%m-%d %H:%M}",
+                    run.suite,
+                    subject_name(run.setup),
+                    hardware_name(run.setup.hardware) or None,
+                    _engine(run),
+                    status_of(home, run) + (", excluded" if run.excluded is not None else ""),
+                ]
+                for run in runs
+            ),
+        )
+
+
+def _engine(run: "RunInfo") -> str | None:
+    engine = run.setup.engine
+    return f"{engine.name} {engine.version or '(version unknown)'}" if engine else None
+
+
+@click.command("show")
+@click.argument("run", default="last")
+@click.option("--samples", "with_samples", is_flag=True, help="Also list every sample.")
+@json_option
+def show_command(run: str, with_samples: bool, as_json: bool) -> None:
+    """Show the setup and figures of RUN: a unique prefix of its id, or `last`."""
+    from bench.analysis.figures import measure
+    from bench.cli.results import as_data, print_run
+    from bench.files import Home
+    from bench.store.database import open_database
+
+    home = Home.find()
+    with open_database(home) as db:
+        found = db.run(run)
+        measured = measure(db, [found])[found.id]
+        samples = db.samples(found.id) if with_samples else []
+    if as_json:
+        print_json(as_data(home, found, measured) | ({"samples": samples} if with_samples else {}))
+        return
+    print_table(["setup", ""], _setup_rows(found))
+    print_run(home, found, measured)
+    if with_samples:
+        out()
+        print_table(
+            ["case", "phase", "repeat", "status", "detail"],
+            ([s.case, s.phase, s.repeat, s.status, s.detail or ""] for s in samples),
+        )
+
+
+def _setup_rows(run: "RunInfo") -> list[tuple[str, object]]:
+    from bench.analysis.guard import NONE, facets
+
+    hardware, model = run.setup.hardware, run.setup.model
+    rows: dict[str, object] = {
+        "started": f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC",
+        "ended": run.ended_at and f"{run.ended_at:%Y-%m-%d %H:%M:%S} UTC",
+        "bench": run.bench_version,
+    }
+    if model:
+        rows |= {
+            "hardware": f"{hardware.origin}; placement: {hardware.placement}",
+            "memory": hardware.memory_bytes and f"{hardware.memory_bytes / 2**30:.1f} GiB",
+            "os": hardware.os,
+        }
+    rows |= {name: value for name, value in facets(run).items() if value != NONE}
+    if "gpu" in rows and not hardware.used:
+        rows["gpu"] = "none used" if hardware.placement == "cpu" else None
+    if model:
+        rows["source"] = model.source
+        rows |= {f"file {file.name}": file.sha256 for file in model.files}
+        rows["not_applied"] = ", ".join(run.setup.not_applied) or "none"
+    return [(name, "unknown" if value is None else value) for name, value in rows.items()]
+
+
+@click.command("exclude")
+@click.argument("run")
+@click.option("--reason", required=True, help="Why the run is bad, or why it is back.")
+@click.option("--undo", is_flag=True, help="Let an excluded run count again.")
+@json_option
+def exclude_command(run: str, reason: str, undo: bool, as_json: bool) -> None:
+    """Take RUN off the pages. Nothing is deleted, and the site changes only on approval."""
+    from bench.files import Home
+    from bench.records import Exclusion
+    from bench.store.database import open_database
+    from bench.store.reviews import append_reviews
+
+    if not reason.strip():
+        raise click.BadParameter("say why", param_hint="--reason")
+    home = Home.find()
+    with open_database(home) as db:
+        run_id = db.run(run).id
+    append_reviews(home, run_id, [Exclusion(reason=reason, undone=undo)])
+    if as_json:
+        print_json({"id": run_id, "excluded": None if undo else reason})
+    else:
+        out(f"Run {run_id} {'counts again' if undo else 'is excluded'}. Next: bench pages")

@@ -1,0 +1,31 @@
+"""`bench sql`."""
+
+import csv
+import sys
+
+import click
+
+from bench.cli.output import json_option, plain, print_json, print_table
+
+
+@click.command("sql")
+@click.argument("query")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV on stdout.")
+@json_option
+def sql_command(query: str, as_csv: bool, as_json: bool) -> None:
+    """Run one read-only QUERY. `SHOW TABLES` lists what there is."""
+    from bench.files import Home, spreadsheet_text
+    from bench.store.query import read_only_query
+
+    if as_csv and as_json:
+        raise click.UsageError("Give --csv or --json, not both.")
+    columns, rows = read_only_query(Home.find(), query)
+    if as_json:
+        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+    elif as_csv:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(
+            [spreadsheet_text(plain(cell)) if isinstance(cell, str) else cell for cell in row]
+            for row in (columns, *rows)
+        )
+    else:
+        print_table(columns, rows)

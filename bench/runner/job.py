@@ -1,0 +1,193 @@
+"""A whole command: for each model in turn, load it, run every suite, and unload it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bench.analysis.guard import Described, Planned, changes
+from bench.config import Config
+from bench.errors import BenchError, CouldNotFinish, Refused
+from bench.files import Home
+from bench.records import End, Job, now
+from bench.runner.gate import check_minimums
+from bench.runner.run import AWAITS_JUDGE, OneRun
+from bench.runner.tasks import Task, prepare
+from bench.runner.watcher import Watcher
+from bench.store.database import open_database
+from bench.store.journal import Journal, Run, journal_path, read_journal
+from bench.subjects.base import Subject
+from bench.suites.base import Order
+
+if TYPE_CHECKING:
+    from bench.subjects.model import ModelSubject
+
+# What `--like` must find unchanged before it spends any time on the GPU.
+_LIKE = ("suite_sha256", "model_sha256", "engine", "engine_version")
+
+Entry = tuple[str | None, str | None]  # A suite and a model, as the job names them.
+
+
+@dataclass
+class JobRunner:
+    job: Job
+    home: Home
+    config: Config
+    watcher: Watcher
+    runs: dict[Entry, str] = field(default_factory=dict)  # Ids; given when resuming.
+    like: Described | None = None
+    failures: list[BenchError] = field(default_factory=list)
+
+    def run(self) -> None:
+        """One model's failure is noted in `failures`, and does not stop the others."""
+        with ExitStack() as stack:
+            tasks = self._tasks(stack)
+            if self.job.models:
+                from bench.engines import locate
+                from bench.runner.turns import turn_on_rigs
+
+                engines = [locate(self.job.engine, m, self.config)[1] for m in self.job.models]
+                stack.enter_context(turn_on_rigs(engines, self.config, self.watcher.say))
+            for model in self._usable_subjects():
+                with self._noting_failure(model):
+                    self._run_subject(model, tasks)
+        if self.job.judge:
+            with self._noting_failure(self.job.judge):
+                self._judge(self.job.judge)
+
+    def plan(self) -> list[Planned]:
+        """What would be run, as far as can be told without loading a model."""
+        with ExitStack() as stack:
+            tasks = self._tasks(stack)
+            planned = []
+            for name in self.job.models or [None]:
+                with self._subject(name) as (subject, _):
+                    planned += [self._planned(task, subject, name) for task in tasks]
+            return planned
+
+    def _earlier(self, entry: Entry) -> Run | None:
+        run_id = self.runs.get(entry)
+        return read_journal(journal_path(self.home, run_id)) if run_id else None
+
+    def _tasks(self, stack: ExitStack) -> list[Task]:
+        tasks = []
+        for name in self.job.suites:
+            earlier = next((self._earlier(entry) for entry in self.runs if entry[0] == name), None)
+            resumed = earlier.header.recipe if earlier else None
+            order = Order(name, self.job, self.home, self.config, self.watcher.say, resumed)
+            tasks.append(prepare(order, stack))
+        if self.job.judge:
+            with self._model(self.job.judge, {}) as judge:
+                model = judge.engine.model
+            identity = f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
+            tasks = [task.judged_by(identity) for task in tasks]
+        check_minimums(self.job.minimums, [task.recipe for task in tasks])
+        return tasks
+
+    def _usable_subjects(self) -> Sequence[str | None]:
+        """A mistyped name is reported now, and not hours later when its turn comes."""
+        if len(self.job.models) < 2:
+            return self.job.models or (None,)
+        usable = []
+        for name in self.job.models:
+            with self._noting_failure(name):
+                if self._unfinished(name):
+                    with self._model(name, self.job.settings):
+                        usable.append(name)
+        return usable
+
+    def _unfinished(self, model: str | None) -> list[str]:
+        """The suites that still have something to ask of this model."""
+        return [
+            suite
+            for suite in self.job.suites
+            if (run := self._earlier((suite, model))) is None
+            or not (run.complete or _awaits_judge(run))
+        ]
+
+    @contextmanager
+    def _noting_failure(self, model: str | None) -> Iterator[None]:
+        try:
+            yield
+        except BenchError as error:
+            if len(self.job.models) > 1:
+                self.watcher.say(f"{model} is passed over: {error}")
+            self.failures.append(error)
+
+    @contextmanager
+    def _model(self, name: str, settings: dict[str, str]) -> Iterator["ModelSubject"]:
+        from bench.subjects.model import open_model
+
+        say = self.watcher.say
+        with open_model(self.job.engine, name, settings, self.home, self.config, say) as model:
+            yield model
+
+    @contextmanager
+    def _subject(self, name: str | None) -> Iterator[tuple[Subject, "ModelSubject | None"]]:
+        if name is None:
+            from bench.subjects.targets import open_target
+
+            with open_target(self.job, self.config, self.home, self.watcher.say) as target:
+                yield target, None
+        else:
+            with self._model(name, self.job.settings) as model:
+                yield model, model
+
+    def _planned(self, task: Task, subject: Subject, model: str | None) -> Planned:
+        planned = Planned(task.setup(subject, model), task.recipe)
+        changed = changes(self.like, planned) if self.like else []
+        if differences := [str(change) for change in changed if change.name in _LIKE]:
+            raise Refused(
+                f"This would not be like that run: {'; '.join(differences)}. Nothing was measured."
+            )
+        return planned
+
+    def _run_subject(self, name: str | None, tasks: list[Task]) -> None:
+        if not (unfinished := self._unfinished(name)):
+            return
+        with self._subject(name) as (subject, model):
+            for task in tasks:
+                if task.order.name in unfinished:
+                    if self.like:
+                        self._planned(task, subject, name)
+                    self._run_one(OneRun(task, subject, model, name, self.watcher))
+
+    def _run_one(self, run: OneRun) -> None:
+        entry = (run.task.order.name, run.typed_model)
+        earlier = self._earlier(entry)
+        header = run.header(earlier.header if earlier else None)
+        opened = (
+            Journal.reopen(self.home, header.id) if earlier else Journal.create(self.home, header)
+        )
+        try:
+            with opened as journal:
+                self.runs[entry] = header.id
+                # Read again under the lock: another `bench resume` may have got here first.
+                earlier = earlier and self._earlier(entry)
+                run.perform(header, journal, earlier.samples if earlier else {})
+        finally:
+            # The journal is the record, so trouble with the database must not end the job.
+            with suppress(BenchError), open_database(self.home, only=[header.id]):
+                pass
+
+    def _judge(self, name: str) -> None:
+        from bench.engines import locate
+        from bench.runner.judge import judge_run
+        from bench.runner.turns import turn_on_rigs
+
+        waiting = [
+            run.header.id
+            for entry in self.runs
+            if (run := self._earlier(entry)) and _awaits_judge(run)
+        ]
+        engine = locate(self.job.engine, name, self.config)[1]
+        with turn_on_rigs([engine], self.config, self.watcher.say), self._model(name, {}) as judge:
+            for run_id in waiting:
+                if not judge_run(self.home, run_id, judge, self.watcher.say):
+                    raise CouldNotFinish(f"The judge did not answer for all of run {run_id}.")
+                with Journal.reopen(self.home, run_id) as journal:
+                    journal.append(End(at=now(), status="complete"))
+
+
+def _awaits_judge(run: Run) -> bool:
+    return run.end is not None and run.end.detail == AWAITS_JUDGE

@@ -1,0 +1,103 @@
+"""Getting a job's suites ready, once for all its models and before any of them is loaded."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from bench.analysis.power import POWER_METRICS
+from bench.config import Config, ToolServerConfig
+from bench.errors import BenchError, Refused, suggestion
+from bench.records import Job, Metric, Recipe, Sampling, Setup
+from bench.subjects.base import Subject
+from bench.suites import open_suite
+from bench.suites.base import Order, Suite
+from bench.suites.questions import TOOL_METRICS
+
+if TYPE_CHECKING:
+    from bench.subjects.tools import Toolbox
+
+TOOL_RESULT_TOKENS = 24_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """One suite of a job."""
+
+    order: Order
+    suite: Suite
+    recipe: Recipe  # The suite's own, with the metrics that the job adds.
+    toolbox: "Toolbox | None" = None
+    judge: str | None = None
+
+    def equip(self, subject: Subject) -> Subject:
+        if self.toolbox is None:
+            return subject
+        from bench.subjects.tool_loop import ToolLoop
+
+        return ToolLoop(subject, self.toolbox)
+
+    def sampling(self, model: str | None) -> Sampling:
+        if model is None or self.order.job.sampling == "suite":
+            return self.suite.sampling
+        table = self.order.config.models.get(model)
+        if table is None or table.sampling is None:
+            raise BenchError(
+                f"--sampling recommended needs this model's values in bench.toml:\n"
+                f'  [models."{model}"]\n  sampling = {{ temperature = 0.6, top_p = 0.95 }}'
+            )
+        return table.sampling.over(self.suite.sampling)
+
+    def setup(self, subject: Subject, model: str | None) -> Setup:
+        job, setup = self.order.job, self.equip(subject).describe()
+        added: dict[str, object] = {"labels": job.labels, "judge": self.judge}
+        if model is not None:
+            sampling = self.sampling(model)
+            # Leaving thinking off is no loss to a model that cannot think.
+            ignored = [name for name in setup.not_applied if name != "think" or sampling.think]
+            added |= {"sampling": sampling, "sampling_policy": job.sampling, "not_applied": ignored}
+        return setup.model_copy(update=added)
+
+    def judged_by(self, judge: str) -> "Task":
+        from bench.runner.judge import JUDGE_METRICS, check_judgeable
+
+        check_judgeable(self.recipe)
+        return replace(self, judge=judge, recipe=_with_metrics(self.recipe, JUDGE_METRICS))
+
+
+def _with_metrics(recipe: Recipe, metrics: list[Metric]) -> Recipe:
+    known = {metric.name for metric in recipe.metrics}
+    added = [metric for metric in metrics if metric.name not in known]
+    return recipe.model_copy(update={"metrics": recipe.metrics + added})
+
+
+def prepare(order: Order, stack: ExitStack) -> Task:
+    job = order.job
+    suite = stack.enter_context(open_suite(order))
+    if order.resumed and order.resumed.sha256 != suite.recipe.sha256:
+        raise Refused(
+            f"The questions or expected answers of {order.name} have changed since that run. "
+            "Put them back, or start a new run."
+        )
+    if suite.needs_engine and not job.models:
+        raise BenchError(f"The {order.name} suite reads an engine's counters. Give it --model.")
+    power = POWER_METRICS if suite.sustained(suite.sampling) else []
+    task = Task(order, suite, _with_metrics(suite.recipe, power))
+    for model in job.models:
+        task.sampling(model)
+
+    servers = _tool_servers(job, order.config) or suite.tool_servers
+    if not servers or not job.models or suite.needs_engine:
+        return task
+    from bench.subjects.tools import open_tools
+
+    if not suite.tool_servers:
+        suite.context_tokens += TOOL_RESULT_TOKENS
+    toolbox = stack.enter_context(open_tools(servers, order.home))
+    return replace(task, toolbox=toolbox, recipe=_with_metrics(suite.recipe, TOOL_METRICS))
+
+
+def _tool_servers(job: Job, config: Config) -> dict[str, ToolServerConfig]:
+    for name in job.tools:
+        if name not in config.tools:
+            raise BenchError(f"bench.toml has no [tools.{name}].{suggestion(name, config.tools)}")
+    return {name: config.tools[name] for name in job.tools}

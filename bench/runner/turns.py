@@ -1,0 +1,36 @@
+"""Two runs never share a rig, whichever sites they were started from."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from filelock import FileLock, Timeout
+from platformdirs import user_state_path
+
+from bench.config import Config, EngineConfig, arguments
+from bench.net import machine
+from bench.records import digest
+
+
+@contextmanager
+def turn_on_rigs(
+    engines: Iterable[EngineConfig | None], config: Config, say: Callable[[str], None]
+) -> Iterator[None]:
+    folder = user_state_path("homelab-bench", ensure_exists=True)
+    with ExitStack() as held:
+        for name in sorted({name for engine in engines for name in _names(engine, config)}):
+            lock = FileLock(folder / f"rig-{digest(name)[:16]}.lock")
+            try:
+                held.enter_context(lock.acquire(blocking=False))
+            except Timeout:
+                say(f"Another run is using {name}. Waiting for it to finish.")
+                held.enter_context(lock.acquire(poll_interval=0.2))
+        yield
+
+
+def _names(engine: EngineConfig | None, config: Config) -> set[str]:
+    """A rig may be known by its table and by its address, and either can be shared."""
+    if engine is None or engine.rig is None:
+        return {machine(engine.url if engine else None)}
+    ssh = config.rigs[engine.rig].ssh
+    address = arguments(ssh)[-1].removeprefix("ssh://") if ssh else engine.url
+    return {f"the rig '{engine.rig}'", machine(address)}

@@ -1,0 +1,31 @@
+"""The owner's own SQL, which can read the database and do nothing else."""
+
+import json
+from typing import Any
+
+import duckdb
+
+from bench.errors import BenchError
+from bench.files import Home
+from bench.store.database import is_damage, open_database
+
+
+def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:
+    with open_database(home, read_only=True) as db:
+        try:
+            statements = db.connection.extract_statements(sql)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise BenchError("`bench sql` is read-only. Give it one SELECT, SHOW or DESCRIBE.")
+            db.connection.execute("SET TimeZone = 'UTC'; SET enable_external_access = false")
+            result = db.connection.sql(sql)
+            # Projecting gives columns of one name distinct names, which JSON needs.
+            result = result.select("*")
+            nested = [str(kind) == "JSON" for kind in result.types]
+            return result.columns, [
+                [json.loads(v) if j and v else v for v, j in zip(row, nested, strict=True)]
+                for row in result.fetchall()
+            ]
+        except duckdb.Error as error:
+            if is_damage(error) and not isinstance(error, duckdb.CatalogException):
+                raise
+            raise BenchError(f"{error}\n`bench sql 'SHOW TABLES'` lists the tables.") from error

@@ -1,0 +1,204 @@
+"""The speed suite: prefill and decode at fixed prompt lengths, and decode for code and prose."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+
+from bench.errors import BenchError
+from bench.records import (
+    Case,
+    Exchange,
+    Job,
+    Key,
+    Message,
+    Metric,
+    Phase,
+    Recipe,
+    Request,
+    Sample,
+    Sampling,
+    Source,
+    digest,
+)
+from bench.suites.base import Order, Step, Suite
+from bench.suites.rates import MIN_TIMED_TOKENS, decode_rate, prefill_rate
+from bench.suites.speed import checks
+from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of, on_length
+from bench.suites.speed.text import SENTENCES, WORDS, text
+
+LENGTHS = (1000, 7500, 8000, 20_000, 31_000, 168_000)
+SAMPLES = 5
+SLOW_SAMPLES, SLOW_S = 3, 30.0
+SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
+MOST_WARMUPS = 6
+OUTPUT_TOKENS = 128
+SUSTAINED_OUTPUT_TOKENS = 512
+SHORT_PROMPT_TOKENS = 256
+
+SYSTEM_PROMPT = "Write at length."
+CONTINUE = "\n\nGo on with this story for ten more pages."
+PROMPTS = {
+    "code": "Write a complete Python module for a least-recently-used cache with expiry times. "
+    "Give the class, all its methods, and ten unit tests. Reply with code only.",
+    "prose": "Write a long story about a lighthouse keeper who finds a stranger's diary, "
+    "and about what changes in the village afterwards. Use at least ten paragraphs.",
+}
+METRICS = [
+    Metric(name="decode_tokens_per_s", unit="tok/s", better="higher"),
+    Metric(name="prefill_tokens_per_s", unit="tok/s", better="higher"),
+    Metric(name="first_token_s", unit="s", better="lower"),
+    Metric(name="first_answer_s", unit="s", better="lower"),
+    Metric(name="seconds_per_answer", unit="s", better="lower"),
+    Metric(name="draft_acceptance", unit="share", better="higher"),
+    Metric(name="load_s", unit="s", better="lower"),
+]
+
+Done = Mapping[Key, Sample]
+
+
+def open_suite(order: Order) -> AbstractContextManager[Suite]:
+    if (order.job.max_tokens or OUTPUT_TOKENS) < MIN_TIMED_TOKENS:
+        raise BenchError(f"Decode cannot be timed in under {MIN_TIMED_TOKENS} tokens.")
+    return nullcontext(Speed(order.job))
+
+
+def _of(done: Done, case: str, phase: Phase) -> list[Sample]:
+    return [sample for key, sample in done.items() if (key.case, key.phase) == (case, phase)]
+
+
+class Speed(Suite):
+    needs_engine = True
+
+    def __init__(self, job: Job) -> None:
+        self.repeats = job.repeats
+        self.sampling = Sampling(think=False, max_tokens=job.max_tokens or OUTPUT_TOKENS)
+        self.context_tokens = SHORT_PROMPT_TOKENS + self.sampling.max_tokens
+        self.recipe = Recipe(
+            suite="speed",
+            scorer="speed",
+            sha256=digest([SENTENCES, WORDS, SYSTEM_PROMPT, CONTINUE, PROMPTS]),
+            cases=[Case(id=name, question=prompt) for name, prompt in PROMPTS.items()]
+            + [Case(id=str(length)) for length in sorted(set(job.lengths or LENGTHS))],
+            metrics=METRICS,
+            system_prompt=SYSTEM_PROMPT,
+        )
+
+    def steps(self, done: Done, sampling: Sampling) -> Iterator[Step]:
+        brief = sampling.model_copy(update={"max_tokens": MIN_TIMED_TOKENS})
+        for case in (case.id for case in self.recipe.cases):
+            if not self._wanted(done, case):
+                continue
+            if case not in PROMPTS:
+                for number, characters in enumerate(PROBE_CHARACTERS, start=1):
+                    yield _step(Key("probe", number, "calibration"), brief, characters)
+            # Warm-ups are not taken over from before an interruption: the engine is cold again.
+            for _ in range(MOST_WARMUPS):
+                yield (step := _next_step(done, case, "warmup", brief))
+                if done[step.key].status != "off_length" or cut_of(done[step.key]) is None:
+                    break
+            failures = 0
+            while self._wanted(done, case) and failures <= SPARE_SAMPLES:
+                yield (step := _next_step(done, case, "measure", sampling))
+                failures += done[step.key].status == "failed"
+
+    def _wanted(self, done: Done, case: str) -> int:
+        """How many more samples the case needs."""
+        measured = _of(done, case, "measure")
+        warmups = {sample.status for sample in _of(done, case, "warmup")}
+        ends = {sample.status for sample in measured} | warmups
+        if "truncated" in warmups or ends & {"beyond_context", "out_of_memory"}:
+            return 0
+        good = [sample for sample in measured if sample.status == "ok"]
+        slow = any(sample.values.get("seconds_per_answer", 0) > SLOW_S for sample in good)
+        quota = self.repeats or (SLOW_SAMPLES if slow else SAMPLES)
+        answered = sum(sample.status != "failed" for sample in measured)
+        return max(0, min(quota - len(good), quota + SPARE_SAMPLES - answered))
+
+    def remaining(self, done: Done) -> float:
+        reply = 20 * self.sampling.max_tokens  # A token is written far more slowly than read.
+        return sum(
+            self._wanted(done, case.id) * (reply + (0 if case.id in PROMPTS else int(case.id)))
+            for case in self.recipe.cases
+        )
+
+    def complete(self, done: Done) -> bool:
+        return not self.remaining(done)
+
+    def sustained(self, sampling: Sampling) -> Request:
+        long = sampling.model_copy(update={"max_tokens": SUSTAINED_OUTPUT_TOKENS})
+        return _request(PROMPTS["prose"], long, SHORT_PROMPT_TOKENS, seed=None)
+
+    def assess(self, sample: Sample, done: Done) -> Sample:
+        exchange = sample.exchanges[-1]
+        doubt = None if sample.case in PROMPTS else _length_doubt(sample, Ruler(done.values()))
+        if sample.phase == "measure":
+            was_cached = None if sample.case in PROMPTS else checks.cached(exchange)
+            looped = checks.untimeable(exchange) if exchange.outcome == "loop" else None
+            doubt = looped or was_cached or doubt or checks.untimeable(exchange)
+            doubt = doubt or checks.contradicted(exchange)
+        if doubt:
+            return sample.model_copy(update={"status": doubt[0], "detail": doubt[1]})
+        values, sources = _values(sample.case, exchange) if sample.phase == "measure" else ({}, {})
+        return sample.model_copy(update={"status": "ok", "values": values, "sources": sources})
+
+
+def _next_step(done: Done, case: str, phase: Phase, sampling: Sampling) -> Step:
+    key = Key(case, len(_of(done, case, phase)) + 1, phase)
+    if case in PROMPTS:
+        return Step(key, _request(PROMPTS[case], sampling, SHORT_PROMPT_TOKENS, key.repeat))
+    return _step(key, sampling, Ruler(done.values()).characters(int(case)))
+
+
+def _step(key: Key, sampling: Sampling, characters: int) -> Step:
+    tokens = int(key.case) if key.case.isdigit() else SHORT_PROMPT_TOKENS
+    request = _request(text(characters) + CONTINUE, sampling, tokens, key.repeat)
+    return Step(key, request, {"characters": characters})
+
+
+def _request(prompt: str, sampling: Sampling, prompt_tokens: int, seed: int | None) -> Request:
+    # First in the prompt, or the cache would still serve all that comes before it. Digits, because
+    # any nine of them make about the same number of tokens.
+    nonce = 10**8 + secrets.randbelow(9 * 10**8)
+    return Request(
+        messages=[
+            Message(role="system", content=f"{nonce}. {SYSTEM_PROMPT}"),
+            Message(role="user", content=prompt),
+        ],
+        sampling=sampling,
+        seed=seed,
+        context_tokens=prompt_tokens + sampling.max_tokens,
+        timed=True,
+    )
+
+
+def _length_doubt(sample: Sample, ruler: Ruler) -> checks.Doubt | None:
+    cut = cut_of(sample)
+    if cut and ruler.truncated(cut):
+        return "truncated", f"The engine read {cut.tokens} tokens of {cut.characters} characters."
+    if not sample.case.isdigit():
+        return None
+    tokens = cut.tokens if cut else ruler.tokens(int(str(sample.evidence["characters"])))
+    if tokens is None:
+        return "off_length", "The engine does not count prompt tokens, so the length is unknown."
+    if not on_length(tokens, int(sample.case)):
+        return "off_length", f"The prompt came to {tokens} tokens."
+    return None
+
+
+def _values(case: str, exchange: Exchange) -> tuple[dict[str, float], dict[str, Source]]:
+    # A short prompt's prefill is mostly fixed cost, and says nothing about the rate.
+    rates = {
+        "decode_tokens_per_s": decode_rate(exchange),
+        "prefill_tokens_per_s": None if case in PROMPTS else prefill_rate(exchange),
+    }
+    values: dict[str, float | None] = {
+        "first_token_s": exchange.first_token_s,
+        "first_answer_s": exchange.first_answer_s if exchange.thinking else None,
+        "seconds_per_answer": exchange.total_s,
+    }
+    values |= {name: rate.per_second for name, rate in rates.items() if rate}
+    sources: dict[str, Source] = {name: rate.source for name, rate in rates.items() if rate}
+    if exchange.draft_tokens and exchange.draft_accepted is not None:
+        values["draft_acceptance"] = exchange.draft_accepted / exchange.draft_tokens
+        sources["draft_acceptance"] = "engine"
+    return {name: value for name, value in values.items() if value is not None}, sources

@@ -1,0 +1,45 @@
+"""Whether a speed sample may be averaged."""
+
+from bench.records import Exchange, Status
+from bench.suites.rates import decode_rate, streamed_s
+
+# A chat template's opening is the same in every prompt. Where that is reported, it is subtracted.
+MOST_CACHED_SHARE = 0.25
+# Time that the client sees and no counter does: queueing, tokenizing, the network.
+OVERHEAD_S = 1.0
+
+Doubt = tuple[Status, str]
+
+
+def cached(exchange: Exchange) -> Doubt | None:
+    if (exchange.cached_tokens or 0) > MOST_CACHED_SHARE * (exchange.prompt_tokens or 0) > 0:
+        return "cached", f"{exchange.cached_tokens} of {exchange.prompt_tokens} tokens were cached."
+    return None
+
+
+def untimeable(exchange: Exchange) -> Doubt | None:
+    if exchange.outcome == "loop":
+        return "too_short", "The engine ended a repeating reply, and sent no counters."
+    if decode_rate(exchange) is None:
+        count = "an unknown number of" if exchange.output_tokens is None else exchange.output_tokens
+        return "too_short", f"The reply had {count} tokens in {exchange.chunks} chunks."
+    return None
+
+
+def contradicted(exchange: Exchange) -> Doubt | None:
+    """Counters that the client's clock rules out."""
+    prefill_s, decode_s = exchange.prefill_s, exchange.decode_s
+    first_s, total_s, streamed = exchange.first_token_s, exchange.total_s, streamed_s(exchange)
+    if (exchange.load_s or 0) > OVERHEAD_S:
+        return "suspect", f"The model was loaded again, which took {exchange.load_s:.1f} s."
+    claimed_s = (prefill_s or 0) + (decode_s or 0)
+    if total_s is not None and claimed_s > 1.05 * total_s + 0.05:
+        return "suspect", f"The counters say {claimed_s:.2f} s of a request of {total_s:.2f} s."
+    if prefill_s and first_s is not None:
+        # An engine may hold back the first few tokens while it looks for a thinking tag.
+        held_back_s = 8 * (decode_s or 0) / (exchange.output_tokens or 1)
+        if first_s > 1.5 * prefill_s + held_back_s + OVERHEAD_S:
+            return "suspect", f"Prefill {prefill_s:.2f} s, but a first token at {first_s:.2f} s."
+    if decode_s and streamed is not None and streamed > 1.5 * decode_s + OVERHEAD_S / 2:
+        return "suspect", f"Decode {decode_s:.2f} s, but the tokens took {streamed:.2f} s to come."
+    return None
