@@ -3,8 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+
+from bench.edition import Hardware
 
 # The site's own addresses, which no test may take.
 RESERVED = frozenset(
@@ -29,6 +31,15 @@ def slug(name: str) -> str:
     return f"{words[: MAX_SLUG - 9]}-{ending}".lstrip("-")
 
 
+def model_address(name: str) -> str:
+    return f"models/{slug(name)}"
+
+
+def hardware_address(hardware: Hardware) -> str | None:
+    known = hardware.origin in ("measured", "declared")
+    return f"hardware/{slug(hardware.name)}" if known else None
+
+
 def joined(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
@@ -40,10 +51,16 @@ class Links:
     root: str  # From this page to the site's root, such as "../../".
     prefix: str  # The language's folder; empty for the first language.
     index: str  # "index.html" where folders are not addresses, else empty.
+    generated: frozenset[str] = frozenset()  # The addresses that exist in every language.
 
     def page(self, address: str) -> str:
         path = joined(self.prefix, address)
         return f"{self.root}{path}{'/' if path else ''}{self.index}" or "./"
+
+    def named(self, address: str) -> str:
+        """A page that a note names: in this language if generated, else the owner's own."""
+        address = "" if address == "index" else address
+        return (self if address in self.generated else replace(self, prefix="")).page(address)
 
     def file(self, path: str) -> str:
         return f"{self.root}{path}"

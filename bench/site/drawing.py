@@ -12,7 +12,7 @@ import altair as alt
 import vl_convert
 
 from bench.site.numbers import is_percent
-from bench.site.plots import Plot
+from bench.site.plots import DASHES, Plot
 
 # One unit is one pixel on the narrowest phone, where the text must still be readable.
 _WIDTH = 328
@@ -24,7 +24,6 @@ _SHAPES = [
     "circle", "square", "triangle-up", "diamond",
     "triangle-down", "cross", "triangle-right", "triangle-left",
 ]  # fmt: skip
-_DASHES = [[1, 0], [6, 2], [2, 2], [8, 2, 2, 2], [4, 4], [1, 3], [10, 3], [6, 2, 1, 2]]
 _KEPT = {
     "d", "transform", "x1", "x2", "y1", "y2", "text-anchor",
     "fill", "stroke", "stroke-width", "stroke-dasharray",
@@ -85,7 +84,7 @@ def _bars(plot: Plot) -> Drawn:
             labels.append({"x": 0, "y": y + _LINE / 2, "text": f"@@name:{row['series']}.{line}@@"})
             y += _LINE
         row.update(top=y + 2, bottom=y + 2 + _BAR, y=y + 2 + _BAR / 2)
-        row.update(end=max(row["value"] or 0, row["high"] or 0), text=f"@@value:{row['series']}@@")
+        row.update(end=max(row["value"] or 0, row["high"] or 0), text=f"@@number:{row['series']}@@")
         y += 2 + _BAR + _ROW_GAP
 
     def along(field: str) -> alt.X:
@@ -124,7 +123,7 @@ def _lines(plot: Plot) -> Drawn:
     colour = alt.Stroke("colour:N", scale=None)
     if plot.form == "trace":
         x = alt.X("x:Q", axis=_axis("x", tickCount=4, grid=False, titleY=24))
-        dashes = alt.Scale(domain=list(count), range=_DASHES)
+        dashes = alt.Scale(domain=list(count), range=DASHES)
         layers = [
             _layer([row | {"tip": f"@@tip:{row['series']}@@"} for row in rows])
             .mark_line(strokeWidth=1.8)
@@ -144,7 +143,7 @@ def _lines(plot: Plot) -> Drawn:
             .mark_rule(strokeWidth=1.5, aria=False)
             .encode(x, up("low"), alt.Y2("high"), colour),
             _layer(rows, "value")
-            .mark_point(size=50, opacity=1, filled=True)
+            .mark_point(size=36, opacity=1, filled=True)
             .encode(
                 x, up("value"), alt.Fill("colour:N", scale=None),
                 alt.Shape("series:N", scale=shapes, legend=None), description="tip:N",

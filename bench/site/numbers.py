@@ -28,7 +28,7 @@ def decimals(value: Value, metric: Metric) -> int:
                 break
             places += 1
         return places
-    if metric.unit == "share":
+    if metric.name == "mrr":
         return 2
     if not value.value or (metric.unit in ("", "tokens") and value.value == int(value.value)):
         return 0
@@ -50,7 +50,7 @@ class Numbers:
         return f"{number:z,.{places}f}".translate(self._symbols)
 
     def short(self, number: float, places: int = MAX_DECIMALS) -> str:
-        """With no trailing zeros."""
+        """With no trailing zeros, to one place or more."""
         return f"{number:z,.{places}f}".rstrip("0").rstrip(".").translate(self._symbols)
 
     def percent(self, share: float) -> str:
@@ -83,6 +83,9 @@ class Numbers:
             if self.value(old, metric, more) != self.value(new, metric, more):
                 return more
         return 0
+
+    def times(self, ratio: float) -> str:
+        return f"{self.fixed(ratio, 2 if ratio >= 0.1 else 3)}×"
 
     def size(self, size_bytes: int) -> str:
         if size_bytes >= 2**30:

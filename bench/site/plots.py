@@ -14,10 +14,11 @@ from typing import Literal
 
 from bench.edition import Figure, Metric, Series, Trace
 from bench.site.numbers import is_percent
-from bench.site.sheet import Sheet, Slice
+from bench.site.sheet import Sheet, Slice, full_label
 
 STYLE = 1  # Raise it when `drawing` changes, so that stored charts are drawn again.
 MAX_LINES = 8  # As many as there are colours that can be told apart.
+DASHES = [[1, 0], [6, 2], [2, 2], [8, 2, 2, 2], [4, 4], [1, 3], [10, 3], [6, 2, 1, 2]]
 _LABEL_CHARACTERS = 44
 _CHARTED_BY_LENGTH = ("decode_tokens_per_s", "prefill_tokens_per_s")
 _CHARTED_OVERALL = ("output_tokens", "seconds_per_answer", "joules_per_token")
@@ -36,6 +37,9 @@ class Plot:
     cases: list[str | None] = field(default_factory=list)
     figures: list[Figure | None] = field(default_factory=list)  # One for each mark.
     group: str | None = None
+
+    def label(self, series: Series) -> str:
+        return series.label if self.group else full_label(series)
 
     @cached_property
     def key(self) -> str:
@@ -58,10 +62,6 @@ class Plots:
 @cache
 def label_lines(label: str) -> list[str]:
     return textwrap.wrap(label, _LABEL_CHARACTERS) or [""]
-
-
-def full_label(series: Series) -> str:
-    return f"{series.group} · {series.label}" if series.group else series.label
 
 
 def plots_of(sheet: Sheet) -> Plots:
@@ -102,21 +102,15 @@ def _by_length(sheet: Sheet, part: Slice) -> Plot | None:
 
 
 def _bars(sheet: Sheet, part: Slice) -> Plot:
-    def figure(series: Series) -> Figure | None:
-        return sheet.figures.get((series.key, part.metric.name, part.cases[0]))
-
-    def rank(series: Series) -> tuple[int, bool, float]:
-        found, sign = figure(series), 1 if part.metric.better == "lower" else -1
-        return groups.index(series.group), found is None, sign * found.value if found else 0
-
-    groups = list(sheet.groups)
-    ordered = sorted(part.series, key=rank)
-    figures = [figure(series) for series in ordered]
-    marks = [
-        _mark(index, len(label_lines(series.label if part.group else full_label(series))), found)
-        for index, (series, found) in enumerate(zip(ordered, figures, strict=True))
-    ]
-    return Plot("bars", part.metric, ordered, marks, part.cases, figures, part.group)
+    ranked = sheet.ranked(part.metric, part.cases[0])
+    rows = [series for series in ranked if part.group in (None, series.group)]
+    figures = [sheet.figures.get((series.key, part.metric.name, part.cases[0])) for series in rows]
+    plot = Plot("bars", part.metric, rows, [], part.cases, figures, part.group)
+    plot.marks.extend(
+        _mark(index, len(label_lines(plot.label(series))), figures[index])
+        for index, series in enumerate(rows)
+    )
+    return plot
 
 
 def _mark(series: int, x: float, figure: Figure | None) -> Mark:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import chain
 
 from bench.edition import Case, Change, Edition, Figure, Gap, Metric, Series
 
@@ -114,6 +115,27 @@ class Sheet:
     def overall(self) -> list[Metric]:
         return [metric for metric in self.edition.metrics if None in self.cases_of[metric.name]]
 
+    def ranked(self, metric: Metric, case: str | None) -> list[Series]:
+        """Best first within each group; those with no figure last."""
+
+        def rank(series: Series) -> tuple[bool, float]:
+            figure = self.figures.get((series.key, metric.name, case))
+            sign = 1 if metric.better == "lower" else -1
+            return figure is None, sign * figure.value if figure else 0
+
+        return [series for group in self.groups.values() for series in sorted(group, key=rank)]
+
+    def lead(self, series: str, earlier: list[Figure] | None = None) -> Figure | None:
+        """The one figure that stands for a row, or for an earlier setup of it."""
+        figures = self.figures
+        if earlier is not None:
+            figures = {(series, figure.metric, figure.case): figure for figure in earlier}
+        wanted = chain(
+            ((finding.metric, finding.case) for finding in self.edition.findings[:1]),
+            ((metric, case) for metric in self.metrics for case in (None, *self.cases)),
+        )
+        return next(filter(None, (figures.get((series, *which)) for which in wanted)), None)
+
     def count(self, series: str, metric: str) -> tuple[float, int] | None:
         """Points won and answers given, which are the 19 and 20 of a score."""
         figures = [self.figures.get((series, metric, case)) for case in self.cases]
@@ -121,6 +143,10 @@ class Sheet:
         if not answered or not all(n for _, n in answered):
             return None
         return sum(value * n for value, n in answered), sum(n for _, n in answered)
+
+
+def full_label(series: Series) -> str:
+    return f"{series.group} · {series.label}" if series.group else series.label
 
 
 def model_name(series: Series) -> str | None:

@@ -23,10 +23,10 @@ FILES = [
 # Those of earlier releases stay, so that an upgrade asks for no approval.
 _SHIPPED = {
     ("site_src/index.md", "017b84dc6177d5e10612adc7855cb744"),
-    ("overrides/main.html", "751fd481cf35328730e5fcffe6cb5460"),
-    ("overrides/404.html", "3c3081dfb7cb91d18e17d7bfac378898"),
-    ("overrides/partials/header.html", "0a18e547eeff049a98c0a30ce6d8202f"),
-    ("overrides/assets/look.css", "b410ced92f35de8f54ff0a8bf5157c9c"),
+    ("overrides/main.html", "3845637f36e0f1c72118d80bb7f62338"),
+    ("overrides/404.html", "1aff410b725d59092ad692104bb2e074"),
+    ("overrides/partials/header.html", "d97b0fdb8035d5d63be1b23ed4653d25"),
+    ("overrides/assets/look.css", "1e942d21c6eb1c28d1f8c97a2ec1034f"),
     ("overrides/assets/icon.svg", "970107792df4971438f5e6f9cf1dc16d"),
 }
 

@@ -1,0 +1,373 @@
+"""The MkDocs plugin, and the only file that knows MkDocs.
+
+Generated pages are HTML already, so they pass Markdown by. Search indexes a summary of each, and
+the body goes in afterwards.
+"""
+
+import filecmp
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+from mkdocs.config import base
+from mkdocs.config import config_options as options
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.nav import Navigation
+from mkdocs.structure.pages import Page
+from mkdocs.utils import clean_directory
+from mkdocs.utils.templates import TemplateContext
+
+from bench.config import load_config
+from bench.edition import Edition
+from bench.errors import BenchError, Refused
+from bench.files import Home
+from bench.privacy.names import learn_names
+from bench.privacy.scan import Finding, locate, scan_folder
+from bench.privacy.scrub import PLACEHOLDER, Scrubber
+from bench.publish.own_files import check_own_files, name_in_site, own_files
+from bench.publish.shelf import Shelf, read_shelf
+from bench.site import pages
+from bench.site.addresses import FEED, Links, joined
+from bench.site.catalogue import Catalogue
+from bench.site.charts import Charts
+from bench.site.frame import frame
+from bench.site.language import NAMES
+from bench.site.templating import COMPILED
+
+if TYPE_CHECKING:
+    from mkdocs.livereload import LiveReloadServer
+
+log = get_plugin_logger("bench")
+MAX_FINDINGS_SHOWN = 20
+
+
+class Settings(base.Config):  # type: ignore[no-untyped-call]
+    languages = options.ListOfItems(options.Choice(tuple(NAMES)), default=["en"])
+
+
+class _Generated(Page):
+    def read_source(self, config: MkDocsConfig) -> None:
+        self.markdown = ""
+
+    def render(self, config: MkDocsConfig, files: Files) -> None:
+        self.content = ""
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except BenchError as error:
+        raise PluginError(str(error)) from error
+    except jinja2.TemplateSyntaxError as error:
+        raise PluginError(f"{error.filename}, line {error.lineno}: {error.message}") from error
+    except jinja2.TemplateError as error:
+        raise PluginError(f"A template in overrides/pages/ failed: {error}") from error
+
+
+class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
+    _serving = False
+    _charts: Charts | None = None
+    _site_dir: str | None = None
+
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        self._serving = command == "serve"
+
+    def on_config(self, config: MkDocsConfig) -> None:
+        if not self.config.languages:
+            raise PluginError("The plugin `bench` needs a language: languages: [en]")
+        self._home = Home(Path(config.config_file_path or "mkdocs.yml").resolve().parent)
+        self._languages = list(dict.fromkeys(self.config.languages))
+        config.theme["language"] = self._languages[0]
+        # Last, so that the owner's overrides shadow the stylesheet and the script too.
+        config.theme.dirs.append(str(pages.STATIC))
+
+    def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        if not self._serving:
+            # Even a --dirty build starts clean, since what is left over may have been withdrawn.
+            self._site_dir = config.site_dir
+            clean_directory(config.site_dir)
+
+    def on_build_error(self, *, error: Exception) -> None:
+        if self._site_dir:
+            clean_directory(self._site_dir)
+            with suppress(OSError):  # Hidden files, such as a .git, are the owner's and stay.
+                Path(self._site_dir).rmdir()
+
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        with _reported():
+            self._shelf = read_shelf(self._home)
+            editions = {edition.page: edition for edition in self._shelf.editions}
+            previews: dict[str, pages.Preview] = {}
+            if self._serving:
+                self._add_drafts(editions, previews, config)
+            else:
+                check_own_files(self._home, self._shelf, Path(config.docs_dir))
+            if self._charts is None or not self._serving:
+                self._charts = Charts(self._home)
+            custom = config.theme.custom_dir
+            site = pages.Site(
+                name=config.site_name,
+                url=config.site_url or "",
+                catalogue=Catalogue(editions.values()),
+                previews=previews,
+                charts=self._charts,
+                overrides=[Path(custom, "pages")] if custom else [],
+                placeholder=PLACEHOLDER,
+            )
+            self._trees = [
+                pages.Tree(site, code, code if index else "")
+                for index, code in enumerate(self._languages)
+            ]
+            self._drop_unused(files, config)
+            self._add_pages(files, config)
+            feeds = ((joined(tree.prefix, FEED), tree.feed()) for tree in self._trees)
+            for path, text in (*site.downloads(), *feeds):
+                files.append(File.generated(config, path, content=text.encode()))
+        return files
+
+    def _add_drafts(
+        self, editions: dict[str, Edition], previews: dict[str, pages.Preview], config: MkDocsConfig
+    ) -> None:
+        from bench.publish.drafts import drafts
+
+        for draft in drafts(self._home):
+            if draft.state in ("draft", "changed"):
+                editions[draft.edition.page] = draft.edition
+                blockers = [blocker.text for blocker in draft.blockers]
+                previews[draft.edition.page] = pages.Preview(draft.digest, blockers)
+        own = own_files(self._home, self._shelf, Path(config.docs_dir))
+        if waiting := [file.name for file in own if file.waiting]:
+            log.info(f"Shown here, but not approved yet: {', '.join(waiting)}")
+
+    def _drop_unused(self, files: Files, config: MkDocsConfig) -> None:
+        """Page templates are no assets, and search needs stemmers only where it is told to."""
+        search = config.plugins.get("material/search")
+        stemmers = search is not None and search.config["lang"] != ["en"]
+        for file in list(files):
+            if file.src_dir == config.docs_dir:
+                continue
+            if file.src_uri.startswith("pages/") or (
+                file.src_uri.startswith("assets/javascripts/lunr/") and not stemmers
+            ):
+                files.remove(file)
+
+    def _add_pages(self, files: Files, config: MkDocsConfig) -> None:
+        """The owner's file at a generated page's address is kept, and opens that page."""
+        own = {_address(file): file for file in files.documentation_pages()}
+        self._pages: dict[str, tuple[pages.Tree, pages.Page]] = {}
+        for tree in self._trees:
+            for page in tree.pages:
+                address = joined(tree.prefix, page.address)
+                file = own.get(address)
+                if file is None or file.inclusion.value < InclusionLevel.NOT_IN_NAV.value:
+                    name = f"{address}.md" if page.address else joined(address, "index.md")
+                    file = File.generated(config, name, content="")
+                    file.edit_uri = None
+                    self._place(file, address)
+                    _Generated(None, file, config)
+                    if file.src_uri in files.src_uris:
+                        files.remove(files.src_uris[file.src_uri])
+                    files.append(file)
+                else:
+                    self._place(file, address)
+                self._pages[file.src_uri] = (tree, page)
+        self._addresses = frozenset(page.address for page in self._trees[0].pages)
+
+    @staticmethod
+    def _place(file: File, address: str) -> None:
+        file.dest_uri = joined(address, "index.html")
+        file.inclusion = InclusionLevel.NOT_IN_NAV
+
+    def on_env(
+        self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
+    ) -> jinja2.Environment:
+        env.bytecode_cache = COMPILED
+        return env
+
+    def on_page_content(
+        self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files
+    ) -> str:
+        if page.file.src_uri not in self._pages:
+            return html
+        generated = self._pages[page.file.src_uri][1]
+        page.title = Markup.escape(generated.title)  # The theme escapes nothing.
+        page.meta["intro"] = html
+        return str(generated.searchable) + html
+
+    @event_priority(-50)  # After search has read the summary.
+    def on_page_context(
+        self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
+    ) -> TemplateContext:
+        root = "../" * page.file.dest_uri.count("/")
+        if page.file.src_uri in self._pages:
+            tree, generated = self._pages[page.file.src_uri]
+            links = self._links(root, tree, config)
+            with _reported():
+                page.content = tree.body(generated, links, page.meta["intro"])
+            title, address = generated.title, generated.address
+            description = page.meta.get("description") or generated.description
+        else:
+            folder = page.file.src_uri.partition("/")[0]
+            tree = next((tree for tree in self._trees if tree.prefix == folder), self._trees[0])
+            links = self._links(root, tree, config)
+            title, address = Markup(page.title or "").striptags(), None
+            description = page.meta.get("description") or config.site_description or title
+        config.theme["language"] = tree.language.code
+        own = list(self._own_menu(nav.items, tree, root))
+        context["bench"] = frame(self._trees, tree, links, own, address, title, str(description))  # type: ignore[typeddict-unknown-key]
+        return context
+
+    def on_template_context(
+        self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
+    ) -> TemplateContext:
+        """The page for a wrong address can be served at any depth, so its links are absolute."""
+        tree = self._trees[0]
+        links = self._links(context["base_url"].rstrip("/") + "/", tree, config)
+        title = tree.language.say("Page not found")
+        own = list(self._own_menu(context["nav"].items, tree, links.root))
+        context["bench"] = frame(self._trees, tree, links, own, None, title, title) | {  # type: ignore[typeddict-unknown-key]
+            "missing": tree.render("missing.html", links)
+        }
+        return context
+
+    def _links(self, root: str, tree: pages.Tree, config: MkDocsConfig) -> Links:
+        index = "" if config.use_directory_urls else "index.html"
+        return Links(root, tree.prefix, index, self._addresses)
+
+    def _own_menu(
+        self, items: list[Any], tree: pages.Tree, root: str
+    ) -> Iterator[tuple[str, str, bool]]:
+        """The top of the owner's navigation. A folder named for a language belongs to that one."""
+        prefixes = {other.prefix for other in self._trees[1:]}
+        for item in items:
+            first = item
+            while first.children:
+                first = first.children[0]
+            if first.is_section or (first.is_page and first.file.src_uri in self._pages):
+                continue
+            if item.is_section and item.title.lower() in prefixes:
+                if item.title.lower() == tree.prefix:
+                    yield from self._own_menu(item.children, tree, root)
+                continue
+            elsewhere = first.is_link and ("://" in first.url or first.url.startswith("/"))
+            href = first.url if elsewhere else root + first.url
+            yield Markup(item.title or "").striptags(), href, item.active
+
+    @event_priority(-100)  # After every other plugin has written its files.
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        if self._serving:
+            return
+        with _reported():
+            _scan(self._home, self._shelf, config)
+        from bench.publish.waiting import waiting
+
+        if names := waiting(self._home):
+            log.info(
+                f"Waiting for approval, and not in this build: {', '.join(names)}. "
+                "Read them with `mkdocs serve`, then type `bench approve`."
+            )
+
+    def on_serve(
+        self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
+    ) -> "LiveReloadServer":
+        """Rebuild for notes, reviews and approvals, and for a journal only when its run ends."""
+        from watchdog.events import FileSystemEvent, FileSystemEventHandler
+
+        home = self._home
+        self._signals = tempfile.TemporaryDirectory(prefix="bench-")
+        signal = Path(self._signals.name, "run-ended")
+
+        class Journals(FileSystemEventHandler):
+            def on_any_event(self, event: FileSystemEvent) -> None:
+                if not event.is_directory and _has_ended(
+                    Path(str(event.dest_path or event.src_path))
+                ):
+                    signal.touch()
+
+        server.observer.schedule(Journals(), str(home.make(home.runs)))
+        server.watch(self._signals.name)
+        for folder in (home.notes, home.reviews, home.published):
+            server.watch(str(home.make(folder)), recursive=False)
+        if config.theme.custom_dir:
+            server.watch(config.theme.custom_dir)
+        if (home.root / "bench.toml").exists():
+            server.watch(str(home.root / "bench.toml"))
+        return server
+
+
+def _address(file: File) -> str:
+    path = Path(file.src_uri)
+    path = path.parent if path.stem in ("index", "README") else path.with_suffix("")
+    return "" if path == Path() else path.as_posix()
+
+
+def _has_ended(journal: Path) -> bool:
+    """True also of one that was removed. An end record holds no answer, so it is short."""
+    try:
+        with journal.open("rb") as file:
+            file.seek(max(0, journal.stat().st_size - 2**14))
+            return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"record":"end"')
+    except OSError:
+        return True
+
+
+def _scan(home: Home, shelf: Shelf, config: MkDocsConfig) -> None:
+    lab = load_config(home)
+    setups = [series.setup for edition in shelf.editions for series in edition.series]
+    products = {name for setup in setups for name in (setup.engine, setup.hardware.cpu)}
+    products |= {card.name for setup in setups for card in setup.hardware.cards}
+    # Neither file is ever in git, so without them this is a clone, on a machine of no account.
+    in_lab = (home.root / "bench.toml").exists() or home.database.exists()
+    scrubber = Scrubber(
+        learn_names(lab, this_machine=in_lab),
+        allow=[*shelf.allowed, *lab.private.allow, config.site_url or "", config.repo_url or ""],
+        public=filter(None, products),
+    )
+    site = Path(config.site_dir)
+    installed = [Path(folder) for folder in config.theme.dirs if folder != config.theme.custom_dir]
+
+    def is_stock(path: Path) -> bool:
+        name = path.relative_to(site)
+        return name.parts[0] == "assets" and any(
+            (folder / name).is_file() and filecmp.cmp(folder / name, path, shallow=False)
+            for folder in installed
+        )
+
+    findings = scan_folder(site, scrubber, is_stock, stock=[*installed, pages.STATIC.parent])
+    if findings:
+        lines = list(dict.fromkeys(_told(finding, home, config) for finding in findings))
+        raise Refused(
+            "The site would give away something private, so none was built:\n  "
+            + "\n  ".join(lines[:MAX_FINDINGS_SHOWN])
+            + "\nTake it out. If it is public after all, add it to `allow` under [private] in "
+            "bench.toml, and approve again."
+        )
+
+
+def _told(finding: Finding, home: Home, config: MkDocsConfig) -> str:
+    """A finding by its source, since the output is about to be removed."""
+    own = Path(config.docs_dir, finding.file)
+    if finding.line == 0:
+        place = own.parent.with_suffix(".md") if own.name == "index.html" else own
+        where = name_in_site(home, next((p for p in (own, place) if p.exists()), own))
+        return f"{where}: {finding.kind} in its name or type ({finding.text})"
+    folders = [config.docs_dir, *filter(None, [config.theme.custom_dir])]
+    sources = [
+        own,
+        own.parent.with_suffix(".md"),
+        home.published / f"{finding.file.parent.name}.json",
+        Path(config.config_file_path),
+        *(path for folder in folders for path in sorted(Path(folder).rglob("*"))),
+        *sorted(home.published.glob("*.json")),
+    ]
+    found = locate(finding.text, filter(Path.is_file, sources))
+    path, line = found or (Path(config.site_dir, finding.file), finding.line)
+    return f"{name_in_site(home, path)}, line {line}: {finding.kind} {finding.text}"

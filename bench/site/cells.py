@@ -1,0 +1,131 @@
+"""Table cells as HTML. They are built here, not in a template, since a site has thousands."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+
+from markupsafe import Markup
+
+from bench.edition import Change, Figure, Metric, Series
+from bench.site import labels
+from bench.site.language import Language
+from bench.site.wording import Wording, figure_marks
+
+EMPTY = '<td class="none">–</td>'
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    head: list[str]  # Cells as this module makes them.
+    rows: list[list[str]]
+    remark: str = ""
+    kind: str = "figures"
+
+    @property
+    def head_html(self) -> Markup:
+        return Markup("".join(self.head))
+
+    @property
+    def rows_html(self) -> Markup:
+        return Markup("".join(f"<tr>{''.join(row)}</tr>\n" for row in self.rows))
+
+
+def _text(text: str, under: str | None, href: str | None) -> str:
+    html = f'<a href="{escape(href)}">{escape(text)}</a>' if href else escape(text)
+    return f"{html}<small>{escape(under)}</small>" if under else html
+
+
+def column(text: str, under: str | None = None, href: str | None = None) -> str:
+    return f'<th scope="col">{_text(text, under, href)}</th>'
+
+
+def text_columns(*texts: str) -> list[str]:
+    return [f'<th scope="col" class="text">{escape(text)}</th>' for text in texts]
+
+
+def heading(
+    text: str, under: str | None = None, href: str | None = None, colour: int | None = None
+) -> str:
+    swatch = "" if colour is None else f' class="colour-{colour}"'
+    return f'<th scope="row"{swatch}>{_text(text, under, href)}</th>'
+
+
+def text(text: str, under: str | None = None, href: str | None = None, order: object = "") -> str:
+    sort = f' data-order="{escape(str(order))}"' if order != "" else ""
+    return f'<td class="text"{sort}>{_text(text, under, href)}</td>'
+
+
+def number(text: str, order: float, under: str | None = None) -> str:
+    return f'<td data-order="{order:.6g}">{_text(text, under, None)}</td>'
+
+
+def _struck(language: Language, changes: Iterable[Change], now: Figure | None) -> str:
+    """The values that a figure had before it was corrected."""
+    html = ""
+    for change in changes:
+        more = language.places_to_differ(change.old, now, change.metric) if now else 0
+        html += f"<del>{language.value(change.old, change.metric, more)}</del> "
+    return html
+
+
+def figure(
+    wording: Wording,
+    series: Series,
+    metric: Metric,
+    case: str | None,
+    *,
+    earlier: Figure | None = None,
+    ranked: bool = False,
+    under: str = "",
+    href: str | None = None,
+    unit: bool = False,
+) -> str:
+    """A figure with all that belongs beside it, or why there is none."""
+    sheet, language = wording.sheet, wording.language
+    cell = (series.key, metric.name, case)
+    found = earlier or sheet.figures.get(cell)
+    changes = sheet.changes.get((cell, series.setup_id))
+    old = _struck(language, changes, found) if changes else ""
+    if found is None:
+        why = missing(wording, series, case)
+        return f'<td class="none">{old}{escape(why)}</td>' if why or old else EMPTY
+
+    more = language.places_to_differ(changes[-1].old, found, metric) if changes else 0
+    shown = escape((language.quantity if unit else language.value)(found, metric, more))
+    if href:
+        shown = f'<a href="{escape(href)}">{shown}</a>'
+    notes = [
+        "" if earlier else wording.tally(found),
+        language.interval(found, metric),
+        *figure_marks(language, found),
+        under,
+    ]
+    tied = sheet.leaders.get(cell) if ranked else None
+    if tied:
+        notes.append(language.say("not separated"))
+    small = "".join([f"<small>{escape(note)}</small>" for note in notes if note])
+    best = "" if tied is None else ' class="best"'
+    return f'<td data-order="{found.value:.6g}"{best}>{old}{shown}{small}</td>'
+
+
+def points(wording: Wording, series: Series, metric: Metric, case: str | None) -> str:
+    """One question's points out of its repeats, shaded by how many were lost."""
+    cell = (series.key, metric.name, case)
+    found = wording.sheet.figures.get(cell)
+    if found is None or not found.n or metric.name == "mrr":
+        return figure(wording, series, metric, case)
+
+    def won(share: float, repeats: int | None) -> str:
+        return f"{wording.language.short(share * (repeats or 1), 2)}/{repeats or 1}"
+
+    changes = wording.sheet.changes.get((cell, series.setup_id), ())
+    old = "".join(f"<del>{won(change.old.value, change.old.n)}</del> " for change in changes)
+    shade = "full" if found.value == 1 else "part" if found.value else "zero"
+    shown = won(found.value, found.n)
+    return f'<td data-order="{found.value:.6g}" class="{shade}">{old}{shown}</td>'
+
+
+def missing(wording: Wording, series: Series, case: str | None) -> str:
+    gaps = wording.sheet.gaps.get((series.key, case), ())
+    return ", ".join(labels.named(wording.language, labels.GAPS, gap.status) for gap in gaps)

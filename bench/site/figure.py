@@ -1,0 +1,122 @@
+"""A drawn chart with its slots filled: names, numbers and tooltips in one language."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from html import escape
+
+from markupsafe import Markup
+
+from bench.edition import Series
+from bench.site import cells, labels
+from bench.site.numbers import is_percent
+from bench.site.plots import DASHES, Plot, label_lines
+from bench.site.wording import Wording
+
+# In the order of `drawing`'s shapes, which tell lines apart without colour.
+_SHAPES = ["●", "■", "▲", "◆", "▼", "✚", "►", "◄"]
+
+
+@dataclass(frozen=True)
+class Key:
+    """One line's entry in the legend."""
+
+    label: str
+    colour: int
+    shape: str
+    dashes: str
+    missing: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    svg: Markup
+    legend: list[Key]
+
+
+class _Slots:
+    def __init__(self, plot: Plot, wording: Wording, colours: Mapping[str, int]) -> None:
+        self.plot = plot
+        self.wording = wording
+        self.language = wording.language
+        self.colours = colours
+
+    def colour(self, series: str) -> str:
+        return f"var(--bench-{self.colours[self.plot.series[int(series)].label]})"
+
+    def name(self, place: str) -> str:
+        series, line = map(int, place.split("."))
+        return label_lines(self.plot.label(self.plot.series[series]))[line]
+
+    def number(self, series: str) -> str:
+        if figure := self.plot.figures[int(series)]:
+            return self.language.value(figure, self.plot.metric)
+        why = cells.missing(self.wording, self.plot.series[int(series)], self.plot.cases[0])
+        return why or self.language.say("not measured")
+
+    def value(self, tick: str) -> str:
+        return self.language.tick(float(tick), is_percent(self.plot.metric))
+
+    def x(self, tick: str) -> str:
+        return self.language.short(float(tick))
+
+    def title(self, axis: str) -> str:
+        say, plot = self.language.say, self.plot
+        if axis == "x":
+            timed = plot.form == "trace"
+            return say("Seconds into the run") if timed else say("Prompt tokens (log scale)")
+        if plot.form != "bars":
+            return plot.metric.unit  # The heading is right above it.
+        return self._what()
+
+    def _what(self) -> str:
+        heading = labels.metric_heading(self.language, self.plot.metric)
+        case = self.plot.cases[0] if self.plot.form == "bars" else None
+        return f"{heading}, {self.wording.case(case)}" if case else heading
+
+    def tip(self, mark: str) -> str:
+        if self.plot.form == "trace":
+            return self.plot.series[int(mark)].label
+        figure = self.plot.figures[int(mark)]
+        assert figure is not None  # Only a figure is drawn.
+        label = self.wording.sheet.series[figure.series].label
+        where = f", {self.wording.case(figure.case)}" if figure.case else ""
+        span = self.language.interval(figure, self.plot.metric)
+        tip = f"{label}{where}: {self.wording.amount(figure)}"
+        return f"{tip}, {span}, n={figure.n}" if span and figure.n else tip
+
+    def summary(self, _: str) -> str:
+        names = self.language.listing([self.plot.label(series) for series in self.plot.series])
+        return self.language.say(
+            "Chart: %(what)s, for %(who)s. The table beside it has the numbers.",
+            what=self._what(),
+            who=names,
+        )
+
+
+def chart(plot: Plot, drawing: str, wording: Wording, colours: Mapping[str, int]) -> Chart:
+    slots = _Slots(plot, wording, colours)
+    parts = drawing.split("@@")
+    for index in range(1, len(parts), 2):
+        kind, _, argument = parts[index].partition(":")
+        parts[index] = escape(getattr(slots, kind)(argument))
+    legend = [
+        Key(
+            label=series.label,
+            colour=colours[series.label],
+            shape=_SHAPES[index] if plot.form == "lines" else "",
+            dashes=" ".join(map(str, DASHES[index])),
+            missing=_missing(plot, series, wording),
+        )
+        for index, series in enumerate([] if plot.form == "bars" else plot.series)
+    ]
+    return Chart(Markup("".join(parts)), legend)
+
+
+def _missing(plot: Plot, series: Series, wording: Wording) -> str:
+    sheet, language = wording.sheet, wording.language
+    lengths = [
+        language.fixed(sheet.cases[case or ""].tokens or 0)
+        for case in plot.cases
+        if (series.key, plot.metric.name, case) not in sheet.figures
+    ]
+    return language.say("no figure at %(lengths)s", lengths=" / ".join(lengths)) if lengths else ""

@@ -1,0 +1,260 @@
+"""The tables of one test or comparison page."""
+
+from collections.abc import Iterator, Mapping
+from textwrap import shorten
+
+from bench.edition import Earlier, Metric, Series
+from bench.site import cells, labels
+from bench.site.cells import Table
+from bench.site.plots import Plot
+from bench.site.sheet import Slice, full_label
+from bench.site.wording import Wording
+
+MAX_QUESTIONS = 200  # On the page. The downloads have them all.
+MAX_KEY_FIGURES = 4
+_SERIES_AS_COLUMNS = 4
+_QUESTIONS_AS_COLUMNS = 30
+_QUESTION_CHARACTERS = 160
+
+
+class Tables:
+    def __init__(self, wording: Wording, colours: Mapping[str, int]) -> None:
+        self.wording = wording
+        self.sheet = wording.sheet
+        self.edition = wording.edition
+        self.language = wording.language
+        self.colours = colours
+        self._corner = cells.text_columns(labels.setup_name(self.language, self.edition.varies))
+
+    def _row(self, series: Series, in_group: bool = False) -> str:
+        group = None if in_group else series.group
+        return cells.heading(series.label, group, colour=self.colours[series.label])
+
+    def _case_column(self, case: str | None) -> str:
+        known = self.sheet.cases.get(case or "")
+        if known and known.tokens is not None:
+            return cells.column(self.language.fixed(known.tokens))
+        return cells.column(self.wording.case(case or ""))
+
+    def key_figures(self) -> list[tuple[Metric, str | None]]:
+        """What the findings are about, each metric once, then the figures over the whole run."""
+        chosen: dict[str, str | None] = {}
+        for finding in self.edition.findings:
+            chosen.setdefault(finding.metric, finding.case)
+        for metric in self.sheet.overall:
+            if not self.sheet.is_speed or metric.name == "joules_per_token":
+                chosen.setdefault(metric.name, None)
+        pairs = [(self.sheet.metrics[name], case) for name, case in chosen.items()]
+        return pairs[:MAX_KEY_FIGURES]
+
+    def key(self) -> Table | None:
+        pairs = self.key_figures()
+        if not pairs:
+            return None
+        ranked = any(self.sheet.leaders)
+        remark = self.language.say("Shaded: the best observed, and any not separated from it.")
+        rows = self.sheet.ranked(*pairs[0])
+        return self._wide(self.language.say("Key figures"), rows, pairs, remark if ranked else "")
+
+    def overall(self) -> Table | None:
+        pairs: list[tuple[Metric, str | None]] = [(metric, None) for metric in self.sheet.overall]
+        if not pairs:
+            return None
+        return self._wide(self.language.say("Over the whole run"), self.edition.series, pairs)
+
+    def beside(self, plot: Plot) -> Table:
+        """The numbers of a chart over the whole run, or over time."""
+        title = labels.metric_heading(self.language, plot.metric)
+        if plot.form != "trace":
+            return self._wide(title, plot.series, [(plot.metric, None)])
+        say, rows = self.language.say, []
+        for index, series in enumerate(plot.series):
+            values = [value or 0 for which, _, value, _, _ in plot.marks if which == index]
+            ends = (values[0], max(values), values[-1])
+            rows.append(
+                [self._row(series, True), *(cells.number(self.language.fixed(v), v) for v in ends)]
+            )
+        head = [cells.column(name) for name in (say("At first"), say("Highest"), say("At last"))]
+        return Table(title, [*self._corner, *head], rows)
+
+    def _wide(
+        self,
+        title: str,
+        rows: list[Series],
+        pairs: list[tuple[Metric, str | None]],
+        remark: str = "",
+    ) -> Table:
+        head = [
+            cells.column(labels.metric_heading(self.language, m), case and self.wording.case(case))
+            for m, case in pairs
+        ]
+        body = [
+            [self._row(s), *(cells.figure(self.wording, s, m, c, ranked=True) for m, c in pairs)]
+            for s in rows
+        ]
+        return Table(title, [*self._corner, *head], body, remark)
+
+    def across(self, part: Slice) -> Table:
+        """A row for each series, and a column for each prompt or kind of question."""
+        head = [self._case_column(case) for case in part.cases]
+        rows = [
+            [
+                self._row(series, in_group=part.group is not None),
+                *(cells.figure(self.wording, series, part.metric, case) for case in part.cases),
+            ]
+            for series in part.series
+        ]
+        first = self.sheet.cases.get(part.cases[0] or "")
+        by_length = first is not None and first.tokens is not None
+        remark = self.language.say("Columns: prompt length in tokens.") if by_length else ""
+        title = labels.metric_heading(self.language, part.metric)
+        return Table(title, [*self._corner, *head], rows, remark)
+
+    def questions(self, part: Slice) -> Table:
+        """Question by model, turned so that long names and long lists run down the page."""
+        say, metric = self.language.say, part.metric
+        scored = metric.interval == "wilson"
+        cases, remark = part.cases, ""
+        if len(cases) > MAX_QUESTIONS:
+            cases = self._worst_first(part)[:MAX_QUESTIONS] if scored else cases[:MAX_QUESTIONS]
+            remark = say(
+                "Showing %(shown)s of %(all)s questions; the downloads have them all.",
+                shown=MAX_QUESTIONS,
+                all=self.language.fixed(len(part.cases)),
+            )
+        make = cells.points if scored else cells.figure
+        title, kind = labels.metric_heading(self.language, metric), "grid" if scored else "figures"
+        if len(part.series) > _SERIES_AS_COLUMNS and len(cases) <= _QUESTIONS_AS_COLUMNS:
+            head = [*self._corner, *(cells.column(case or "") for case in cases)]
+            rows = [
+                [self._row(series), *(make(self.wording, series, metric, case) for case in cases)]
+                for series in part.series
+            ]
+            return Table(title, head, rows, remark, kind)
+        head = cells.text_columns(say("Question"))
+        head += [cells.column(series.label, series.group) for series in part.series]
+        rows = [
+            [
+                cells.heading(self.wording.case(case or ""), self._question(case)),
+                *(make(self.wording, series, metric, case) for series in part.series),
+            ]
+            for case in cases
+        ]
+        return Table(title, head, rows, remark, f"{kind} questions")
+
+    def _worst_first(self, part: Slice) -> list[str | None]:
+        def points(case: str | None) -> float:
+            found = (self.sheet.figures.get((s.key, part.metric.name, case)) for s in part.series)
+            return sum(figure.value for figure in found if figure)
+
+        return sorted(part.cases, key=points)
+
+    def _question(self, case: str | None) -> str:
+        question = self.sheet.cases[case or ""].question or ""
+        return shorten(question[: _QUESTION_CHARACTERS * 2], _QUESTION_CHARACTERS, placeholder="…")
+
+    def ratios(self) -> Iterator[Table]:
+        by_metric: dict[str, dict[str, dict[str | None, str]]] = {}
+        baselines: dict[str, str] = {}
+        for ratio in self.edition.ratios:
+            under = None if ratio.separated else self.language.say("not separated")
+            cell = cells.number(self.language.times(ratio.ratio), ratio.ratio, under)
+            by_metric.setdefault(ratio.metric, {}).setdefault(ratio.series, {})[ratio.case] = cell
+            baselines[self.sheet.series[ratio.baseline].label] = ratio.baseline
+        order = [None, *(case.id for case in self.sheet.lengths), *self.sheet.cases]
+        remark = self.language.say("%(name)s is 1.00×.", name=" / ".join(baselines))
+        for metric, rows in by_metric.items():
+            name = labels.metric_name(self.language, metric)
+            had = {case for row in rows.values() for case in row}
+            cases = [case for case in dict.fromkeys(order) if case in had][:MAX_QUESTIONS]
+            head = [self._case_column(case) if case else cells.column(name) for case in cases]
+            body = [
+                [self._row(self.sheet.series[key]), *(row.get(c, cells.EMPTY) for c in cases)]
+                for key, row in rows.items()
+            ]
+            if cases:
+                yield Table(name, [*self._corner, *head], body, remark)
+
+    def throttling(self) -> Table | None:
+        rows = [series for series in self.edition.series if series.throttled is not None]
+        if not rows:
+            return None
+        reasons = [
+            *dict.fromkeys([*labels.THROTTLES, *(r for s in rows for r in s.throttled or ())])
+        ]
+        head = [cells.column(labels.named(self.language, labels.THROTTLES, r)) for r in reasons]
+        body = []
+        for series in self.edition.series:
+            shares = [
+                None if series.throttled is None else series.throttled.get(r, 0) for r in reasons
+            ]
+            shown = (
+                cells.EMPTY if share is None else cells.number(self.language.percent(share), share)
+                for share in shares
+            )
+            body.append([self._row(series), *shown])
+        remark = self.language.say("The share of readings in which the card held back, by reason.")
+        return Table(self.language.say("Throttling"), [*self._corner, *head], body, remark)
+
+    def gaps(self) -> Table | None:
+        if not self.edition.gaps:
+            return None
+        say = self.language.say
+        head = [*self._corner, *cells.text_columns(say("Prompt"), say("Reason"))]
+        rows = [
+            [
+                self._row(self.sheet.series[gap.series]),
+                cells.text(self.wording.case(gap.case)),
+                cells.text(labels.named(self.language, labels.GAPS, gap.status)),
+                cells.number(self.language.fixed(gap.count), gap.count),
+            ]
+            for gap in self.edition.gaps
+        ]
+        return Table(say("Samples not averaged"), [*head, cells.column(say("Samples"))], rows)
+
+    def trails(self) -> Iterator[Table]:
+        say = self.language.say
+        if not any(answer.tools for answer in self.edition.answers):
+            return
+        head = cells.text_columns(say("Question"), say("Tools, in the order called"))
+        rows: dict[str, list[list[str]]] = {}
+        for answer in self.edition.answers:
+            repeat = say("repeat %(number)s", number=answer.repeat)
+            rows.setdefault(answer.series, []).append(
+                [
+                    cells.heading(self.wording.case(answer.case), repeat),
+                    cells.text(" → ".join(answer.tools) or "–"),
+                ]
+            )
+        for key, body in rows.items():
+            yield Table(full_label(self.sheet.series[key]), head, body, kind="words")
+
+    def held_equal(self) -> Table | None:
+        if not self.edition.held_equal:
+            return None
+        say = self.language.say
+        rows = [
+            [
+                cells.heading(labels.setup_name(self.language, control.name), control.group),
+                cells.text(control.value or say("unknown")),
+            ]
+            for control in self.edition.held_equal
+        ]
+        head = cells.text_columns(say("Part of the setup"), say("Value"))
+        return Table(say("Held equal"), head, rows, kind="words")
+
+    def earlier(self, earlier: Earlier) -> Table:
+        say = self.language.say
+        rows = [
+            [
+                cells.heading(
+                    labels.metric_heading(self.language, metric),
+                    f.case and self.wording.case(f.case),
+                ),
+                cells.figure(self.wording, earlier.series, metric, f.case, earlier=f),
+            ]
+            for f in earlier.figures[:MAX_QUESTIONS]
+            if (metric := self.sheet.metrics.get(f.metric))
+        ]
+        head = [*cells.text_columns(say("Figure")), cells.column(say("Value"))]
+        return Table(full_label(earlier.series), head, rows)

@@ -1,0 +1,66 @@
+"""The Jinja environment of the page templates."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from types import CodeType
+
+import jinja2
+from jinja2.bccache import Bucket
+
+from bench.site import labels
+from bench.site.addresses import FEED, joined
+from bench.site.language import Language
+from bench.site.setup import engine_name
+from bench.site.sheet import full_label
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+class CompiledOnce(jinja2.BytecodeCache):
+    """Shares compiled templates between languages, and between the builds of a live preview."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+COMPILED = CompiledOnce()
+
+
+def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environment:
+    """An override shadows the template of its name, and can extend it as `default/NAME`."""
+    shipped = jinja2.FileSystemLoader(TEMPLATES)
+    loaders = [
+        jinja2.FileSystemLoader(overrides),
+        shipped,
+        jinja2.PrefixLoader({"default": shipped}),
+    ]
+    templates = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        extensions=["jinja2.ext.i18n"],
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+        bytecode_cache=COMPILED,
+    )
+    templates.policies["ext.i18n.trimmed"] = True
+    templates.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]
+    templates.globals.update(
+        language=language, feed=lambda links: links.file(joined(links.prefix, FEED))
+    )
+    templates.filters.update(
+        day=language.day,
+        percent=language.percent,
+        label=full_label,
+        engine=partial(engine_name, language=language),
+        setup_name=partial(labels.setup_name, language),
+    )
+    return templates

@@ -1,0 +1,200 @@
+"""A page's title, findings and caveats as sentences. All plain text: templates escape it."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from bench.edition import Case, Figure, Finding, Metric, Note, Series
+from bench.site import labels
+from bench.site.language import Language
+from bench.site.sheet import Sheet, full_label, model_name
+
+_RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
+
+
+class Wording:
+    def __init__(self, sheet: Sheet, language: Language) -> None:
+        self.sheet = sheet
+        self.edition = sheet.edition
+        self.language = language
+
+    @cached_property
+    def note(self) -> Note | None:
+        """This language's own, else the one for all, else any: a reader misses no analysis."""
+        order = [self.language.code, None]
+        notes = sorted(self.edition.notes, key=lambda n: [*order, n.language].index(n.language))
+        return notes[0] if notes else None
+
+    @cached_property
+    def suite(self) -> str:
+        return labels.named(self.language, labels.SUITES, self.edition.suite).removeprefix("set-")
+
+    @cached_property
+    def title(self) -> str:
+        say, rows = self.language.say, self.edition.series
+        for note in (self.note, *self.edition.notes):
+            if note and note.title and note.language in (None, self.language.code):
+                return note.title
+        if not rows:
+            return self.edition.page
+        if self.edition.kind == "comparison":
+            sides = list(dict.fromkeys(series.label for series in rows))
+            if len(sides) == 2:
+                between = say("%(first)s vs %(second)s", first=sides[0], second=sides[1])
+            else:
+                between = self.language.listing(sides)
+            if self.edition.varies not in ("gpu", "model", "quantisation", "engine"):
+                between = f"{labels.setup_name(self.language, self.edition.varies)} {between}"
+            return f"{self.suite}: {between}"
+        hardware = rows[0].setup.hardware
+        if hardware.origin == "not_applicable":
+            return self.suite
+        name = labels.hardware_name(self.language, hardware)
+        title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=name)
+        imported = rows[0].setup.imported_from
+        return f"{title} ({imported})" if imported else title
+
+    def case(self, case: str) -> str:
+        # A correction may name a case that the page no longer has.
+        timed = self.sheet.is_speed
+        known = self.sheet.cases.get(case) or Case(
+            id=case, tokens=int(case) if timed and case.isdecimal() else None
+        )
+        return labels.case_name(self.language, known, timed)
+
+    def measure(self, metric: str, case: str | None) -> str:
+        name = labels.metric_name(self.language, metric)
+        return f"{name}, {self.case(case)}" if case else name
+
+    def amount(self, figure: Figure) -> str:
+        metric = self.sheet.metrics[figure.metric]
+        amount = self.language.quantity(figure, metric)
+        marks = [self.tally(figure), *figure_marks(self.language, figure)]
+        return f"{amount} ({', '.join(filter(None, marks))})" if any(marks) else amount
+
+    def tally(self, figure: Figure) -> str:
+        """The raw count behind a share of answers, such as 19/20."""
+        if figure.case is not None or self.sheet.metrics[figure.metric].interval != "wilson":
+            return ""
+        count = None if figure.metric == "mrr" else self.sheet.count(figure.series, figure.metric)
+        return f"{self.language.short(count[0], 2)}/{count[1]}" if count else ""
+
+    @cached_property
+    def summary(self) -> str:
+        """The sentence that opens the page, and stands for it elsewhere."""
+        if self.edition.withdrawal:
+            return self.language.say("This page was withdrawn.")
+        if not self.edition.findings:
+            if self.edition.figures:
+                return self.language.say("Figures are below, with no ranking.")
+            return self.language.say("This page has no figures at present.")
+        return self.finding(self.edition.findings[0])
+
+    def finding(self, finding: Finding) -> str:
+        say, sheet = self.language.say, self.sheet
+        first, *others = (sheet.series[key] for key in (finding.series, *finding.others))
+        metric = sheet.metrics[finding.metric]
+
+        def amount(series: Series) -> str:
+            return self.amount(sheet.figures[series.key, finding.metric, finding.case])
+
+        words = {
+            "name": first.label,
+            "amount": amount(first),
+            "others": self.language.listing([series.label for series in others]),
+            "next": others[0].label if others else "",
+            "next_amount": amount(others[0]) if others else "",
+        }
+        if finding.key == "only" or not others:
+            sentence = say("%(name)s measured %(amount)s.", **words)
+        elif finding.key == "spread":
+            sentence = say("From %(next_amount)s for %(next)s to %(amount)s for %(name)s.", **words)
+        elif finding.key == "not_separated" and metric.better == "lower":
+            sentence = say(
+                "Lowest observed: %(name)s, %(amount)s; not separated from %(others)s.", **words
+            )
+        elif finding.key == "not_separated":
+            sentence = say(
+                "Highest observed: %(name)s, %(amount)s; not separated from %(others)s.", **words
+            )
+        else:
+            sentence = self._ahead(metric, len(others), words)
+        scope = [labels.metric_name(self.language, finding.metric)]
+        scope += [self.case(finding.case)] if finding.case else []
+        scope = [*filter(None, [first.group]), *map(_within_a_sentence, scope)]
+        return f"{sentence.removesuffix('.')} ({', '.join(scope)})."
+
+    def _ahead(self, metric: Metric, others: int, words: dict[str, str]) -> str:
+        say = self.language.say
+        if metric.name in _RATES and others == 1:
+            return say(
+                "%(name)s is faster than %(next)s: %(amount)s against %(next_amount)s.", **words
+            )
+        if metric.name in _RATES:
+            return say(
+                "%(name)s is the fastest, at %(amount)s; next is %(next)s, at %(next_amount)s.",
+                **words,
+            )
+        if others == 1:
+            return say(
+                "%(name)s is ahead of %(next)s: %(amount)s against %(next_amount)s.", **words
+            )
+        return say(
+            "%(name)s is ahead of all, at %(amount)s; next is %(next)s, at %(next_amount)s.",
+            **words,
+        )
+
+    @cached_property
+    def unverified(self) -> str:
+        names = [labels.setup_name(self.language, name) for name in self.edition.unverified]
+        return ", ".join(dict.fromkeys(names))
+
+    def caveats(self) -> Iterator[str]:
+        """What a reader must know before trusting the figures."""
+        say, rows = self.language.say, self.edition.series
+
+        def who(holds: Callable[[Series], object]) -> str:
+            found = [full_label(series) for series in rows if holds(series)]
+            return say("all rows") if 1 < len(found) == len(rows) else self.language.listing(found)
+
+        for program in dict.fromkeys(series.setup.imported_from for series in rows):
+            if program:
+                yield say("Imported from %(program)s, not measured by bench.", program=program)
+        if names := who(lambda series: series.setup.hardware.origin == "declared"):
+            yield say("The hardware was declared by the owner, not measured: %(who)s.", who=names)
+        if names := who(lambda series: series.setup.hardware.placement == "partial"):
+            yield say("The model was only partly on the GPU: %(who)s.", who=names)
+        if names := who(lambda series: series.short_context):
+            yield say("The context was too small for the token limit: %(who)s.", who=names)
+        if "thinking_tokens" in self.sheet.metrics and (
+            names := who(lambda s: s.setup.model and s.setup.model.can_think is False)
+        ):
+            yield say("Cannot think, and answered without thinking: %(who)s.", who=names)
+        if self.edition.unreviewed:
+            yield self.language.count(
+                "%(num)s penalised answer has not been reviewed.",
+                "%(num)s penalised answers have not been reviewed.",
+                self.edition.unreviewed,
+            )
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The models and hardware on the page, for search."""
+        rows = self.edition.series
+        names = [*map(model_name, rows), *(series.setup.hardware.name for series in rows)]
+        return [name for name in dict.fromkeys(names) if name]
+
+
+def _within_a_sentence(name: str) -> str:
+    """Without its capital, unless that belongs to a name such as GPU or Hit@k."""
+    first = name.partition(" ")[0]
+    if not (first.isalpha() and first[1:].islower()):
+        return name
+    return name[0].replace("İ", "i").lower() + name[1:]
+
+
+def figure_marks(language: Language, figure: Figure) -> list[str]:
+    """What must stand beside a figure wherever it is shown."""
+    marks = [language.say(labels.SOURCES[figure.source])] if figure.source in labels.SOURCES else []
+    if figure.gpu_share is not None and 0 < figure.gpu_share < 1:
+        marks.append(language.say("%(share)s on GPU", share=language.percent(figure.gpu_share)))
+    return marks
