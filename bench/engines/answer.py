@@ -1,7 +1,6 @@
 """An answer as it streams in, whatever the protocol, and what an engine's error means."""
 
 import json
-import math
 import re
 from bisect import bisect_right
 from itertools import accumulate
@@ -39,7 +38,7 @@ def count(value: object) -> int | None:
 
 
 def seconds(value: Any, per_second: float = 1) -> float | None:
-    usable = type(value) in (int, float) and 0 < value < 2**63 and math.isfinite(value)
+    usable = type(value) in (int, float) and 0 < value < 2**63
     return value / per_second if usable else None
 
 
@@ -145,14 +144,17 @@ class Answer:
         self.error_status = status
         self.outcome = "failed" if status == 429 else outcome_of(self.error)
 
-    def add(self, text: str | None, thinking: str | None, at: float) -> None:
+    def add(self, text: object, thinking: object, at: float) -> None:
+        text, thinking = text or "", thinking or ""
+        if not (isinstance(text, str) and isinstance(thinking, str)):
+            raise Unreadable("its content is not text")
         if text:
             self.text.append(text)
             self._text_times.append(at)
         if thinking:
             self.thinking.append(thinking)
         if text or thinking:
-            self._heard(len(text or "") + len(thinking or ""), at)
+            self._heard(len(text) + len(thinking), at)
 
     def add_call(self, key: object, id: str, name: str, arguments: str, at: float) -> None:
         """A call, or a further fragment of the one with this key."""

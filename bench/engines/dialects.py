@@ -57,7 +57,10 @@ def _llama_cpp(server: Server, entry: Entry, argv: Sequence[str]) -> Facts:
             # It can coax calls from a model whose template has none, so "no" is never certain.
             "can_use_tools": True if tools else None,
         },
-        settings={**llama_cpp.settings_in(argv), "slots": shown(dig(props, "total_slots"))},
+        settings={
+            **llama_cpp.settings_in(llama_cpp.own_arguments(argv)),
+            "slots": shown(dig(props, "total_slots")),
+        },
         template=template,
     )
 

@@ -70,7 +70,7 @@ def _read(log: Path) -> str:
 
 
 def _last_words(log: Path) -> list[str]:
-    return [line.strip()[:300] for line in _read(log).splitlines() if line.strip()][-30:]
+    return [line.strip()[:300] for line in _read(log).splitlines() if line.strip()][-100:]
 
 
 def _weights(order: identity.Order) -> tuple[str, str | None]:
@@ -124,7 +124,8 @@ class Embedded:
         self.info = server_info(self._program, order.host, order.table)
         self._flags = llama_cpp.flags_for(chosen)
         inherited = [] if order.host.remote else llama_cpp.flags_in(os.environ)
-        self._settings = llama_cpp.settings_in([*inherited, *self._program[1:], *self._flags])
+        given = llama_cpp.own_arguments(self._program)
+        self._settings = llama_cpp.settings_in([*inherited, *given, *self._flags])
         self.process: Process | None = None
         self._running = ExitStack()
         self._own_flags: list[str] | None = None
@@ -198,7 +199,7 @@ class Embedded:
         self._chat = Chat(server, LLAMA_CPP, [entry["id"]])
         facts = LLAMA_CPP.facts(server, entry, ())
         self.model = identity.identify(
-            self._order, self._order.model, self._files, facts.model, *self._known
+            self._order, self._order.model, self._files, *self._known, facts.model
         )
         self.not_applied = unapplied(LLAMA_CPP, facts)
         if self.info.version_origin != "measured":

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,27 +28,33 @@ def cache_folder() -> Path:
 
 def llama_server(say: Say, gpus: Sequence[Gpu] = ()) -> Path:
     """The pinned llama-server, in the best build for these cards. Installed on first use."""
-    *accelerated, plain = builds_for(gpus)
+    accelerated = _gpu_builds(gpus)
+    # One that is installed comes first, so that later runs need no network.
+    accelerated.sort(key=lambda build: not _marker("llama.cpp", LLAMA_CPP_BUILD, build).exists())
     for build in accelerated:
-        try:
+        with suppress(NoSuchBuild):
             return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, build, say)
-        except NoSuchBuild:
-            say(f"There is no {build} build of llama.cpp {LLAMA_CPP_BUILD} for this machine.")
-    return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, plain, say)
+    if accelerated:
+        say("No GPU build of llama.cpp suits this machine. To use the GPU, put your own on PATH.")
+    return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, "cpu", say)
 
 
-def builds_for(gpus: Sequence[Gpu]) -> list[str]:
+def _gpu_builds(gpus: Sequence[Gpu]) -> list[str]:
     """The beginnings of build names, best first."""
     if sys.platform == "darwin":
-        return ["mps", "cpu"]
+        return ["mps"]
     # Only NVIDIA's driver lets a CUDA build be solved, so any card may try it first.
-    return ["cuda", "vulkan", "cpu"] if gpus else ["cpu"]
+    return ["cuda", "vulkan"] if gpus else []
+
+
+def _marker(package: str, version: str, build: str) -> Path:
+    """Written last, so that an interrupted installation is never taken for a finished one."""
+    return cache_folder() / "engines" / f"{package}-{version}-{build}" / "installed"
 
 
 def program(name: str, package: str, version: str, build: str, say: Say) -> Path:
-    prefix = cache_folder() / "engines" / f"{package}-{version}-{build}"
-    # Written last, so an interrupted installation is never taken for a finished one.
-    finished = prefix / "installed"
+    finished = _marker(package, version, build)
+    prefix = finished.parent
     if not finished.exists():
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):

@@ -96,11 +96,18 @@ def flags_in(environment: Mapping[str, str]) -> list[str]:
     ]
 
 
+def own_arguments(command: Sequence[str]) -> Sequence[str]:
+    """Without those of a wrapper: in `taskset -c 3 llama-server`, -c is no context."""
+    names = [file_name(word).removesuffix(".exe") for word in command]
+    return command[names.index("llama-server") + 1 :] if "llama-server" in names else command[1:]
+
+
 def settings_in(argv: Sequence[str]) -> dict[str, str]:
     """Only what the command line spells out."""
     found = {}
     for row in SETTINGS:
-        if value := flag_value(argv, [flag for flag in row.native if flag.startswith("-")]):
+        value = flag_value(argv, [flag for flag in row.native if flag.startswith("-")])
+        if value and re.fullmatch(row.values.pattern, row.normal(value)):
             found[row.name] = file_name(value) if row.name == "draft_model" else row.normal(value)
     keys, values = (flag_value(argv, flags) for flags in _CACHE_FLAGS)
     if keys or values:

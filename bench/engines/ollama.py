@@ -49,7 +49,7 @@ _SERVER_WIDE = (
 )
 # Longer than any pause in a run, yet the card is freed if bench is killed.
 KEEP_ALIVE = "30m"
-UNLOAD_WAIT_S = 30.0
+UNLOAD_WAIT_S = 10.0
 # Ollama gives up on the 32nd equal token. Its thinking parser may hold back the last few.
 LOOP_CHUNKS = 25
 
@@ -240,9 +240,8 @@ class Ollama:
         """Ollama has no cache switch, and would count a template's cached preamble as read."""
         body = self._body({"num_predict": 1}, raw=True, stream=False, prompt=secrets.token_hex(3))
         _, exchange = self._server.stream("/api/generate", body, OllamaAnswer)
-        if exchange.error is None:
-            return None
-        return exchange.model_copy(update={"total_s": None})
+        # Whatever else went wrong, the question itself will meet it too.
+        return exchange if exchange.fault else None
 
     def _entry(self, listing: str, name: str) -> dict[str, Any] | None:
         entries = _listed(self._server, listing)

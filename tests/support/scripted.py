@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.scripted_wire import PROTOCOLS
+from tests.support.scripted_dialects import PROTOCOLS
 
 COMMAND = [
     sys.executable,
@@ -45,6 +45,24 @@ def words(count):
 def question(body):
     """The last user message of a recorded request."""
     return [m["content"] for m in body["messages"] if m["role"] == "user"][-1]
+
+
+def write_gguf(path):
+    """A valid GGUF file with no weights to speak of, for `COMMAND` to serve."""
+    import gguf
+    import numpy as np
+
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_name(path.name)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_context_length(8192)
+    writer.add_token_list(["a", "b"])
+    writer.add_tensor("token_embd.weight", np.zeros((2, 32), np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
 
 
 @dataclass
@@ -124,6 +142,7 @@ class ScriptedEngine:
     requests: list = field(default_factory=list)  # The body of each chat request.
     calls: list = field(default_factory=list)  # (method, path, body) of every request.
     events: list = field(default_factory=list)  # ("load" | "unload" | "chat", model name)
+    authorization: str | None = None  # The last request's header.
     loaded: dict = field(default_factory=dict)  # Model name to its load options.
 
     def __enter__(self):

@@ -39,7 +39,8 @@ class Handler(BaseHTTPRequestHandler):
         path = unquote(urlsplit(self.path).path)
         self.engine.calls.append((self.command, path, body))
         key = self.engine.api_key
-        if key and self.headers.get("Authorization") != f"Bearer {key}":
+        self.engine.authorization = self.headers.get("Authorization")
+        if key and self.engine.authorization != f"Bearer {key}":
             self.refuse(401, "Invalid API Key")
         elif (answer := self.route(path, body)) is not None:
             self.send(200, answer)

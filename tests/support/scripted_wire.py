@@ -1,4 +1,4 @@
-"""The scripted engine's protocols. Ollama's and llama.cpp's follow captures; the rest, source."""
+"""The scripted engine's protocols. They follow captures of the real engines."""
 
 import json
 
@@ -199,7 +199,7 @@ class OpenAi(Handler):
         reply = engine.decide(body)
         if reply.status != 200:
             return self.refuse(reply.status, reply.error, reply.headers)
-        engine.load(model)
+        engine.load(model, engine.loaded.get(model.name))
         prompt = engine.tokens(engine.render(body["messages"]))
         if len(prompt) >= self.context(model):
             return self.refuse(400, self.too_long(len(prompt), self.context(model)))
@@ -294,6 +294,3 @@ class LlamaCpp(OpenAi):
         )
         details = {"prompt_tokens_details": known(cached_tokens=cached)}
         return {"usage": self.usage(counted) | details, "timings": timings}
-
-
-PROTOCOLS = {"ollama": Ollama, "llama.cpp": LlamaCpp, "openai": OpenAi}
