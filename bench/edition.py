@@ -11,13 +11,13 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 EDITION_FORMAT = 1
 
 Language = Literal["en", "tr"]
-PAGE_NAME = r"^[a-z0-9]+(-[a-z0-9]+)*$"
-PageName = Annotated[str, Field(pattern=PAGE_NAME)]
 Origin = Literal["measured", "declared", "unknown", "not_applicable"]
 
 # Every string is scrubbed unless its field has this mark, which is for what bench itself coins.
 VERBATIM = "verbatim"
-Coined = Annotated[str, Field(pattern=r"^[a-z0-9_]+$"), VERBATIM]
+Coined = Annotated[str, Field(pattern=r"^[a-z0-9_]*$"), VERBATIM]
+PageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$"), VERBATIM]
+RunIds = Annotated[list[Coined], VERBATIM]
 
 # In a note's Markdown, where `Note.quotes[N]` is shown.
 QUOTE = re.compile(r"\{\{figure:(\d+)\}\}")
@@ -86,9 +86,9 @@ class Series(Public):
     label: str  # What tells it from the other rows: a model, a card, a setting.
     group: str | None = None  # On a comparison, the model whose rows are compared.
     setup: Setup
-    setup_id: str = ""  # Tells this setup from the earlier ones of the same row.
+    setup_id: Coined = ""  # Tells this setup from the earlier ones of the same row.
     measured_on: date
-    runs: list[str]
+    runs: RunIds
     command: str | None = None  # Reproduces it.
     short_context: bool = False  # The context was too small for the token limit.
     throttled: dict[str, float] | None = None  # Share of readings, by reason.
@@ -191,6 +191,16 @@ class Answer(Public):
     tools: list[str] = []
 
 
+class Judgement(Public):
+    """Why the judge took points from an answer."""
+
+    series: str
+    case: str
+    repeat: int
+    score: float
+    reason: str
+
+
 class Earlier(Public):
     """A series as it stood before its setup changed."""
 
@@ -202,7 +212,7 @@ class Earlier(Public):
 
 class Change(Public):
     series: str
-    setup_id: str = ""  # Of the current series, or of one in the history.
+    setup_id: Coined = ""  # Of the current series, or of one in the history.
     label: str
     metric: Metric
     case: str | None = None
@@ -211,7 +221,7 @@ class Change(Public):
 
 
 class Correction(Public):
-    id: str  # Shared by all the pages that one approval corrected.
+    id: Coined  # Shared by all the pages that one approval corrected.
     at: AwareDatetime
     reason: str
     changes: list[Change] = []  # Empty for a correction to prose.
@@ -256,9 +266,10 @@ class Edition(Public):
     varies: str = "model"
     # Runs by which a page that drafts itself keeps its name: one for each piece of hardware, the
     # baseline's first. Empty where a note chose the runs.
-    anchors: list[str] = []
+    anchors: RunIds = []
     confidential: bool = False
     truth_date: date | None = None
+    k: int | None = None  # Of Hit@k.
     metrics: list[Metric] = []  # The leading one first.
     cases: list[Case] = []
     series: list[Series] = []
@@ -270,6 +281,7 @@ class Edition(Public):
     held_equal: list[Control] = []
     unverified: list[str] = []  # What should be equal, and is not known to be.
     answers: list[Answer] = []
+    judgements: list[Judgement] = []
     unreviewed: int = 0
     history: list[Earlier] = []
     corrections: list[Correction] = []

@@ -6,9 +6,12 @@ import shlex
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from bench.errors import Refused
-from bench.files import Home
+import yaml
+
+from bench.errors import BenchError, Refused
+from bench.files import Home, read_text
 from bench.publish.shelf import Shelf
 from bench.site.starter import is_starter
 
@@ -21,6 +24,20 @@ class OwnFile:
     path: Path
     sha256: str
     waiting: bool  # Neither approved as it stands, nor a starter file as shipped.
+
+
+def site_settings(home: Home) -> dict[str, Any]:
+    """`mkdocs.yml` as plain text values. No tag in it is run."""
+    path = home.root / "mkdocs.yml"
+    try:
+        settings = yaml.load(read_text(path), yaml.BaseLoader) if path.exists() else {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise BenchError(f"{path} is not valid YAML: {error}") from error
+    return settings if isinstance(settings, dict) else {}
+
+
+def docs_folder(home: Home) -> Path:
+    return home.root / str(site_settings(home).get("docs_dir", "site_src"))
 
 
 def own_files(home: Home, shelf: Shelf, *folders: Path) -> list[OwnFile]:

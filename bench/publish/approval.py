@@ -1,0 +1,264 @@
+"""Approval: choosing drafts, holding them to the gates, and putting them on the shelf."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from bench.config import load_config
+from bench.edition import Approval, Correction, Edition, Withdrawal
+from bench.errors import BenchError, Refused, suggestion
+from bench.files import Home
+from bench.privacy.scrub import Replacement
+from bench.privacy.view import View
+from bench.publish.corrections import shown_figures
+from bench.publish.drafts import Desk, Draft, open_desk
+from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
+from bench.publish.own_scan import scan_own
+from bench.publish.plan import Blocker, all_series
+from bench.publish.scrubbing import Secrets, Sieve, decision_wanted
+from bench.publish.shelf import Shelf, edition_text, locked_shelf, store
+from bench.records import new_id, now
+from bench.site.charts import render_charts
+from bench.store.database import open_database
+
+MAX_REASON_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Request:
+    names: Sequence[str] = ()  # Pages, and paths of the owner's own files.
+    everything: bool = False
+    by: str = "owner"
+    reason: str | None = None
+    digests: Sequence[str] = ()
+    unverified: bool = False
+    unreviewed: bool = False
+
+
+@dataclass
+class Proposal:
+    """What an approval would make public. All of its text is scrubbed."""
+
+    shelf: Shelf
+    by: str
+    reason: str | None
+    drafts: list[Draft] = field(default_factory=list)
+    corrected: set[str] = field(default_factory=set)  # The pages that get the reason.
+    linked: set[str] = field(default_factory=set)  # Not asked for, but showing a changed figure.
+    files: list[OwnFile] = field(default_factory=list)  # New or changed, and being approved.
+    unchanged_files: list[OwnFile] = field(default_factory=list)
+    replaced: list[Replacement] = field(default_factory=list)  # In the reason and the name.
+    cleared: set[str] = field(default_factory=set)
+    blockers: list[tuple[str, Blocker]] = field(default_factory=list)  # Each with its page.
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def empty(self) -> bool:
+        return not self.drafts and not self.files
+
+    def check(self) -> None:
+        """Nothing is approved unless everything can be."""
+        if not self.blockers:
+            return
+        lines = [f"{page}: {blocker.text}" for page, blocker in self.blockers]
+        blocked = {page for page, _ in self.blockers}
+        ready = [d.page for d in self.drafts if d.page not in blocked and not d.changes]
+        if ready and blocked <= {draft.page for draft in self.drafts}:
+            lines.append(f"To approve the others: bench approve {shlex.join(ready)}")
+        bad_input = any(blocker.gate == "note" for _, blocker in self.blockers)
+        raise (BenchError if bad_input else Refused)("\n".join(["Nothing was approved.", *lines]))
+
+
+def prepare(home: Home, request: Request) -> Proposal:
+    with open_desk(home) as desk:
+        for page in desk.plans.pages:
+            if desk.lacking(page):
+                [draft] = desk.draft([page])
+                raise Refused(f"{page}: {draft.blockers[0].text}")
+        sieve = Sieve(desk.secrets)
+        reason = None if request.reason is None else _reason(request.reason, sieve)
+        proposal = Proposal(desk.shelf, sieve.text(request.by.strip()) or "owner", reason)
+        proposal.replaced, proposal.cleared = sieve.scrubber.replaced, sieve.scrubber.cleared
+        proposal.notices += desk.plans.hints
+        folders = [docs_folder(home), home.root / TEMPLATES]
+        files = own_files(home, desk.shelf, *folders)
+        pages, named_files = _resolve(home, request.names, desk, files)
+        _choose_drafts(proposal, request, pages, desk)
+
+    for file in files:
+        if not file.waiting:
+            proposal.unchanged_files.append(file)
+        elif request.everything or file.name in named_files:
+            proposal.files.append(file)
+        else:
+            proposal.notices.append(f"Still waiting: bench approve {shlex.quote(file.name)}")
+    findings, cleared = scan_own(home, proposal.files, folders, desk.secrets)
+    proposal.cleared |= cleared
+    proposal.blockers += [("your own files", Blocker("private", text)) for text in findings]
+
+    flags = {"reason": reason, "unverified": request.unverified, "unreviewed": request.unreviewed}
+    for draft in proposal.drafts:
+        proposal.cleared |= draft.cleared
+        proposal.blockers += [(draft.page, b) for b in draft.blockers if not flags.get(b.gate)]
+    return proposal
+
+
+def _reason(typed: str, sieve: Sieve) -> str:
+    if not typed.strip():
+        raise BenchError("--reason is empty. Say what was wrong: readers will see it.")
+    if len(typed) > MAX_REASON_CHARACTERS:
+        raise BenchError(f"--reason is over {MAX_REASON_CHARACTERS:,} characters. Shorten it.")
+    reason = sieve.text(typed.strip().encode(errors="replace").decode())
+    if sieve.scrubber.undecided:
+        raise Refused(f"--reason: {decision_wanted(sieve.scrubber.undecided)}")
+    return reason
+
+
+def _resolve(
+    home: Home, names: Iterable[str], desk: Desk, files: list[OwnFile]
+) -> tuple[list[str], set[str]]:
+    """Tell pages from files. A file's path is taken from the site's root or from here."""
+    pages, named = [], set()
+    for name in dict.fromkeys(names):
+        if name.lower() in desk.plans.pages:
+            pages.append(name.lower())
+            continue
+        paths = {name_in_site(home, folder / name) for folder in (home.root, Path.cwd())}
+        found = {f.name for f in files for p in paths if f"{f.name}/".startswith(f"{p}/")}
+        if not found:
+            known = [*desk.plans.pages, *(file.name for file in files if file.waiting)]
+            hint = suggestion(name, known) or " There are none yet: `bench run` makes the first."
+            raise BenchError(f"There is no page '{name}'.{hint}")
+        named |= found
+    return pages, named
+
+
+def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk: Desk) -> None:
+    asked = desk.draft(named)
+    others = [page for page in desk.plans.pages if page not in named and request.everything]
+    for draft in desk.draft(others):
+        if draft.state in ("draft", "changed") and draft.edition.confidential:
+            proposal.notices.append(f"Passed over, as confidential: bench approve {draft.page}")
+        elif draft.state in ("draft", "changed"):
+            asked.append(draft)
+    _check_digests(asked, request.digests)
+
+    linked = _linked(asked, desk)
+    proposal.linked = {draft.page for draft in linked}
+    chosen = asked + linked
+    proposal.corrected = {draft.page for draft in chosen if draft.changes}
+    if proposal.reason and not proposal.corrected:  # Then the correction is to the words.
+        proposal.corrected = {
+            draft.page
+            for draft in chosen
+            if (published := desk.shelf.stored.get(draft.page))
+            and (draft.page in named or published.notes != draft.edition.notes)
+        }
+        if not proposal.corrected:
+            proposal.notices.append("Nothing published is corrected, so --reason is not used.")
+    proposal.drafts = [d for d in chosen if d.state != "published" or d.page in proposal.corrected]
+
+
+def _check_digests(drafts: list[Draft], digests: Sequence[str]) -> None:
+    read = {digest.strip().lower() for digest in digests}
+    for draft in drafts:
+        if read and draft.digest not in read:
+            raise Refused(
+                f"{draft.page} has changed since it was read: its digest is not "
+                f"{' or '.join(digests)}. Read it again in `mkdocs serve`."
+            )
+
+
+def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
+    """The other published pages that would be left with an old value of the same figure."""
+    linked: list[Draft] = []
+    fresh = asked
+    while fresh:
+        touched = {(c.setup_id, c.metric.name, c.case) for draft in fresh for c in draft.changes}
+        touched |= {
+            (series.setup_id, figure.metric, figure.case)
+            for draft in fresh
+            for series, figure in shown_figures(draft.edition)
+        }
+        setups = {setup for setup, _, _ in touched}
+        taken = {draft.page for draft in (*asked, *linked)}
+        sharing = [
+            edition.page
+            for edition in desk.shelf.editions
+            if edition.page not in taken and any(s.setup_id in setups for s in all_series(edition))
+        ]
+        fresh = [
+            draft
+            for draft in desk.draft(sharing)
+            if any((c.setup_id, c.metric.name, c.case) in touched for c in draft.changes)
+        ]
+        linked += fresh
+    return linked
+
+
+def commit(
+    home: Home, proposal: Proposal, mode: Literal["terminal", "unattended"] = "unattended"
+) -> None:
+    """Publish exactly what was proposed, whatever has been measured or written since."""
+    proposal.check()
+    at, correction_id = now().replace(microsecond=0), new_id()
+    editions = []
+    for draft in proposal.drafts:
+        record = list(draft.edition.corrections)
+        if proposal.reason and draft.page in proposal.corrected:
+            record.append(
+                Correction(id=correction_id, at=at, reason=proposal.reason, changes=draft.changes)
+            )
+        approval = Approval(at=at, by=proposal.by, mode=mode)
+        editions.append(
+            draft.edition.model_copy(update={"corrections": record, "approval": approval})
+        )
+    with locked_shelf(home) as shelf:
+        for draft in proposal.drafts:
+            if shelf.index.pages.get(draft.page) != proposal.shelf.index.pages.get(draft.page):
+                raise Refused(f"{draft.page} was approved or withdrawn meanwhile. Try again.")
+        files = [*proposal.unchanged_files, *proposal.files]
+        _publish(home, shelf, editions, files, proposal.cleared)
+
+
+def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list[Replacement]]:
+    with open_database(home) as db:
+        sieve = Sieve(Secrets(load_config(home), db.runs()))
+    with locked_shelf(home) as shelf:
+        if page not in shelf.stored:
+            hint = suggestion(page, shelf.stored)
+            raise BenchError(f"There is no published page '{page}' to withdraw.{hint}")
+        published = shelf.stored[page]
+        if published.withdrawal:
+            raise BenchError(f"{page} was withdrawn on {published.withdrawal.at:%Y-%m-%d}.")
+        notice = Withdrawal(at=now().replace(microsecond=0), reason=_reason(typed_reason, sieve))
+        # The words go. The figures stay in the file, so that they cannot come back changed unseen.
+        wordless: dict[str, object] = {
+            name: [] for name in ("notes", "answers", "judgements", "cases")
+        }
+        edition = sieve.model(published.model_copy(update={**wordless, "withdrawal": notice}))
+        _publish(home, shelf, [edition], [], sieve.scrubber.cleared)
+    return notice, sieve.scrubber.replaced
+
+
+def _publish(
+    home: Home, shelf: Shelf, editions: list[Edition], files: list[OwnFile], cleared: set[str]
+) -> None:
+    after = Shelf(shelf.index, shelf.stored | {edition.page: edition for edition in editions})
+    hashes = {name: sha for name, sha in shelf.index.files.items() if (home.root / name).exists()}
+    hashes |= {file.name: file.sha256 for file in files}
+    render_charts(home, after.editions)
+    store(home, shelf, editions, hashes, _still_public(home, after, hashes, cleared))
+
+
+def _still_public(home: Home, shelf: Shelf, files: Iterable[str], cleared: set[str]) -> set[str]:
+    """The allowed values. One that nothing published holds any longer leaves the index."""
+    if not (older := set(shelf.allowed) - cleared):
+        return cleared
+    texts = [edition_text(edition) for edition in shelf.editions]
+    paths = (home.root / name for name in (*files, "mkdocs.yml"))
+    texts += [path.read_text("utf-8", errors="replace") for path in paths if path.exists()]
+    public = View("\n".join(texts)).low
+    return cleared | {value for value in older if value in public}

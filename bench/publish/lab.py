@@ -1,0 +1,138 @@
+"""The stored runs, sorted into setups, and the setups into the rows of each table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from bench.analysis import guard
+from bench.analysis.naming import subject_name
+from bench.store.database import AMONG, Database, RunInfo, listed
+
+SetupKey = str
+Table = tuple[str | None, ...]  # Equal for runs that may stand side by side.
+
+
+@dataclass(eq=False)
+class Stage:
+    """The runs of one setup, oldest first. All are usable."""
+
+    key: SetupKey
+    runs: list[RunInfo]
+
+    @property
+    def newest(self) -> RunInfo:
+        return self.runs[-1]
+
+    @property
+    def at(self) -> datetime:
+        return self.newest.started_at
+
+    @cached_property
+    def facets(self) -> guard.Facets:
+        return guard.facets(self.newest)
+
+
+Row = list[Stage]  # One subject as its setup changed over time. The last is current.
+
+
+class Lab:
+    def __init__(self, db: Database, planned: Sequence[RunInfo] = ()) -> None:
+        """`planned` runs are not made yet, and count as the newest."""
+        self.runs = {run.id: run for run in (*db.runs(), *planned)}
+        self.cases = db.measured_cases(self.runs)
+        self.keys = {run.id: guard.setup_key(run) for run in self.runs.values()}
+        self.twins = self._twins(db)
+        self.first_run: dict[SetupKey, RunInfo] = {}
+        self.stages: dict[SetupKey, Stage] = {}
+        for run in self.runs.values():
+            key = self.keys[run.id]
+            self.first_run.setdefault(key, run)
+            if self.usable(run):
+                self.stages.setdefault(key, Stage(key, [])).runs.append(run)
+        self.table_of = {key: guard.table_key(run) for key, run in self.first_run.items()}
+        self.rows = self._rows()
+        self.row_of = {s.key: row for rows in self.rows.values() for row in rows for s in row}
+
+    def usable(self, run: RunInfo) -> bool:
+        return run.status == "complete" and run.excluded is None and run.id not in self.twins
+
+    def _twins(self, db: Database) -> dict[str, list[str]]:
+        """Imported runs that repeat a test, which often hides a variable. None replaces another."""
+        imported = [
+            r.id for r in self.runs.values() if r.setup.imported_from and r.excluded is None
+        ]
+        if not imported:
+            return {}
+        tests: dict[object, list[str]] = defaultdict(list)
+        sql = f"SELECT DISTINCT run_id, metric, case_id FROM counted WHERE run_id {AMONG}"
+        for run, metric, case in sorted(db.query(sql, [listed(imported)])):
+            tests[self.keys[run], metric, case].append(run)
+        return {run: runs for runs in tests.values() if len(runs) > 1 for run in runs}
+
+    def _rows(self) -> dict[Table, list[Row]]:
+        tables: dict[Table, list[Row]] = defaultdict(list)
+        namesakes: dict[object, list[Row]] = defaultdict(list)
+        for stage in self.stages.values():
+            table = self.table_of[stage.key]
+            rows = namesakes[table, _intent(stage)]
+            if updated := [row for row in rows if _updates(stage, row[-1])]:
+                min(updated, key=lambda row: _retuned(stage, row[-1])).append(stage)
+            else:
+                rows.append([stage])
+                tables[table].append(rows[-1])
+        for rows in tables.values():
+            for row in rows:
+                row.sort(key=lambda stage: stage.at)
+        return dict(tables)
+
+    def sources(self, stage: Stage) -> list[RunInfo]:
+        """The runs that its figures come from, newest first: each is the newest with some case."""
+        seen: set[str] = set()
+        found: list[RunInfo] = []
+        for run in reversed(stage.runs):
+            cases = self.cases.get(run.id, ())
+            if not found or run.setup.imported_from or not seen.issuperset(cases):
+                found.append(run)
+                seen.update(cases)
+        return found
+
+
+def twins_advice(runs: Sequence[str]) -> str:
+    return (
+        f"Runs {', '.join(runs)} repeat a test with the same recorded settings, so they are on no "
+        "page. Say what differed with `bench import RUN --label KEY=VALUE` (one for each), or "
+        "`bench exclude` the extra ones."
+    )
+
+
+def _intent(stage: Stage) -> object:
+    """What the owner asked for. Setups that differ in this are never one row."""
+    run = stage.runs[0]
+    if run.setup.imported_from:
+        return stage.key
+    return (
+        subject_name(run.setup),
+        stage.facets.get("quantisation"),
+        stage.facets.get("engine"),
+        frozenset(run.setup.labels.items()),
+        frozenset(run.job.settings.items() if run.job else ()),
+    )
+
+
+def _retuned(a: Stage, b: Stage) -> int:
+    """How many settings are known to differ."""
+    return sum(
+        value is not None and b.facets.get(name) not in (None, value)
+        for name, value in a.facets.items()
+        if name == "power_limit" or name.startswith("setting.")
+    )
+
+
+def _updates(new: Stage, old: Stage) -> bool:
+    """A new engine or file may bring new defaults. Otherwise a changed setting was meant."""
+    renewed = any(
+        new.facets.get(n) != old.facets.get(n) for n in ("engine_version", "model_sha256")
+    )
+    return renewed or not _retuned(new, old)

@@ -1,0 +1,113 @@
+"""Card against card: the comparisons that the runs allow, and why others just miss."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import combinations, product
+from typing import NamedTuple
+
+from bench.analysis import guard
+from bench.analysis.naming import hardware_name, subject_name
+from bench.publish.lab import Lab, Row, Stage
+from bench.publish.plan import Group
+from bench.store.database import RunInfo
+
+_GPU = guard.TABLE.index("gpu")
+
+
+class Pairing(NamedTuple):
+    """What one comparison page is about."""
+
+    shared: tuple[str | None, ...]
+    cards: frozenset[str]
+
+
+class NearMiss(NamedTuple):
+    suite: str
+    model: str
+    cards: tuple[str, str]
+    runs: tuple[str, str]
+    reasons: list[str]
+
+
+@dataclass
+class Pairs:
+    groups: dict[Pairing, list[Group]] = field(default_factory=lambda: defaultdict(list))
+    near_misses: list[NearMiss] = field(default_factory=list)
+
+
+def card(run: RunInfo) -> str:
+    return hardware_name(run.setup.hardware)
+
+
+def pairing(a: RunInfo, b: RunInfo) -> Pairing:
+    shared = guard.table_key(a)
+    return Pairing(shared[:_GPU] + shared[_GPU + 1 :], frozenset((card(a), card(b))))
+
+
+def find_pairs(lab: Lab) -> Pairs:
+    """In each group, the card that was measured first comes first."""
+    suites: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for rows in lab.rows.values():
+        run = rows[0][0].newest
+        if run.setup.hardware.used and run.setup.model:
+            suites[run.suite][card(run)] += rows
+    pairs = Pairs()
+    for cards in suites.values():
+        for first, second in combinations(cards.values(), 2):
+            _match(list(_same_model(first, second)), pairs)
+    return pairs
+
+
+def _names(row: Row) -> set[str | None]:
+    return {stage.facets[name] for stage in row for name in ("model", "model_sha256")} - {None}
+
+
+def _same_model(first: list[Row], second: list[Row]) -> Iterator[tuple[Row, Row]]:
+    by_name: dict[str | None, set[int]] = defaultdict(set)
+    for position, row in enumerate(second):
+        for name in _names(row):
+            by_name[name].add(position)
+    for row in first:
+        for position in sorted({p for name in _names(row) for p in by_name[name]}):
+            yield row, second[position]
+
+
+def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
+    paired: set[Stage] = set()  # A row is known by its current stage.
+    current: set[Stage] = set()
+    for a, b in sorted(candidates, key=lambda rows: len(guard.changes(*_newest(rows)))):
+        if paired.isdisjoint((a[-1], b[-1])) and (group := _newest_fair(a, b)):
+            paired.update((a[-1], b[-1]))
+            current.update(row[-1] for row in group.rows)
+            pairs.groups[pairing(*_newest((group.rows[0], group.rows[1])))].append(group)
+
+    missed = [(a, b) for a, b in candidates if not current.issuperset((a[-1], b[-1]))]
+    explained = [(_reasons(a[-1], b[-1]), a, b) for a, b in missed]
+    for reasons, a, b in sorted(explained, key=lambda miss: len(miss[0])):
+        if reasons and not current.issuperset((a[-1], b[-1])):
+            current.update((a[-1], b[-1]))  # The nearest miss speaks for a row.
+            one, other = _newest((a, b))
+            cards, ids = (card(one), card(other)), (one.id, other.id)
+            pairs.near_misses.append(
+                NearMiss(one.suite, subject_name(one.setup), cards, ids, reasons)
+            )
+
+
+def _newest(rows: tuple[Row, Row]) -> tuple[RunInfo, RunInfo]:
+    return rows[0][-1].newest, rows[1][-1].newest
+
+
+def _newest_fair(first: Row, second: Row) -> Group | None:
+    """An engine upgraded on one card only leaves the comparison of the older setups standing."""
+    for a, b in sorted(product(first, second), key=lambda p: sorted(s.at for s in p), reverse=True):
+        versions = {a.facets.get("engine_version"), b.facets.get("engine_version")} - {None}
+        if len(versions) < 2:
+            fairness = guard.check([a.newest, b.newest], "gpu")
+            if not fairness.mismatches:
+                return Group([[a], [b]], fairness)
+    return None
+
+
+def _reasons(a: Stage, b: Stage) -> list[str]:
+    return [str(mismatch) for mismatch in guard.check([a.newest, b.newest], "gpu").mismatches]

@@ -1,0 +1,19 @@
+"""The build's notice that pages are waiting. A clone has no runs, and pays nothing for it."""
+
+from bench.errors import BenchError
+from bench.files import Home
+
+
+def waiting(home: Home) -> list[str]:
+    """The pages that are new or have changed since they were approved."""
+    if not any(home.runs.glob("*.jsonl")):
+        return []
+    from bench.publish.drafts import open_desk
+    from bench.publish.overview import overview
+
+    try:
+        with open_desk(home) as desk:
+            pages = overview(home, desk)
+    except (BenchError, OSError):
+        return []  # The site is built from editions alone. `bench pages` names the fault.
+    return [page.page for page in pages if page.state in ("draft", "changed")]
