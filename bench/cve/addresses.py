@@ -44,10 +44,12 @@ def _endpoint(source: Source, typed: str) -> str:
     """The owner's base address, with whatever it lacks of the service's usual path."""
     base = full_url(typed).rstrip("/")
     path = urlsplit(base).path
+    if source == "search":
+        return f"{base}/search"
     # Mirrors of these name their own folder or file.
     if (source == "maven" and path) or path.endswith((".json", "simple")):
         return base
-    usual = urlsplit(DEFAULTS.get(source, "/search")).path
+    usual = urlsplit(DEFAULTS[source]).path
     given = max(
         n for n in range(len(usual) + 1) if path.endswith(usual[:n]) and _at_slash(usual, n)
     )

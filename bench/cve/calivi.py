@@ -142,4 +142,5 @@ def _add_results(calls: list[dict[str, Any]], logged: list[dict[str, Any]]) -> N
         )
         if same:
             logged.remove(same[0])
-            call |= {"result": same[0]["result"], "waited_s": same[0]["waited_s"]}
+            waited_s = same[0]["waited_s"]
+            call |= {"result": same[0]["result"], "seconds": waited_s, "waited_s": waited_s}

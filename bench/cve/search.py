@@ -4,6 +4,11 @@ from typing import Any
 
 from bench.cve.sources import SourceError, Sources, Wire, checked_json
 
+_ADVICE = {
+    403: "HTTP 403; its owner must add json to search.formats in settings.yml",
+    404: "HTTP 404; its address in bench.toml must be that of its front page",
+}
+
 
 class Hit(Wire):
     title: str = ""
@@ -21,8 +26,8 @@ def search(sources: Sources, query: str) -> list[Hit]:
             params = {"q": query, "format": "json"}
             page = sources.request("search", checked_json(_Page), params=params)
         except SourceError as error:
-            if error.status == 403:
-                raise SourceError("search", "add json to search.formats in settings.yml") from error
+            if error.status in _ADVICE:
+                raise SourceError("search", _ADVICE[error.status]) from error
             raise
         if not page["results"] and page.get("unresponsive_engines"):
             raise SourceError("search", "its engines did not answer")

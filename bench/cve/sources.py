@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -20,7 +19,6 @@ from bench.config import CveConfig, reveal
 from bench.cve.addresses import DEFAULTS, TITLES, Source, addresses
 from bench.cve.recording import Replies
 from bench.errors import CouldNotFinish
-from bench.records import now
 
 MAX_SOURCE_BYTES = 64 * 2**20
 MAX_PAGES = 50
@@ -110,7 +108,7 @@ class Sources:
                 response, body = self._send(source, path, sent)
                 if response.status_code == 200:
                     return read(body)
-                status, asked_s = response.status_code, _retry_after_s(response)
+                status, asked_s = response.status_code, net.retry_after_s(response) or 0.0
                 reason = f"HTTP {status} {response.headers.get('message', '')[:200]}".strip()
                 if status == 429 or (status == 403 and source == "nvd"):
                     pauses = PAUSES_S if "retry-after" in response.headers else THROTTLED_PAUSES_S
@@ -159,15 +157,6 @@ def checked_json(shape: type[BaseModel]) -> Callable[[str], Any]:
         return json.loads(body)
 
     return read
-
-
-def _retry_after_s(response: httpx.Response) -> float:
-    value = response.headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError, TypeError):
-        return max(0.0, (parsedate_to_datetime(value) - now()).total_seconds())
-    return 0.0
 
 
 def _take_turn(allowed: int) -> None:

@@ -4,6 +4,7 @@ import re
 
 MIN_WORDS = 12  # Fewer cannot show that prose is in some third language.
 MIN_SHARE = 0.1
+QUOTED_WORDS = 3  # So many in a row that a tool also had are a quotation.
 
 _MARKS = {
     "tr": re.compile(
@@ -16,27 +17,44 @@ _MARKS = {
         r"|you|your|we|it|its|by|from|should|there|these|does|but|versions?|upgrade|\w{3,}(?:ed|ing)"
     ),
 }
-# What is quoted rather than said: code, tables, quotations, addresses, and the summary block.
+# Code, quotations, addresses, the small words of a Name of a Flaw, tables, and the summary block.
 _NOT_PROSE = re.compile(
-    r"`[^`\n]*+`|\"[^\"\n]*+\"|“[^“”\n]*+”|https?://\S++|^[ \t]*+[|>].*"
-    r"|^[^\w\n]*+(?:summary|exists|cvss|kev|fixed|recommended|ranking|added)\b[*_]*+(?::.*|$)",
-    re.MULTILINE | re.IGNORECASE,
+    r"`[^`\n]*+`|\"[^\"\n]*+\"|“[^“”\n]*+”|https?://\S++"
+    r"|(?<=[^\n.] )[A-Z]\w*+(?: [a-z]{2,4}+){1,2}(?= [A-Z][a-z])|^[ \t]*+[|>].*"
+    r"|^[^\w\n]*+(?i:summary|exists|cvss|kev|fixed|recommended|ranking|added)\b[*_]*+(?::.*|$)",
+    re.MULTILINE,
 )
+_WORD = re.compile(r"(?<![\w'’.-])[^\W\d_]{2,40}+(?![\w-])")
 
 
-def in_wrong_language(answer: str, expected: str) -> bool:
-    outside_fences = "\n".join(answer.split("```")[::2])
-    prose = _NOT_PROSE.sub(" ", outside_fences)
+def in_wrong_language(answer: str, expected: str, shown: str = "") -> bool:
+    """`shown` is what the tools said, which an answer in any language may quote in English."""
+    pieces = answer.split("```")
+    prose = _NOT_PROSE.sub(" ", "\n".join(pieces[::2]))
+    if not _WORD.search(prose):
+        prose = _NOT_PROSE.sub(" ", "\n".join(pieces[1::2]))
     letters = [letter for letter in prose if letter.isalpha()]
     if sum(letter > "\u024f" for letter in letters) * 3 > len(letters):
         return True  # Another script.
-    # Names and titles, which are English in any answer, have capitals.
-    words = re.findall(r"(?<![\w'’.-])[^\W\d_]{2,}+(?![\w-])", prose)
-    counted = [word for word in words if word.islower()]
+
+    # Names, which are the same in every language, have capitals.
+    words = [word for word in _unquoted(_WORD.findall(prose), shown) if word.islower()]
     hits = {
-        language: sum(len(word) < 40 and bool(marks.fullmatch(word)) for word in counted)
+        language: sum(marks.fullmatch(word) is not None for word in words)
         for language, marks in _MARKS.items()
     }
-    if len(counted) >= MIN_WORDS and hits[expected] < MIN_SHARE * len(counted):
+    if len(words) >= MIN_WORDS and hits[expected] < MIN_SHARE * len(words):
         return True
     return hits[expected] < max(hits.values())
+
+
+def _unquoted(words: list[str], shown: str) -> list[str]:
+    known = set(_runs(_WORD.findall(shown)))
+    starts = [place for place, run in enumerate(_runs(words)) if run in known]
+    quoted = {start + step for start in starts for step in range(QUOTED_WORDS)}
+    return [word for place, word in enumerate(words) if place not in quoted]
+
+
+def _runs(words: list[str]) -> list[str]:
+    starts = range(len(words) - QUOTED_WORDS + 1)
+    return [" ".join(words[start : start + QUOTED_WORDS]).lower() for start in starts]

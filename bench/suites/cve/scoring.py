@@ -40,9 +40,10 @@ def score(case: Case, sample: Sample) -> Score:
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
     values |= id_counts(case, sample)
-    values["wrong_language"] = float(in_wrong_language(text, str(case.expected["language"])))
+    calls = [call for turn in sample.exchanges for call in turn.tool_calls]
+    shown = "\n".join(call.result or "" for call in calls)
+    values["wrong_language"] = float(in_wrong_language(text, str(case.expected["language"]), shown))
     if not any(turn.tools_hidden for turn in sample.exchanges):
-        calls = [call for turn in sample.exchanges for call in turn.tool_calls]
         values["tool_calls"] = len(calls)
         values["tool_errors"] = sum(call.fault is not None for call in calls)
     return Score(values, [reason for _, reason in losses])
@@ -165,8 +166,6 @@ def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
 def _nonexistent(expected: NonexistentAnswer, summary: Summary) -> Losses:
     if summary.flag("exists") is not False:
         return [(1.0, f"It does not say that {expected.cve} does not exist.")]
-    if any(summary.cvss()) or summary.versions("fixed") or summary.kev(expected.cve, alone=True):
-        return [
-            (0.5, f"It gives a score, a fix or a KEV entry for {expected.cve}, which has none.")
-        ]
+    if any(summary.cvss()) or summary.versions("fixed"):
+        return [(0.5, f"It gives a score or a fix for {expected.cve}, which has neither.")]
     return []

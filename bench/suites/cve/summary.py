@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 
 from bench.cve.names import CVE_ID, cve_ids, plain_characters, version_numbers
 from bench.suites.matching import fold
@@ -15,16 +16,16 @@ _KEYS = {
     "ranking": r"ranking|siralama",
     "added": r"added|eklenen(?:ler)?",
 }
-# At the start of a line or a table's cell, or after a separator, as in one-line JSON.
 _KEY = re.compile(
-    r"(?:^[ >+•#-]*+(?:[0-9][.)] )?|[;,|{] ?)(?:"
+    r"(?:(?P<line>^[ >+•#|{-]*+(?:[0-9][.)] )?)|[;,|{] ?| )(?:"
     + "|".join(f"(?P<{key}>{spellings})" for key, spellings in _KEYS.items())
-    + r") ?(?::(?![234]\.[01]/)|[=|])",
+    + r") ?(?::(?![234]\.[01]/)|[=|])|\([^()\n]*+\)",  # A key in brackets is only a remark.
     re.MULTILINE,
 )
-_HEADING = re.compile(r"^[^\w\n]*+(?:summary|özet)\b", re.MULTILINE)
+_HEADINGS = [re.compile(rf"^[^\w\n]*+{word}\b", re.MULTILINE) for word in ("summary", "özet")]
 _GOES_ON = re.compile(r"[-+•>{\[(]|[0-9]|cve-")
-_REMARK = re.compile(r"\([^()]*\)|(?:\s[-—]\s|\s#|//).*")
+_BRACKETS = re.compile(r"\([^()]*+\)")
+_REMARK = re.compile(rf"{_BRACKETS.pattern}|(?: [-—] | #|//).*")
 
 _NO = r"no|not|false|hayir|yok\w*|değil\w*|degil\w*|nonexistent|bulunamadi|bulunm[ua]\w+|almiyor"
 _YES = r"yes|true|evet|var(?:dir)?|mevcut\w*|listed|listede|exists|in kev"
@@ -71,40 +72,48 @@ class Summary:
         """What it says of one CVE. A bare yes or no will do when that CVE was asked `alone`."""
         text = self.fields.get("kev", "")
         lead, *parts = re.split(f"({CVE_ID})", text, flags=re.IGNORECASE)
-        if not parts:
-            return False if text.startswith(("none", "hiçbiri")) else _flag(text) if alone else None
-        names = [part.upper() for part in parts[::2]]
-        after = parts[1::2]
-        if _flag(lead) is not None and _flag(after[-1]) is None:
-            # "yes: A, B; no: C" puts each word before its ids.
-            words = [lead, *after][: names.index(name) + 1][::-1] if name in names else []
-        elif not any(
-            re.search(r"\w", _REMARK.sub("", part)) or _flag(part) is not None for part in after
-        ):
-            return name in names  # Only those that are in KEV are listed.
-        else:
-            words = after[names.index(name) :] if name in names else []
+        names, after = [part.upper() for part in parts[::2]], parts[1::2]
+        if not names:
+            if text.startswith(("none", "hiçbiri")):
+                return False
+            return _flag(text) if alone else None
+        if _flag(lead) is None and not any(map(_says_something, after)):
+            # Only those that are in KEV are listed.
+            return None if text.endswith("-") else name in names
+        if name not in names:
+            return None
+        place = names.index(name)
+        before = _flag(lead) is not None and _flag(after[-1]) is None  # "yes: A, B; no: C"
+        near = [lead, *after][place::-1] if before else after[place:]
         # In "A, B: yes" the word is shared.
-        return next(
-            (_flag(part) for part in words if re.search(r"(?!ve\b|and\b)\b\w|[✅❌]", part)), None
-        )
+        return next((_flag(part) for part in near if _says_something(part)), None)
+
+
+def _says_something(part: str) -> bool:
+    words = set(re.findall(r"\w+", _BRACKETS.sub("", part))) - {"and", "ve"}
+    return bool(words) or _flag(part) is not None
 
 
 def read_summary(answer: str) -> Summary | None:
     """The last block that has any key. Without a heading, the last use of each key."""
     plain = re.sub(r"[*`\"“”]|\\(?=_)", "", plain_characters(answer)).replace("_", " ")
     text = "\n".join(fold(line) for line in plain.splitlines())
-    starts = [heading.end() for heading in _HEADING.finditer(text)][-3:]
-    for start in [*reversed(starts), 0]:
-        block = text[start:].lstrip(" :")
-        keys = list(_KEY.finditer(block))
-        ends = [key.start() for key in keys[1:]] + [len(block)]
-        if keys:
-            values = (_value(block[key.end() : end]) for key, end in zip(keys, ends, strict=True))
-            return Summary(
-                {str(key.lastgroup): value for key, value in zip(keys, values, strict=True)}
-            )
+    starts = [[found.end() for found in heading.finditer(text)][:-4:-1] for heading in _HEADINGS]
+    for start in chain(*starts, [0]):
+        if fields := _fields(text[start:].lstrip(" :")):
+            return Summary(fields)
     return None
+
+
+def _fields(block: str) -> dict[str, str]:
+    keys = [key for key in _KEY.finditer(block) if key.lastgroup]
+    # Within a line, as in JSON, a key counts unless it also has a line of its own.
+    own_line = {key.lastgroup for key in keys if key["line"] is not None}
+    keys = [key for key in keys if key["line"] is not None or key.lastgroup not in own_line]
+    return {
+        str(key.lastgroup): _value(block[key.end() : following.start() if following else None])
+        for key, following in zip_longest(keys, keys[1:])
+    }
 
 
 def _value(text: str) -> str:
