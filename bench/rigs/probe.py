@@ -109,8 +109,9 @@ class NvidiaCard:
         }
 
     def held_by(self, pids: set[int], running: Iterable[int]) -> Facts:
-        compute = self.get("ComputeRunningProcesses ComputeRunningProcesses_v2")
-        listed = (compute or []) + (self.get("GraphicsRunningProcesses") or [])  # Vulkan.
+        compute = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2")
+        vulkan = self.get("GraphicsRunningProcesses_v3 GraphicsRunningProcesses_v2")
+        listed = (compute or []) + (vulkan or [])
         ours = {user.pid: user.usedGpuMemory for user in listed if user.pid in pids}
         if ours:
             return {"on": True, "bytes": None if None in ours.values() else sum(ours.values())}

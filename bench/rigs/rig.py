@@ -3,11 +3,11 @@
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
 from bench.config import RigConfig, arguments
@@ -17,6 +17,9 @@ from bench.records import Hardware, ModelFile, Reading, digest, now
 from bench.rigs.channel import Channel, ProbeError
 from bench.rigs.hashes import hash_files
 from bench.rigs.placement import Account, Holding, declared, place
+
+if TYPE_CHECKING:
+    from bench.rigs.meters import Meter
 
 
 class HasPid(Protocol):
@@ -41,6 +44,7 @@ class Rig:
         self.name = name
         self.table = table
         self.say = say
+        self.meter: Meter | None = None  # Also None for one that the owner reads.
         self._ssh = None if table.ssh is None else _destination(table.ssh)
         self._lock = threading.Lock()
         self._channel = Channel(self._ssh)  # It starts while the caller does other things.
@@ -194,5 +198,12 @@ def open_rig(
     name: str | None, table: RigConfig | None, say: Callable[[str], None]
 ) -> Iterator[Rig]:
     """This machine, or the one behind the table's `ssh`."""
-    with closing(Rig(name, table or RigConfig(), say)) as rig:
+    table = table or RigConfig()
+    with ExitStack() as stack:
+        rig = stack.enter_context(closing(Rig(name, table, say)))
+        if table.meter:
+            from bench.rigs.meters import open_meter
+
+            # Here, so that a mistyped table stops the command before anything is measured.
+            rig.meter = stack.enter_context(open_meter(table.meter))
         yield rig
