@@ -1,0 +1,1 @@
+"""Results that were measured elsewhere: by llama-bench, or by bench on another machine."""

@@ -1,0 +1,135 @@
+"""Merging another machine's `results/`: its journals, reviews and frozen answers."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.files import Home, write_whole
+from bench.importers.plan import Imported, Outcome, Plan
+from bench.records import Review
+from bench.store.journal import is_running, journal_path, read_journal
+from bench.store.locks import writing
+from bench.store.reviews import append_reviews, read_reviews, review_path
+
+_KEEP_ONE = "Nothing was imported. Find out which is right, and move the other out of its folder."
+
+
+def is_journal(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb'\{\s*"record":\s*"header"', file.read(64)))
+
+
+def results_folder(folder: Path) -> Path | None:
+    """Whether a site or its `results/` was given."""
+    for candidate in (folder / "results", folder):
+        if (candidate / "runs").is_dir() or (candidate / "reviews").is_dir():
+            return candidate
+    return None
+
+
+class Merger:
+    def __init__(self, home: Home, plan: Plan) -> None:
+        self._home, self._plan = home, plan
+        # What the site will hold once the plan is carried out, so that two sources are also
+        # checked against each other.
+        self._longest: dict[str, Path] = {}
+        self._reviews: dict[str, dict[str, Review]] = {}
+        self._truths: dict[Path, Path] = {}
+
+    def add_results(self, results: Path) -> None:
+        for path in sorted(results.glob("truth/*/truth.json")):
+            self._add_truth(path.parent)
+        for path in sorted(results.glob("runs/[!.]*.jsonl")):
+            self._add_journal(path)
+        for path in sorted(results.glob("reviews/[!.]*.jsonl")):
+            self._add_reviews(path)
+
+    def add_journal(self, path: Path) -> None:
+        """One journal, with its reviews if it still lies in its `results/`."""
+        reviews = path.resolve().parent.parent / "reviews" / f"{self._add_journal(path)}.jsonl"
+        if path.resolve().parent.name == "runs" and reviews.is_file():
+            self._add_reviews(reviews)
+
+    def _add_journal(self, path: Path) -> str:
+        header = read_journal(path).header
+        target = journal_path(self._home, header.id)
+        outcome: Outcome = "extended" if target.exists() else "new"
+        if _goes_further(path, self._longest.get(header.id, target), header.id):
+            if is_running(self._home, header.id):
+                raise BenchError(f"Run {header.id} is being written here. Wait for it to finish.")
+            self._longest[header.id] = path
+            self._plan.runs[header.id] = Imported(header, outcome)
+            self._plan.writes.append(partial(self._copy_journal, path, header.id))
+        self._plan.runs.setdefault(header.id, Imported(header, "unchanged"))
+        return header.id
+
+    def _copy_journal(self, path: Path, run_id: str) -> None:
+        self._home.make(self._home.runs)
+        target = journal_path(self._home, run_id)
+        with writing(self._home, run_id):
+            # It may have been resumed here since it was checked.
+            if _goes_further(path, target, run_id):
+                write_whole(target, _records(path))
+
+    def _add_reviews(self, path: Path) -> None:
+        run_id = path.stem
+        if not re.fullmatch(r"[0-9a-f]{12}", run_id):
+            raise BenchError(f"{path} is not named after a run. Move it out of that folder.")
+        target = review_path(self._home, run_id)
+        if run_id not in self._reviews:
+            self._reviews[run_id] = {review.id: review for review in read_reviews(target)}
+        known, new = self._reviews[run_id], []
+        for review in read_reviews(path):
+            if review.id not in known:
+                known[review.id] = review
+                new.append(review)
+            elif known[review.id] != review:
+                raise BenchError(
+                    f"Review {review.id} says one thing in {path} and another in {target}. "
+                    f"{_KEEP_ONE}"
+                )
+        if new:
+            self._plan.reviews += len(new)
+            self._plan.writes.append(partial(append_reviews, self._home, run_id, new))
+
+    def _add_truth(self, folder: Path) -> None:
+        # `truth.json` goes last, because a folder without it is not a freeze.
+        for source in (*sorted(folder.glob("replies/[!.]*")), folder / "truth.json"):
+            target = self._home.truth / source.relative_to(folder.parent)
+            held = self._truths.get(target, target)
+            if not held.exists():
+                self._truths[target] = source
+                self._plan.writes.append(partial(self._copy, source, target))
+                if source.name == "truth.json":
+                    self._plan.truths.append(folder.name)
+            # A reply that both machines went on to fetch may differ; no answer rests on it.
+            elif (
+                source.name == "truth.json"
+                and held.read_bytes().split() != source.read_bytes().split()
+            ):
+                raise BenchError(f"{source} and {held} are one freeze, but differ. {_KEEP_ONE}")
+
+    def _copy(self, source: Path, target: Path) -> None:
+        self._home.make(target.parent)
+        write_whole(target, source.read_bytes())
+
+
+def _records(path: Path) -> bytes:
+    """A journal's whole lines. Git on Windows may have changed their endings."""
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    return content[: content.rfind(b"\n") + 1]
+
+
+def _goes_further(path: Path, held: Path, run_id: str) -> bool:
+    theirs, ours = _records(path), _records(held) if held.exists() else b""
+    if ours.startswith(theirs):
+        return False
+    if theirs.startswith(ours):
+        return True
+    pairs = zip(theirs.split(b"\n"), ours.split(b"\n"), strict=False)
+    line = next(number for number, (one, other) in enumerate(pairs, start=1) if one != other)
+    raise BenchError(
+        f"Run {run_id} has conflicting content: {path} and {held} differ from line {line} on. "
+        f"{_KEEP_ONE}"
+    )
