@@ -4,7 +4,6 @@ Generated pages are HTML already, so they pass Markdown by. Search indexes a sum
 the body goes in afterwards.
 """
 
-import filecmp
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -24,15 +23,14 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import clean_directory
 from mkdocs.utils.templates import TemplateContext
 
-from bench.config import load_config
 from bench.edition import Edition
-from bench.errors import BenchError, Refused
+from bench.errors import BenchError
 from bench.files import Home
-from bench.privacy.names import learn_names
-from bench.privacy.scan import Finding, locate, scan_folder
-from bench.privacy.scrub import PLACEHOLDER, Scrubber
-from bench.publish.own_files import check_own_files, name_in_site, own_files
-from bench.publish.shelf import Shelf, read_shelf
+from bench.privacy.scrub import PLACEHOLDER
+from bench.publish.built import Built, check_built_site
+from bench.publish.own_files import check_own_files, own_files
+from bench.publish.shelf import read_shelf
+from bench.publish.waiting import waiting
 from bench.site import pages
 from bench.site.addresses import FEED, Links, joined
 from bench.site.catalogue import Catalogue
@@ -45,7 +43,6 @@ if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
 
 log = get_plugin_logger("bench")
-MAX_FINDINGS_SHOWN = 20
 
 
 class Settings(base.Config):  # type: ignore[no-untyped-call]
@@ -265,10 +262,17 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     def on_post_build(self, *, config: MkDocsConfig) -> None:
         if self._serving:
             return
+        custom = config.theme.custom_dir
+        built = Built(
+            site=Path(config.site_dir),
+            own_pages=Path(config.docs_dir),
+            settings=Path(config.config_file_path),
+            overrides=Path(custom) if custom else None,
+            installed=[Path(folder) for folder in config.theme.dirs if folder != custom],
+            addresses=[config.site_url or "", config.repo_url or ""],
+        )
         with _reported():
-            _scan(self._home, self._shelf, config)
-        from bench.publish.waiting import waiting
-
+            check_built_site(self._home, self._shelf, built)
         if names := waiting(self._home):
             log.info(
                 f"Waiting for approval, and not in this build: {', '.join(names)}. "
@@ -317,57 +321,3 @@ def _has_ended(journal: Path) -> bool:
             return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"record":"end"')
     except OSError:
         return True
-
-
-def _scan(home: Home, shelf: Shelf, config: MkDocsConfig) -> None:
-    lab = load_config(home)
-    setups = [series.setup for edition in shelf.editions for series in edition.series]
-    products = {name for setup in setups for name in (setup.engine, setup.hardware.cpu)}
-    products |= {card.name for setup in setups for card in setup.hardware.cards}
-    # Neither file is ever in git, so without them this is a clone, on a machine of no account.
-    in_lab = (home.root / "bench.toml").exists() or home.database.exists()
-    scrubber = Scrubber(
-        learn_names(lab, this_machine=in_lab),
-        allow=[*shelf.allowed, *lab.private.allow, config.site_url or "", config.repo_url or ""],
-        public=filter(None, products),
-    )
-    site = Path(config.site_dir)
-    installed = [Path(folder) for folder in config.theme.dirs if folder != config.theme.custom_dir]
-
-    def is_stock(path: Path) -> bool:
-        name = path.relative_to(site)
-        return name.parts[0] == "assets" and any(
-            (folder / name).is_file() and filecmp.cmp(folder / name, path, shallow=False)
-            for folder in installed
-        )
-
-    findings = scan_folder(site, scrubber, is_stock, stock=[*installed, pages.STATIC.parent])
-    if findings:
-        lines = list(dict.fromkeys(_told(finding, home, config) for finding in findings))
-        raise Refused(
-            "The site would give away something private, so none was built:\n  "
-            + "\n  ".join(lines[:MAX_FINDINGS_SHOWN])
-            + "\nTake it out. If it is public after all, add it to `allow` under [private] in "
-            "bench.toml, and approve again."
-        )
-
-
-def _told(finding: Finding, home: Home, config: MkDocsConfig) -> str:
-    """A finding by its source, since the output is about to be removed."""
-    own = Path(config.docs_dir, finding.file)
-    if finding.line == 0:
-        place = own.parent.with_suffix(".md") if own.name == "index.html" else own
-        where = name_in_site(home, next((p for p in (own, place) if p.exists()), own))
-        return f"{where}: {finding.kind} in its name or type ({finding.text})"
-    folders = [config.docs_dir, *filter(None, [config.theme.custom_dir])]
-    sources = [
-        own,
-        own.parent.with_suffix(".md"),
-        home.published / f"{finding.file.parent.name}.json",
-        Path(config.config_file_path),
-        *(path for folder in folders for path in sorted(Path(folder).rglob("*"))),
-        *sorted(home.published.glob("*.json")),
-    ]
-    found = locate(finding.text, filter(Path.is_file, sources))
-    path, line = found or (Path(config.site_dir, finding.file), finding.line)
-    return f"{name_in_site(home, path)}, line {line}: {finding.kind} {finding.text}"

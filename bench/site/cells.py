@@ -11,6 +11,7 @@ from bench.site import labels
 from bench.site.language import Language
 from bench.site.wording import Wording, figure_marks
 
+_LONG_NAME = 26  # On a phone, a longer one gets a line of its own above its figures.
 EMPTY = '<td class="none">–</td>'
 
 
@@ -47,8 +48,9 @@ def text_columns(*texts: str) -> list[str]:
 def heading(
     text: str, under: str | None = None, href: str | None = None, colour: int | None = None
 ) -> str:
-    swatch = "" if colour is None else f' class="colour-{colour}"'
-    return f'<th scope="row"{swatch}>{_text(text, under, href)}</th>'
+    look = "name" if colour is None else f"colour-{colour}"
+    look += " long" if max(len(text), len(under or "") // 2) > _LONG_NAME else ""
+    return f'<th scope="row" class="{look}">{_text(text, under, href)}</th>'
 
 
 def text(text: str, under: str | None = None, href: str | None = None, order: object = "") -> str:
@@ -95,9 +97,9 @@ def figure(
     shown = escape((language.quantity if unit else language.value)(found, metric, more))
     if href:
         shown = f'<a href="{escape(href)}">{shown}</a>'
+    tally, span = "" if earlier else wording.tally(found), language.interval(found, metric)
     notes = [
-        "" if earlier else wording.tally(found),
-        language.interval(found, metric),
+        f"{tally} · {span}" if tally and span else tally or span,
         *figure_marks(language, found),
         under,
     ]

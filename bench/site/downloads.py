@@ -5,18 +5,18 @@ import re
 from io import StringIO
 
 from bench.edition import Edition, Series
+from bench.files import spreadsheet_text
 from bench.site.sheet import model_name
 
 _COLUMNS = [
     "series", "model", "hardware", "engine", "engine_version", "measured_on", "replaced_on",
     "metric", "unit", "case", "value", "low", "high", "n", "source", "gpu_share",
 ]  # fmt: skip
-# A spreadsheet that splits at semicolons, as Turkish ones do, starts a cell after each of them.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]{0,64}[=+\-@＝＋－＠])')
 
 
 def _text(text: str | None) -> str:
-    return _FORMULA.sub(r"\1'", (text or "").strip())
+    """A spreadsheet that splits at semicolons, as Turkish ones do, starts a cell after each."""
+    return "".join(map(spreadsheet_text, re.split(r'([;\t\r\n]"*)', text or "")))
 
 
 def as_csv(edition: Edition) -> str:

@@ -7,7 +7,7 @@ from html import escape
 from markupsafe import Markup
 
 from bench.edition import Series
-from bench.site import cells, labels
+from bench.site import cells
 from bench.site.numbers import is_percent
 from bench.site.plots import DASHES, Plot, label_lines
 from bench.site.wording import Wording
@@ -69,7 +69,7 @@ class _Slots:
         return self._what()
 
     def _what(self) -> str:
-        heading = labels.metric_heading(self.language, self.plot.metric)
+        heading = self.wording.heading(self.plot.metric)
         case = self.plot.cases[0] if self.plot.form == "bars" else None
         return f"{heading}, {self.wording.case(case)}" if case else heading
 

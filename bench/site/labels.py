@@ -7,6 +7,7 @@ from bench.site.sheet import KIND
 METRICS = {
     "decode_tokens_per_s": message("Decode speed"),
     "prefill_tokens_per_s": message("Prefill speed"),
+    "total_tokens_per_s": message("Prompt and answer together"),
     "sustained_tokens_per_s": message("Sustained decode speed"),
     "seconds_per_answer": message("Time per answer"),
     "first_token_s": message("Time to first token"),
@@ -44,7 +45,11 @@ SUITES = {
     "cve": message("CVE triage"),
     "testset": message("Private test set"),
 }
-PROMPTS = {"code": message("Code prompt"), "prose": message("Prose prompt")}
+PROMPTS = {
+    "code": message("Code prompt"),
+    "prose": message("Prose prompt"),
+    "load": message("Cold start"),
+}
 QUESTIONS = {
     "python": message("Python function"),
     "bash": message("Backup script"),
@@ -108,15 +113,6 @@ def named(language: Language, names: dict[str, str], name: str) -> str:
     return language.say(names[name]) if name in names else name
 
 
-def metric_name(language: Language, name: str) -> str:
-    return language.say(METRICS[name]) if name in METRICS else name.replace("_", " ").capitalize()
-
-
-def metric_heading(language: Language, metric: Metric) -> str:
-    name = metric_name(language, metric.name)
-    return name if metric.unit in ("", "share", "tokens") else f"{name} ({metric.unit})"
-
-
 def direction(language: Language, metric: Metric) -> str:
     if metric.better is None:
         return ""
@@ -130,6 +126,8 @@ def setup_name(language: Language, name: str) -> str:
 
 def case_name(language: Language, case: Case, timed: bool) -> str:
     """`timed` tells a prompt of the speed suite from a question."""
+    if case.tokens == 0:
+        return language.say("Empty context")
     if case.tokens is not None:
         return language.say("%(length)s-token prompt", length=language.fixed(case.tokens))
     if case.id.startswith(KIND):

@@ -11,7 +11,7 @@ from bench.site.numbers import Numbers
 
 NAMES = {"en": "English", "tr": "Türkçe"}
 LOCALES = Path(__file__).with_name("locales")
-_NAMES_IN_A_SENTENCE = 3
+_SHORT_NAMES = 60  # Characters. A sentence has room for more of them than of long ones.
 
 
 def message(text: str) -> str:
@@ -38,9 +38,9 @@ class Language(Numbers):
     def listing(self, names: Sequence[str]) -> str:
         """A few names in full, then how many more."""
         shown = list(names)
-        if len(shown) > _NAMES_IN_A_SENTENCE:
-            rest = len(shown) - _NAMES_IN_A_SENTENCE + 1
-            shown[-rest:] = [self.count("%(num)s other", "%(num)s others", rest)]
+        kept = 2 if len("".join(shown[:2])) < _SHORT_NAMES else 1
+        if len(shown) > kept + 1:
+            shown[kept:] = [self.count("%(num)s other", "%(num)s others", len(shown) - kept)]
         if len(shown) < 2:
             return "".join(shown)
         return self.say("%(some)s and %(last)s", some=", ".join(shown[:-1]), last=shown[-1])

@@ -18,6 +18,11 @@ def is_percent(metric: Metric) -> bool:
     return metric.unit == "share" and metric.name != "mrr"
 
 
+def has_symbol(metric: Metric) -> bool:
+    """Whether its unit is written beside it, the same in every language."""
+    return metric.unit not in ("", "share", "tokens")
+
+
 def decimals(value: Value, metric: Metric) -> int:
     """Three significant digits, or two where the interval makes the third one noise."""
     if is_percent(metric):
@@ -34,7 +39,7 @@ def decimals(value: Value, metric: Metric) -> int:
         return 0
     places = 2 - floor(log10(abs(value.value)))
     if value.low is not None and value.high is not None:
-        places -= (value.high - value.low) / 2 >= 10 ** (1 - places)
+        places -= (value.high - value.low) / 2 >= 3 * 10 ** (1 - places)
     return max(0, min(MAX_DECIMALS, places))
 
 
@@ -73,9 +78,8 @@ class Numbers:
         return self._percent.format(span) if is_percent(metric) else span
 
     def quantity(self, value: Value, metric: Metric, more_places: int = 0) -> str:
-        """With its unit, where that is a symbol which every language shares."""
         number = self.value(value, metric, more_places)
-        return number if metric.unit in ("", "share", "tokens") else f"{number} {metric.unit}"
+        return f"{number} {metric.unit}" if has_symbol(metric) else number
 
     def places_to_differ(self, old: Value, new: Value, metric: Metric) -> int:
         """The further decimals that it takes for a correction to be seen as one."""

@@ -1,12 +1,13 @@
 """Tables that reach across pages: the home page's grid, and those of a model or a card."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from bench.edition import Figure, Series
 from bench.site import cells, labels
 from bench.site.addresses import Links, hardware_address, model_address
-from bench.site.catalogue import DECODE, Catalogue, Result, Subject
+from bench.site.catalogue import DECODE, Catalogue, Result, Speed, Subject
 from bench.site.cells import Table
 from bench.site.language import Language
 from bench.site.setup import engine_name
@@ -15,6 +16,13 @@ from bench.site.wording import Wording
 
 GRID_MODELS = 30
 GRID_HARDWARE = 10
+
+
+class _Row(NamedTuple):
+    name: str
+    test: str
+    result: str
+    engine: str
 
 
 class Overview:
@@ -43,7 +51,8 @@ class Overview:
             hardware = column[0].result.series.setup.hardware
             address = hardware_address(hardware)
             name = labels.hardware_name(self.language, hardware)
-            head.append(cells.column(name, href=address and links.page(address)))
+            day = self._same_day(column)
+            head.append(cells.column(name, day, href=address and links.page(address)))
         # Only a page can tell a tie from a lead, so a column is ranked only if it is one page.
         ranked = {
             name
@@ -59,10 +68,11 @@ class Overview:
             wording = self.wordings[sheet.edition.page]
             under = [] if figure.case == usual else [wording.case(figure.case or "")]
             under += [say("declared")] * (series.setup.hardware.origin == "declared")
+            if not self._same_day(columns[name]):
+                under.append(self.language.day(series.measured_on))
             return cells.figure(
                 wording, series, sheet.metrics[DECODE], figure.case, ranked=name in ranked,
-                under=" · ".join([*under, self.language.day(series.measured_on)]),
-                href=links.page(sheet.edition.page),
+                under=" · ".join(under), href=links.page(sheet.edition.page),
             )  # fmt: skip
 
         def speed_order(row_key: tuple[str, str | None]) -> list[float]:
@@ -77,15 +87,19 @@ class Overview:
             if rows[key].keys() & columns.keys()
         ]
         sheet = next(speed.result.sheet for speed in shown if speed.figure.case == usual)
-        title = labels.metric_heading(self.language, sheet.metrics[DECODE])
+        wording = self.wordings[sheet.edition.page]
         remark = say(
             "Shaded: the fastest on that hardware, and any not separated from it. Setups may "
             "differ between columns; comparison pages hold them equal."
         )
         if len(shown) < sum(map(len, speeds.values())):
             remark += " " + say("Older results are under Models and Hardware.")
-        case = self.wordings[sheet.edition.page].case(usual or "")
-        return Table(f"{title}, {case}", head, body, remark)
+        title = f"{wording.heading(sheet.metrics[DECODE])}, {wording.case(usual or '')}"
+        return Table(title, head, body, remark)
+
+    def _same_day(self, column: list[Speed]) -> str | None:
+        days = {speed.result.series.measured_on for speed in column}
+        return self.language.day(days.pop()) if len(days) == 1 else None
 
     def index(self, subjects: Mapping[str, Subject], title: str, links: Links) -> Table:
         say = self.language.say
@@ -103,35 +117,31 @@ class Overview:
         return Table(title, head, rows)
 
     def latest(self, subject: Subject, of_model: bool, links: Links) -> Table:
+        say = self.language.say
         rows = [self._row(result, result.series, of_model, links) for result in subject.results]
-        return Table(self.language.say("Latest results"), self._head(of_model), rows)
+        head = [self._corner(of_model), *cells.text_columns(say("Test"))]
+        head += [cells.column(say("Result")), *cells.text_columns(say("Engine"))]
+        body = [[row.name, row.test, row.result, row.engine] for row in rows]
+        return Table(say("Latest results"), head, body, kind="results")
 
     def history(self, subject: Subject, of_model: bool, links: Links) -> Table | None:
-        rows = [
-            row
-            for result in subject.results
-            if result.sheet.edition.history
-            for row in self._versions(result, of_model, links)
-        ]
-        head = [*self._head(of_model), *cells.text_columns(self.language.say("Then changed"))]
-        title = self.language.say("History across engine versions")
-        return Table(title, head, rows) if rows else None
+        say, body = self.language.say, []
+        for result in subject.results:
+            if history := result.history:
+                row = self._row(result, result.series, of_model, links)
+                body.append([row.name, row.engine, row.result, row.test, cells.text("–")])
+            for earlier in history:
+                row = self._row(result, earlier.series, of_model, links, earlier.figures)
+                changed = ", ".join(labels.setup_name(self.language, p) for p in earlier.changed)
+                body.append([row.name, row.engine, row.result, row.test, cells.text(changed)])
+        head = [self._corner(of_model), *cells.text_columns(say("Engine"))]
+        head += [cells.column(say("Result")), *cells.text_columns(say("Test"), say("Then changed"))]
+        title = say("History across engine versions")
+        return Table(title, head, body, kind="results") if body else None
 
-    def _versions(self, result: Result, of_model: bool, links: Links) -> Iterator[list[str]]:
-        if history := result.history:
-            yield [*self._row(result, result.series, of_model, links), cells.text("–")]
-        for earlier in history:
-            changed = ", ".join(labels.setup_name(self.language, part) for part in earlier.changed)
-            row = self._row(result, earlier.series, of_model, links, earlier.figures)
-            yield [*row, cells.text(changed)]
-
-    def _head(self, of_model: bool) -> list[str]:
+    def _corner(self, of_model: bool) -> str:
         say = self.language.say
-        return [
-            *cells.text_columns(say("Hardware") if of_model else say("Model")),
-            cells.column(say("Result")),
-            *cells.text_columns(say("Test"), say("Engine"), say("Measured")),
-        ]
+        return cells.text_columns(say("Hardware") if of_model else say("Model"))[0]
 
     def _row(
         self,
@@ -140,7 +150,7 @@ class Overview:
         of_model: bool,
         links: Links,
         figures: list[Figure] | None = None,
-    ) -> list[str]:
+    ) -> _Row:
         """`figures` are those of an earlier setup; without them, the row is the current one."""
         sheet, setup = result.sheet, series.setup
         wording = self.wordings[sheet.edition.page]
@@ -151,18 +161,23 @@ class Overview:
         else:
             name = model_name(series) or series.label
             address = model_address(name) if setup.model else None
-        shown = cells.EMPTY
+        # A label says what tells a row from its namesakes: a setting, say.
+        detail = series.label.removeprefix(model_name(series) or "").removeprefix(
+            setup.hardware.name
+        )
+        detail = detail.strip(" ()") or (setup.model and setup.model.quantisation) or ""
+        shown, measure = cells.EMPTY, None
         if lead := sheet.lead(series.key, figures):
+            measure = wording.measure(lead.metric, lead.case)
             shown = cells.figure(
                 wording, series, sheet.metrics[lead.metric], lead.case, unit=True,
                 earlier=None if figures is None else lead,
-                under=wording.measure(lead.metric, lead.case),
             )  # fmt: skip
-        quantisation = setup.model.quantisation if setup.model else None
-        return [
-            cells.heading(name, quantisation, href=address and links.page(address)),
-            shown,
-            cells.text(wording.suite, href=links.page(sheet.edition.page)),
-            cells.text(engine_name(series, self.language), setup.backend),
-            cells.text(self.language.day(series.measured_on), order=series.measured_on.toordinal()),
-        ]
+        return _Row(
+            name=cells.heading(name, detail, href=address and links.page(address)),
+            test=cells.text(wording.suite, measure, href=links.page(sheet.edition.page)),
+            result=shown,
+            engine=cells.text(
+                engine_name(series, self.language), self.language.day(series.measured_on)
+            ),
+        )

@@ -6,7 +6,7 @@ drawing serves every language, and its hash needs no charting library.
 
 import hashlib
 import json
-import textwrap
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -19,7 +19,7 @@ from bench.site.sheet import Sheet, Slice, full_label
 STYLE = 1  # Raise it when `drawing` changes, so that stored charts are drawn again.
 MAX_LINES = 8  # As many as there are colours that can be told apart.
 DASHES = [[1, 0], [6, 2], [2, 2], [8, 2, 2, 2], [4, 4], [1, 3], [10, 3], [6, 2, 1, 2]]
-_LABEL_CHARACTERS = 44
+_LABEL_CHARACTERS = 48
 _CHARTED_BY_LENGTH = ("decode_tokens_per_s", "prefill_tokens_per_s")
 _CHARTED_OVERALL = ("output_tokens", "seconds_per_answer", "joules_per_token")
 
@@ -49,32 +49,39 @@ class Plot:
 
 @dataclass(frozen=True)
 class Plots:
+    leading: Plot | None  # Stands beside the key figures.
     by_length: list[tuple[Slice, Plot | None]]
     overall: list[Plot]
     traces: list[Plot]
 
     def __iter__(self) -> Iterator[Plot]:
-        yield from (plot for _, plot in self.by_length if plot)
+        yield from filter(None, [self.leading, *(plot for _, plot in self.by_length)])
         yield from self.overall
         yield from self.traces
 
 
 @cache
 def label_lines(label: str) -> list[str]:
-    return textwrap.wrap(label, _LABEL_CHARACTERS) or [""]
+    """Broken after a separator where there is one, since model names have few spaces."""
+    most = _LABEL_CHARACTERS
+    return re.findall(rf"(?s).{{1,{most}}}$|.{{1,{most - 1}}}[ /:_-]|.{{{most}}}", label) or [""]
 
 
 def plots_of(sheet: Sheet) -> Plots:
     edition = sheet.edition
     if edition.withdrawal:
-        return Plots([], [], [])
-    leading = [] if sheet.is_speed else [metric.name for metric in sheet.overall[:1]]
+        return Plots(None, [], [], [])
+    leading = None
+    if sheet.key_figures and not sheet.by_length:
+        metric, case = sheet.key_figures[0]
+        leading = _bars(sheet, Slice(metric, edition.series, [case]))
     return Plots(
+        leading=leading,
         by_length=[(part, _by_length(sheet, part)) for part in sheet.by_length],
         overall=[
             _bars(sheet, Slice(metric, edition.series, [None]))
             for metric in sheet.overall
-            if metric.name in (*leading, *_CHARTED_OVERALL)
+            if metric.name in _CHARTED_OVERALL and not (leading and leading.metric is metric)
         ],
         traces=_traces(sheet),
     )

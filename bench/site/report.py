@@ -9,9 +9,11 @@ from bench.site import figure, labels, setup
 from bench.site.addresses import Links
 from bench.site.cells import Table
 from bench.site.charts import Charts
-from bench.site.plots import Plot, plots_of
+from bench.site.plots import MAX_LINES, Plot, plots_of
 from bench.site.tables import MAX_QUESTIONS, Tables
 from bench.site.wording import Wording
+
+_PROMPTS_AS_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Report:
         self.edition = wording.edition
         self.language = wording.language
         self.tables = Tables(wording, colours)
+        self.is_long = len(self.edition.series) > MAX_LINES
         self._plots = plots_of(self.sheet)
         self._charts = charts
         self._colours = colours
@@ -56,6 +59,13 @@ class Report:
             for part, plot in self._plots.by_length
         ]
 
+    def key(self) -> Panel | None:
+        table = self.tables.key()
+        return self._panel(table, self._plots.leading, None) if table else None
+
+    def others(self) -> Table | None:
+        return self.tables.others(self._plots.overall)
+
     def overall(self) -> list[Panel]:
         return self._beside(self._plots.overall)
 
@@ -63,8 +73,12 @@ class Report:
         return self._beside(self._plots.traces)
 
     def by_case(self) -> list[Table]:
-        make = self.tables.across if self.sheet.is_speed else self.tables.questions
-        return [make(part) for part in self.sheet.by_case]
+        return [
+            self.tables.across(part)
+            if self.sheet.is_speed and len(part.cases) <= _PROMPTS_AS_COLUMNS
+            else self.tables.questions(part)
+            for part in self.sheet.by_case
+        ]
 
     def by_kind(self) -> list[Table]:
         return [self.tables.across(part) for part in self.sheet.by_kind]

@@ -8,6 +8,7 @@ from itertools import chain
 
 from bench.edition import Case, Change, Edition, Figure, Gap, Metric, Series
 
+MAX_KEY_FIGURES = 4
 KIND = "group:"  # Starts the case of a figure over one kind of question.
 Cell = tuple[str, str, str | None]  # Series, metric and case.
 
@@ -77,7 +78,7 @@ class Sheet:
         have = self.cases_of[metric.name]
         if have.isdisjoint(cases):
             return []
-        lost = {case for _, case in self.gaps}
+        lost = set() if metric.name == "load_s" else {case for _, case in self.gaps}
         return [case for case in cases if case in have or case in lost]
 
     @cached_property
@@ -114,6 +115,17 @@ class Sheet:
     @cached_property
     def overall(self) -> list[Metric]:
         return [metric for metric in self.edition.metrics if None in self.cases_of[metric.name]]
+
+    @cached_property
+    def key_figures(self) -> list[tuple[Metric, str | None]]:
+        """What the findings are about, each metric once, then the first of the others."""
+        chosen: dict[str, str | None] = {}
+        for finding in self.edition.findings:
+            chosen.setdefault(finding.metric, finding.case)
+        if not self.is_speed:
+            for metric in self.overall:
+                chosen.setdefault(metric.name, None)
+        return [(self.metrics[name], case) for name, case in chosen.items()][:MAX_KEY_FIGURES]
 
     def ranked(self, metric: Metric, case: str | None) -> list[Series]:
         """Best first within each group; those with no figure last."""

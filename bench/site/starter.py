@@ -26,7 +26,7 @@ _SHIPPED = {
     ("overrides/main.html", "3845637f36e0f1c72118d80bb7f62338"),
     ("overrides/404.html", "1aff410b725d59092ad692104bb2e074"),
     ("overrides/partials/header.html", "d97b0fdb8035d5d63be1b23ed4653d25"),
-    ("overrides/assets/look.css", "1e942d21c6eb1c28d1f8c97a2ec1034f"),
+    ("overrides/assets/look.css", "bb1b5e4febb9e1eaba6a19341a01eb1f"),
     ("overrides/assets/icon.svg", "970107792df4971438f5e6f9cf1dc16d"),
 }
 

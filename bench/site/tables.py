@@ -11,10 +11,11 @@ from bench.site.sheet import Slice, full_label
 from bench.site.wording import Wording
 
 MAX_QUESTIONS = 200  # On the page. The downloads have them all.
-MAX_KEY_FIGURES = 4
 _SERIES_AS_COLUMNS = 4
 _QUESTIONS_AS_COLUMNS = 30
 _QUESTION_CHARACTERS = 160
+
+Columns = list[tuple[Metric, str | None]]
 
 
 class Tables:
@@ -36,19 +37,8 @@ class Tables:
             return cells.column(self.language.fixed(known.tokens))
         return cells.column(self.wording.case(case or ""))
 
-    def key_figures(self) -> list[tuple[Metric, str | None]]:
-        """What the findings are about, each metric once, then the figures over the whole run."""
-        chosen: dict[str, str | None] = {}
-        for finding in self.edition.findings:
-            chosen.setdefault(finding.metric, finding.case)
-        for metric in self.sheet.overall:
-            if not self.sheet.is_speed or metric.name == "joules_per_token":
-                chosen.setdefault(metric.name, None)
-        pairs = [(self.sheet.metrics[name], case) for name, case in chosen.items()]
-        return pairs[:MAX_KEY_FIGURES]
-
     def key(self) -> Table | None:
-        pairs = self.key_figures()
+        pairs = self.sheet.key_figures
         if not pairs:
             return None
         ranked = any(self.sheet.leaders)
@@ -56,15 +46,17 @@ class Tables:
         rows = self.sheet.ranked(*pairs[0])
         return self._wide(self.language.say("Key figures"), rows, pairs, remark if ranked else "")
 
-    def overall(self) -> Table | None:
-        pairs: list[tuple[Metric, str | None]] = [(metric, None) for metric in self.sheet.overall]
-        if not pairs:
-            return None
-        return self._wide(self.language.say("Over the whole run"), self.edition.series, pairs)
+    def others(self, charted: list[Plot]) -> Table | None:
+        """The figures over the whole run that are neither key figures nor beside a chart."""
+        shown = {metric.name for metric, case in self.sheet.key_figures if case is None}
+        shown |= {plot.metric.name for plot in charted}
+        pairs: Columns = [(m, None) for m in self.sheet.overall if m.name not in shown]
+        title = self.language.say("Over the whole run")
+        return self._wide(title, self.edition.series, pairs) if pairs else None
 
     def beside(self, plot: Plot) -> Table:
         """The numbers of a chart over the whole run, or over time."""
-        title = labels.metric_heading(self.language, plot.metric)
+        title = self.wording.heading(plot.metric)
         if plot.form != "trace":
             return self._wide(title, plot.series, [(plot.metric, None)])
         say, rows = self.language.say, []
@@ -81,11 +73,11 @@ class Tables:
         self,
         title: str,
         rows: list[Series],
-        pairs: list[tuple[Metric, str | None]],
+        pairs: Columns,
         remark: str = "",
     ) -> Table:
         head = [
-            cells.column(labels.metric_heading(self.language, m), case and self.wording.case(case))
+            cells.column(self.wording.heading(m), case and self.wording.case(case))
             for m, case in pairs
         ]
         body = [
@@ -107,7 +99,7 @@ class Tables:
         first = self.sheet.cases.get(part.cases[0] or "")
         by_length = first is not None and first.tokens is not None
         remark = self.language.say("Columns: prompt length in tokens.") if by_length else ""
-        title = labels.metric_heading(self.language, part.metric)
+        title = self.wording.heading(part.metric)
         return Table(title, [*self._corner, *head], rows, remark)
 
     def questions(self, part: Slice) -> Table:
@@ -123,15 +115,18 @@ class Tables:
                 all=self.language.fixed(len(part.cases)),
             )
         make = cells.points if scored else cells.figure
-        title, kind = labels.metric_heading(self.language, metric), "grid" if scored else "figures"
+        title, kind = (
+            self.wording.heading(metric),
+            "points" if scored else "figures",
+        )
         if len(part.series) > _SERIES_AS_COLUMNS and len(cases) <= _QUESTIONS_AS_COLUMNS:
-            head = [*self._corner, *(cells.column(case or "") for case in cases)]
+            head = [*self._corner, *(cells.column(self._short(case or "")) for case in cases)]
             rows = [
                 [self._row(series), *(make(self.wording, series, metric, case) for case in cases)]
                 for series in part.series
             ]
             return Table(title, head, rows, remark, kind)
-        head = cells.text_columns(say("Question"))
+        head = cells.text_columns(say("Prompt") if self.sheet.is_speed else say("Question"))
         head += [cells.column(series.label, series.group) for series in part.series]
         rows = [
             [
@@ -141,6 +136,9 @@ class Tables:
             for case in cases
         ]
         return Table(title, head, rows, remark, f"{kind} questions")
+
+    def _short(self, case: str) -> str:
+        return labels.named(self.language, labels.QUESTIONS, case)
 
     def _worst_first(self, part: Slice) -> list[str | None]:
         def points(case: str | None) -> float:
@@ -154,47 +152,51 @@ class Tables:
         return shorten(question[: _QUESTION_CHARACTERS * 2], _QUESTION_CHARACTERS, placeholder="…")
 
     def ratios(self) -> Iterator[Table]:
-        by_metric: dict[str, dict[str, dict[str | None, str]]] = {}
-        baselines: dict[str, str] = {}
+        """A table for each metric that has cases, then one for those over the whole run."""
+        say = self.language.say
+        columns: dict[str | None, dict[tuple[str, str | None], dict[str, str]]] = {}
         for ratio in self.edition.ratios:
-            under = None if ratio.separated else self.language.say("not separated")
+            under = None if ratio.separated else say("not separated")
+            table = columns.setdefault(ratio.case and ratio.metric, {})
             cell = cells.number(self.language.times(ratio.ratio), ratio.ratio, under)
-            by_metric.setdefault(ratio.metric, {}).setdefault(ratio.series, {})[ratio.case] = cell
-            baselines[self.sheet.series[ratio.baseline].label] = ratio.baseline
-        order = [None, *(case.id for case in self.sheet.lengths), *self.sheet.cases]
-        remark = self.language.say("%(name)s is 1.00×.", name=" / ".join(baselines))
-        for metric, rows in by_metric.items():
-            name = labels.metric_name(self.language, metric)
-            had = {case for row in rows.values() for case in row}
-            cases = [case for case in dict.fromkeys(order) if case in had][:MAX_QUESTIONS]
-            head = [self._case_column(case) if case else cells.column(name) for case in cases]
-            body = [
-                [self._row(self.sheet.series[key]), *(row.get(c, cells.EMPTY) for c in cases)]
-                for key, row in rows.items()
+            table.setdefault((ratio.metric, ratio.case), {})[ratio.series] = cell
+        baselines = {self.sheet.series[r.baseline].label: None for r in self.edition.ratios}
+        remark = say("%(name)s is 1.00×.", name=" / ".join(baselines))
+        cases = dict.fromkeys(case.id for case in (*self.sheet.lengths, *self.edition.cases))
+        places: dict[str | None, int] = {case: place for place, case in enumerate(cases)}
+        for metric in (*self.sheet.metrics, None):
+            if not (table := columns.get(metric, {})):
+                continue
+            keys = sorted(table, key=lambda key: places.get(key[1], 0))
+            head = [
+                self._case_column(case) if case else cells.column(self.wording.measure(name))
+                for name, case in keys
             ]
-            if cases:
-                yield Table(name, [*self._corner, *head], body, remark)
+            body = [
+                [self._row(series), *(table[key].get(series.key, cells.EMPTY) for key in keys)]
+                for series in self.edition.series
+                if any(series.key in column for column in table.values())
+            ]
+            title = self.wording.measure(metric) if metric else say("Over the whole run")
+            yield Table(title, [*self._corner, *head], body, remark)
 
     def throttling(self) -> Table | None:
-        rows = [series for series in self.edition.series if series.throttled is not None]
-        if not rows:
+        say, rows = self.language.say, self.edition.series
+        if all(series.throttled is None for series in rows):
             return None
-        reasons = [
-            *dict.fromkeys([*labels.THROTTLES, *(r for s in rows for r in s.throttled or ())])
-        ]
-        head = [cells.column(labels.named(self.language, labels.THROTTLES, r)) for r in reasons]
-        body = []
-        for series in self.edition.series:
-            shares = [
-                None if series.throttled is None else series.throttled.get(r, 0) for r in reasons
-            ]
-            shown = (
-                cells.EMPTY if share is None else cells.number(self.language.percent(share), share)
-                for share in shares
-            )
-            body.append([self._row(series), *shown])
-        remark = self.language.say("The share of readings in which the card held back, by reason.")
-        return Table(self.language.say("Throttling"), [*self._corner, *head], body, remark)
+        reasons = sorted({reason for series in rows for reason in series.throttled or ()})
+        names = [labels.named(self.language, labels.THROTTLES, reason) for reason in reasons]
+
+        def share(series: Series, reason: str) -> str:
+            if series.throttled is None:
+                return cells.EMPTY
+            held_back = series.throttled.get(reason, 0)
+            return cells.number(self.language.percent(held_back), held_back)
+
+        head = [cells.column(name) for name in names or [say("Any reason")]]
+        body = [[self._row(s), *(share(s, reason) for reason in reasons or [""])] for s in rows]
+        remark = say("The share of the time that the card reported holding back, by reason.")
+        return Table(say("Throttling"), [*self._corner, *head], body, remark)
 
     def gaps(self) -> Table | None:
         if not self.edition.gaps:
@@ -248,7 +250,7 @@ class Tables:
         rows = [
             [
                 cells.heading(
-                    labels.metric_heading(self.language, metric),
+                    self.wording.heading(metric),
                     f.case and self.wording.case(f.case),
                 ),
                 cells.figure(self.wording, earlier.series, metric, f.case, earlier=f),

@@ -6,6 +6,7 @@ from functools import cached_property
 from bench.edition import Case, Figure, Finding, Metric, Note, Series
 from bench.site import labels
 from bench.site.language import Language
+from bench.site.numbers import has_symbol
 from bench.site.sheet import Sheet, full_label, model_name
 
 _RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
@@ -42,16 +43,19 @@ class Wording:
                 between = say("%(first)s vs %(second)s", first=sides[0], second=sides[1])
             else:
                 between = self.language.listing(sides)
-            if self.edition.varies not in ("gpu", "model", "quantisation", "engine"):
-                between = f"{labels.setup_name(self.language, self.edition.varies)} {between}"
-            return f"{self.suite}: {between}"
-        hardware = rows[0].setup.hardware
-        if hardware.origin == "not_applicable":
-            return self.suite
-        name = labels.hardware_name(self.language, hardware)
-        title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=name)
+            shared = {series.setup.hardware.name for series in rows}
+            on = f" · {self._hardware}" if len(shared) == 1 and self._hardware else ""
+            return f"{self.suite}: {between}{on}"
+        if not self._hardware:
+            return f"{self.suite}: {model_name(rows[0])}"
+        title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=self._hardware)
         imported = rows[0].setup.imported_from
         return f"{title} ({imported})" if imported else title
+
+    @property
+    def _hardware(self) -> str:
+        """Empty for a system under test, which has none that we know of."""
+        return labels.hardware_name(self.language, self.edition.series[0].setup.hardware)
 
     def case(self, case: str) -> str:
         # A correction may name a case that the page no longer has.
@@ -61,9 +65,17 @@ class Wording:
         )
         return labels.case_name(self.language, known, timed)
 
-    def measure(self, metric: str, case: str | None) -> str:
-        name = labels.metric_name(self.language, metric)
+    def measure(self, metric: str, case: str | None = None) -> str:
+        name = labels.named(self.language, labels.METRICS, metric)
+        if metric not in labels.METRICS:
+            name = name.replace("_", " ").capitalize()
+        elif metric == "hit_at_k" and self.edition.k:
+            name = f"Hit@{self.edition.k}"
         return f"{name}, {self.case(case)}" if case else name
+
+    def heading(self, metric: Metric) -> str:
+        name = self.measure(metric.name)
+        return f"{name} ({metric.unit})" if has_symbol(metric) else name
 
     def amount(self, figure: Figure) -> str:
         metric = self.sheet.metrics[figure.metric]
@@ -118,7 +130,7 @@ class Wording:
             )
         else:
             sentence = self._ahead(metric, len(others), words)
-        scope = [labels.metric_name(self.language, finding.metric)]
+        scope = [self.measure(finding.metric)]
         scope += [self.case(finding.case)] if finding.case else []
         scope = [*filter(None, [first.group]), *map(_within_a_sentence, scope)]
         return f"{sentence.removesuffix('.')} ({', '.join(scope)})."

@@ -73,6 +73,7 @@ def series(model, card="RTX 3090", *, label=None, group=None, version="0.24.0", 
         key=hashlib.sha256(f"{model}{card}".encode()).hexdigest()[:12],
         label=label or model,
         group=group,
+        setup_id=version,
         setup=Setup(**defaults | setup),
         measured_on=date(2026, 3, 13),
         runs=[sha256[:12]],
@@ -136,7 +137,8 @@ def corrected(edition, old=27.3, reason="The first run timed a cold request."):
     """The first row's leading figure was once `old`."""
     now = edition.figures[0]
     change = Change(
-        series=now.series, label=edition.series[0].label, metric=edition.metrics[0], case=now.case,
+        series=now.series, setup_id=edition.series[0].setup_id,
+        label=edition.series[0].label, metric=edition.metrics[0], case=now.case,
         old=Value(value=old, n=5), new=Value(value=now.value, low=now.low, high=now.high, n=5),
     )  # fmt: skip
     correction = Correction(id="c1", at=AT, reason=reason, changes=[change])
