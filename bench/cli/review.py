@@ -68,14 +68,14 @@ def _runs_to_read(db: "Database", everything: bool) -> list["RunInfo"]:
 
 
 def _described(run: "RunInfo", answer: "ScoredAnswer") -> dict[str, Any]:
-    from bench.runner.gate import subject_name
+    from bench.analysis.naming import subject_name
 
     last = answer.sample.exchanges[-1:]
     return {
         "sample": answer.name,
         "run": run.id,
         "suite": run.suite,
-        "subject": subject_name(run),
+        "subject": subject_name(run.setup),
         "case": answer.case.id,
         "repeat": answer.sample.repeat,
         "status": answer.sample.status,

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import click
 
 from bench.analysis.answers import ScoredAnswer
+from bench.analysis.naming import subject_name
 from bench.cli.output import at_terminal, plain, say
 from bench.files import Home
 from bench.records import Verdict
-from bench.runner.gate import subject_name
 from bench.store.database import RunInfo
 from bench.store.reviews import append_reviews
 
@@ -68,7 +68,7 @@ def overruled(answer: ScoredAnswer) -> float:
 def card(run: RunInfo, answer: ScoredAnswer) -> Iterator[tuple[str, str]]:
     """What a reviewer needs, as labels and texts."""
     sample = answer.sample
-    yield "Sample", f"{answer.name}  {run.suite} on {subject_name(run)}"
+    yield "Sample", f"{answer.name}  {run.suite} on {subject_name(run.setup)}"
     yield "Question", answer.case.question or ""
     yield "Answer", sample.answer.strip() or "(empty)"
     if sample.exchanges and sample.exchanges[-1].sources:

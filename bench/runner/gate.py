@@ -7,6 +7,7 @@ from math import isfinite
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from bench.analysis.naming import subject_name
 from bench.errors import BenchError, suggestion
 from bench.records import COUNTED, Case, Figure, Recipe, Sample
 from bench.runner.judge import JUDGE_SCORE
@@ -107,15 +108,11 @@ class Result:
 
     @property
     def subject(self) -> str:
-        return subject_name(self.run)
+        return subject_name(self.run.setup)
 
     @property
     def passed(self) -> bool:
         return all(threshold.met for threshold in self.thresholds)
-
-
-def subject_name(run: "RunInfo") -> str:
-    return run.setup.model.name if run.setup.model else run.setup.target or ""
 
 
 def _minimums_for(run: "RunInfo", typed: Mapping[str, float]) -> dict[str, float]:

@@ -22,6 +22,7 @@ STRAY_PATIENCE_S = 10.0  # For a true reply, after a JSON line that is neither r
 HINT_AFTER_S = 30.0
 EXIT_PATIENCE_S = 2.0
 _LOG_KEYS = {"level", "levelname", "loglevel", "severity", "@l", "@t", "log.level"}
+_STATUS_KEYS = {"status", "event", "ready", "progress", "msg", "log"}
 
 
 class _Stopped(Exception):
@@ -140,17 +141,22 @@ class _Conversation:
         self._messages.put(_Stopped(f"The target {ending} before it had answered everything."))
 
     def _sort(self, line: bytes) -> None:
-        """Plain text and JSON logs are noise. Broken JSON may be a reply, so it is a stray."""
-        message: object = None
-        if line.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-            message = {}
+        """Pass on replies, and strays: lines that may be a reply which we cannot read."""
+        start = line.removeprefix(BOM_UTF8).lstrip()[:2]
+        message: Any = {}
+        if start[:1] == b"{":
             with suppress(ValueError):
                 message = decode(line)
-        if self._fields.has_answer(message):
+        keys = {key.lower() for key in message}
+        is_log = bool(keys & _LOG_KEYS)
+        if self._fields.has_answer(message) or (self._fields.error(message) and not is_log):
             self._messages.put(message)
             return
         self._note(line)
-        if isinstance(message, dict) and not any(key.lower() in _LOG_KEYS for key in message):
+        is_broken = start == b'{"' and not message
+        # Once one reply has been read, the mapping is right, and other objects are chatter.
+        is_unmapped = start[:1] == b"{" and not (is_log or keys & _STATUS_KEYS or self._answered)
+        if is_broken or is_unmapped:
             self._messages.put(message)
 
 
@@ -189,3 +195,5 @@ def open_command(
             yield conversation.send
         finally:
             conversation.close()
+            # Until the program is reaped, the keeper takes it for alive.
+            Thread(target=process.wait, daemon=True).start()

@@ -54,7 +54,6 @@ def open_http(
 def _reply(response: httpx.Response, body: bytes, shown: str) -> object:
     status = response.status_code
     if not response.is_success:
-        pause = response.headers.get("retry-after", "")[:6]
         advice = ""
         if response.has_redirect_location:
             advice = f" Use {net.without_secrets(response.headers['location']).lstrip(':/')}."
@@ -65,7 +64,7 @@ def _reply(response: httpx.Response, body: bytes, shown: str) -> object:
         return failure(
             f"{shown} answered HTTP {status}: {excerpt(body) or response.reason_phrase}.{advice}",
             fault="passing" if status in _PASSING else None,
-            retry_after_s=float(pause) if pause.isdecimal() else None,
+            retry_after_s=net.retry_after_s(response),
         )
     try:
         return decode(body)

@@ -25,22 +25,28 @@ Send = Callable[[dict[str, Any]], object]  # Gives the decoded reply, or a faile
 
 
 class Target:
-    def __init__(self, name: str, send: Send, fields: Fields, wait_s: float | None) -> None:
-        """`wait_s` is None for a program of ours, which will not come back once it is down."""
+    def __init__(
+        self, name: str, table: TargetConfig, send: Send, fields: Fields, wait_s: float
+    ) -> None:
         self._name = name
+        self._table = table
         self._send = send
         self._fields = fields
-        self._may_return = wait_s is not None
-        self._starting_until = time.monotonic() + (wait_s or 0)
+        self._starting_until = time.monotonic() + wait_s
+        # A plain command has no greeting, so its first answer's time includes its start-up.
+        self._timeable = bool(table.url or table.tool)
 
     def describe(self) -> Setup:
         return Setup(target=self._name)
 
     def answer(self, request: Request) -> list[Exchange]:
         payload = self._fields.payload(request)
-        if not self._may_return:
-            return [self._attempt(payload)]
-        return [with_retries(lambda: self._once_up(payload))]
+        if self._table.url:
+            return [with_retries(lambda: self._once_up(payload))]
+        # A program that we started once does not come back, so there is nothing to try again.
+        exchange = self._attempt(payload)
+        timeable, self._timeable = self._timeable, True
+        return [exchange if timeable else exchange.model_copy(update={"total_s": None})]
 
     def _once_up(self, payload: dict[str, Any]) -> Exchange:
         """An open port proves little, so start-up is over at the first real reply."""
@@ -66,7 +72,7 @@ def open_target(
     name, table = _table(job, config)
     fields = Fields(table.fields | job.target_fields, job.k)
     with _open(name, table, job, home, fields, say) as send:
-        yield Target(name, send, fields, job.wait_s if table.url else None)
+        yield Target(name, table, send, fields, job.wait_s)
 
 
 def _table(job: Job, config: Config) -> tuple[str, TargetConfig]:

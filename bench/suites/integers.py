@@ -16,21 +16,22 @@ _STATED = re.compile(
     rf"\b(?:answer|cevap|cevabi|yanit|sonuç)(?: is| would be| will be)?[ :=]*+({_NUMBER})"
     r"(?! ?[-+*×/=] ?\d)"
 )
+_BOLD = re.compile(rf"\*\*({_NUMBER})\*\*")
 _INTEGER = re.compile(r"(-?)(\d+|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,2}(?:\.\d{3})+)(?:[.,]00?)?")
 _WITH_UNIT = re.compile(rf"({_NUMBER})(?: [^\W\d_]{{2,}})*\.?")
 
 
 def final_number(answer: str) -> str | None:
-    """The last box; else the last "answer is N"; else the last number. Integers are canonical.
+    """The last box; else the last "answer is N", the last bold number, or the last number.
 
-    Anything else comes back as written, so that it equals no integer and can be quoted.
+    An integer has one spelling. Anything else comes back as written, and so equals no integer.
     """
     if (boxed := _last_box(answer)) is not None:
         content = _bare(boxed).rpartition("=")[2].strip()
         number = _WITH_UNIT.fullmatch(content)
         return _canonical(number[1]) if number else boxed.strip()
     text = _bare(answer)
-    found = _STATED.findall(text) or re.findall(_NUMBER, text)
+    found = _STATED.findall(text) or _BOLD.findall(answer) or re.findall(_NUMBER, text)
     return _canonical(found[-1]) if found else None
 
 

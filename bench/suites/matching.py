@@ -58,7 +58,7 @@ def contains(answer: str, phrase: str) -> bool:
     bare, marked = _readings(answer)
     wanted = _fold_but_i(_EMPHASISED.sub(_inside_emphasis, phrase))
     # A mark that emphasises nothing, as in "*.log", is part of what is wanted.
-    return _holds(bare, wanted) or (without_emphasis(wanted) != wanted and _holds(marked, wanted))
+    return _holds(bare, wanted) or (bool(set(wanted) & set("*_`")) and _holds(marked, wanted))
 
 
 def _inside_emphasis(pair: re.Match[str]) -> str:

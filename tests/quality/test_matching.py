@@ -1,0 +1,196 @@
+import json
+import unicodedata
+
+import pytest
+
+from bench.suites.integers import final_number
+from bench.suites.matching import contains, final_answer, source_rank
+
+
+@pytest.mark.parametrize(
+    ("answer", "phrase"),
+    [
+        ("İADE YAPILMAMAKTADIR", "yapılmamaktadır"),
+        ("iade yapılmamaktadır", "YAPILMAMAKTADIR"),
+        ("İade mümkündür", "iade"),
+        ("iade mümkündür", "İade"),
+        ("İade".lower(), "iade"),
+        ("LINUX IS FINE", "linux is"),
+        ("STRASSE", "Straße"),
+        (unicodedata.normalize("NFD", "İade süresi 14 gün"), "iade süresi 14 gün"),
+        ("14 gün", unicodedata.normalize("NFD", "14 gün")),
+        ("14\u00a0gün", "14 gün"),
+        ("14\u202f gün", "14 gün"),
+        ("14\r\n\tgün", "14 gün"),
+        ("garan\u00adti\u200b", "garanti"),
+        ("**14** gün", "14 gün"),
+        ("14 *gün*", "14 gün"),
+        ("Süre __14__ _gün_.", "süre 14 gün"),
+        ("***14*** `gün`", "14 gün"),
+        ("**14 gün**dür", "14 gündür"),
+        ("**2**-**3** gün", "2-3 gün"),
+        ("%**18** KDV", "%18"),
+        ("14 gün", "**14 gün**"),
+        ("Süre 14 gündür.", "14 gün"),
+        ("Önce 114 gün, sonra 14 gün", "14 gün"),
+        ("1, 2 yıl", "2 yıl"),
+        ("Süre 14.", "14"),
+        ("14'ü geçmez", "14"),
+        ("İzmir’de", "İzmir'de"),
+        ("09:00–18:00", "09:00-18:00"),
+        ("set max_tokens", "max_tokens"),
+        ("delete *.log files", "*.log"),
+        ("so **bold**", "**"),
+        ("2*3*4", "2*3*4"),
+    ],
+)
+def test_a_phrase_is_found_however_it_is_written(answer, phrase):
+    assert contains(answer, phrase)
+
+
+@pytest.mark.parametrize(
+    ("answer", "phrase"),
+    [
+        ("114 gün", "14 gün"),
+        ("**114** gün", "14 gün"),
+        ("2,14 gün", "14 gün"),
+        ("1.500 TL", "500 TL"),
+        ("140", "14"),
+        ("14,5", "14"),
+        ("2.17.1", "2.17"),
+        ("2*3", "23"),
+        ("2**3", "23"),
+        ("2⁵", "25"),
+        ("14 g&#252;n", "14 gün"),
+        ("14 gun", "14 gün"),
+        ("sınır", "sinir"),
+        ("SİNİR", "sınır"),
+        ("maxtokens", "max_tokens"),
+        ("the .log file", "*.log"),
+    ],
+)
+def test_a_phrase_is_not_found_in_something_else(answer, phrase):
+    assert not contains(answer, phrase)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("<think>Belki 14 gün?</think>\nSüre 30 gün.", "Süre 30 gün."),
+        ("Belki 14 gün?</think>Süre 30 gün.", "Süre 30 gün."),
+        (r"<think>maybe \boxed{70}, but wait", ""),
+    ],
+)
+def test_thinking_left_in_the_text_is_no_part_of_the_answer(text, answer):
+    assert final_answer(text) == answer
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        "garanti.md",
+        "GARANTİ.MD",
+        "docs/garanti.md",
+        "./garanti.md",
+        r"C:\Belgeler\Garanti.md",
+        "file:///srv/el%20kitab%C4%B1/garanti.md",
+        "https://wiki.example/docs/garanti.md?rev=3#kapsam",
+        "garanti.md#chunk-2",
+        "garanti.md:12-20",
+        "garanti.md (s. 3)",
+        " garanti.md\n",
+    ],
+)
+def test_a_source_matches_as_assistants_return_it(returned):
+    assert source_rank(["iade.md", returned, "garanti.md"], ["garanti.md"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("returned", "expected"),
+    [
+        ("eski-garanti.md", "garanti.md"),
+        ("eski garanti.md", "garanti.md"),
+        ("garanti.md.bak", "garanti.md"),
+        ("garanti (1).md", "garanti.md"),
+        ("garanti.md/ek.md", "garanti.md"),
+        ("2023/garanti.md", "2024/garanti.md"),
+        ("garanti.md#iade", "garanti.md#kapsam"),
+        ("doc-112", "12"),
+        ("", "garanti.md"),
+    ],
+)
+def test_another_source_never_matches(returned, expected):
+    assert source_rank([returned], [expected]) is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "number"),
+    [
+        ("The answer is **70**.", "70"),
+        (r"\boxed{070}", "70"),
+        (r"$\boxed{\textbf{70}}$", "70"),
+        (r"\boxed{m + n = 70}", "70"),
+        (r"\boxed{70^\circ}", "70"),
+        (r"\boxed{70 \text{ apples}}", "70"),
+        (r"\boxed{1{,}070}", "1070"),
+        (r"\boxed{-5}", "-5"),
+        (r"\boxed{0}", "0"),
+        (r"First \boxed{12}, but really \boxed{70}. Checked in 3 ways.", "70"),
+        (r"\boxed{70}, which I put in \boxed{}", "70"),
+        ("Final answer: $70$, after 3 steps", "70"),
+        ("Cevap: 70'tir (3 adımda).", "70"),
+        ("There are **70** apples in 3 baskets.", "70"),
+        ("The answer is 35 + 35 = 70", "70"),
+        ("Toplam 1.070 adet.", "1070"),
+        ("70.0", "70"),
+        ("It is −5.", "-5"),
+        ("from 60-70", "70"),
+        ("I cannot tell.", None),
+    ],
+)
+def test_the_final_integer_is_read(answer, number):
+    assert final_number(answer) == number
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        r"\boxed{\frac{1}{70}}",
+        r"\boxed{\frac{7}{0}}",
+        r"\boxed{70\sqrt{2}}",
+        r"\boxed{\sqrt{70}}",
+        r"\boxed{70\pi}",
+        r"\boxed{70, 71}",
+        r"The answer is 70, or rather \boxed{71}",
+        r"It comes to \frac{1}{70}",
+        "The answer is 70.5",
+        "The answer is 170",
+        "The answer is -70",
+        "The answer is 2^70",
+        "0.070",
+    ],
+)
+def test_a_part_of_another_number_is_not_the_answer(answer):
+    assert final_number(answer) != "70"
+
+
+@pytest.mark.parametrize("filler", ["*", "_", "9", "1,", "\\boxed{", "{", "answer ", "14 ", "I"])
+def test_a_long_degenerate_answer_is_still_scored(filler):
+    answer = filler * 100_000
+    assert not contains(answer, "14 gün")
+    assert final_number(answer) != "70"
+
+
+def test_the_integer_scorer_agrees_with_the_public_aime_labels(public_data):
+    """The labels are those of SkyThought's automatic grader, on answers to AIME 2024."""
+    text = (public_data / "aime" / "aime2024-answers.jsonl").read_text(encoding="utf-8")
+    rows = [json.loads(line) for line in text.split("\n") if line]
+    differing = [
+        (row["model"], row["problem"])
+        for row in rows
+        if (final_number(row["answer_tail"]) == str(int(row["gold"]))) != row["source_correct"]
+    ]
+    assert len(rows) == 300
+    # This answer boxes an unevaluated square root whose value is 540. That grader works
+    # expressions out. Ours asks for the integer, as the contest does, and `review` can overrule.
+    assert differing == [("google/gemma-2-27b-it", 12)]

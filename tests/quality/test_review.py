@@ -1,0 +1,146 @@
+"""`review`, `verdict` and `rescore`."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bench.suites import checks
+from tests.support.assistants import http_assistant, numbered_set, overall, wrong_on
+from tests.support.runs import speed_run
+
+
+@pytest.fixture
+def run_id(bench):
+    """Four questions, of which 2 and 3 were answered "yok". The assistant is gone afterwards."""
+    with http_assistant(wrong_on(2, 3)) as assistant:
+        done = bench("run", numbered_set(4), "--target", assistant.url, "--json", status=1)
+    return done.data[0]["id"]
+
+
+def figures(bench):
+    return overall(bench("show", "last", "--json").data)
+
+
+def verdicts(bench):
+    answers = bench("review", "--all", "--json").data
+    return {answer["case"]: answer["verdict"] for answer in answers if answer["verdict"]}
+
+
+def test_review_gives_an_agent_each_penalised_answer(bench, run_id):
+    first, second = bench("review", "--json").data
+    assert (first["sample"], second["sample"]) == (f"{run_id}:2:1", f"{run_id}:3:1")
+    assert (first["question"], first["answer"]) == ("Soru 2?", "yok")
+    assert first["expected"]["must_contain"] == [["cevap 2"]]
+    assert first["deductions"] == ['Missing "cevap 2".']
+    assert len(bench("review", run_id[:6], "--all", "--json").data) == 4
+
+
+def test_without_a_terminal_review_lists_and_takes_no_keys(bench, run_id):
+    listed = bench("review", input="uu").stdout
+    assert f"{run_id}:2:1" in listed and 'Missing "cevap 3".' in listed
+    assert verdicts(bench) == {}
+
+
+def test_verdicts_move_the_figures_either_way_and_the_original_stays(bench, home, run_id):
+    journal = (home.runs / f"{run_id}.jsonl").read_bytes()
+    bench("verdict", f"{run_id}:2:1", "--overrule", "--reason", "A synonym.")
+    bench("verdict", "last:3:1", "--uphold")
+    bench("verdict", "last:4:1", "--score", 0.25, "--reason", "Right by luck.")
+
+    assert [figures(bench)[name] for name in ("score", "right", "wrong")] == [2.25 / 4, 2, 2]
+    assert [(v["scorer_score"], v["score"]) for v in verdicts(bench).values()] == [
+        (0, 1),
+        (0, 0),
+        (1, 0.25),
+    ]
+    assert bench("review", "--json").data == []
+    assert (home.runs / f"{run_id}.jsonl").read_bytes() == journal
+
+
+def test_a_verdict_without_a_terminal_is_an_agents_whatever_its_name(bench, run_id):
+    [given] = bench("verdict", "last:2:1", "--uphold", "--by", "Ayşe", "--json").data
+    assert (given["by"], given["reviewer"]) == ("Ayşe", "agent")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["last:2:1"], "Give one of"),
+        (["last:2:1", "--uphold", "--score", 0], "Give one of"),
+        (["last:2:1", "--overrule"], "--reason"),
+        (["last:2:1", "--score", 1.5, "--reason", "x"], "from 0 to 1"),
+        (["last:2:1", "--score", "nan", "--reason", "x"], "from 0 to 1"),
+        (["last:2", "--uphold"], "RUN:CASE:REPEAT"),
+        (["last:2:1", "last:9:1", "--uphold"], "no scored answer '9:1'"),
+        (["zzz:2:1", "--uphold"], "no run 'zzz'"),
+    ],
+)
+def test_a_bad_verdict_records_nothing(bench, run_id, arguments, advice):
+    assert advice in bench("verdict", *arguments, status=2).stderr
+    assert verdicts(bench) == {}
+
+
+def test_at_a_terminal_a_person_settles_each_answer_with_a_key(bench, run_id):
+    pty = pytest.importorskip("pty")
+    termios = pytest.importorskip("termios")
+    keyboard, terminal = pty.openpty()
+    arguments = [sys.executable, "-m", "bench", "review", "--all"]
+    script = [
+        ("1 of 4", "k"),
+        ("2 of 4", "u"),
+        ("3 of 4", "b"),
+        ("2 of 4", "o"),
+        ("Reason for 1", "Eş anlamlı.\n"),
+        ("3 of 4", "u"),
+        ("4 of 4", "s"),
+        ("Score, from", "0,5\n"),
+        ("Reason for 0.5", "Half.\n"),
+    ]
+    with subprocess.Popen(arguments, stdin=terminal, stdout=terminal, stderr=terminal) as review:
+        try:
+            for cue, keys in script:
+                screen = b""
+                while cue.encode() not in screen or (len(keys) == 1 and b"quit" not in screen):
+                    screen += os.read(keyboard, 4096)
+                # Keys pressed before the terminal is switched to single keys are dropped.
+                while len(keys) == 1 and termios.tcgetattr(terminal)[3] & termios.ICANON:
+                    assert review.poll() is None
+                os.write(keyboard, keys.encode())
+            assert review.wait(30) == 0
+        finally:
+            review.kill()
+    given = {c: (v["score"], v["reason"], v["reviewer"]) for c, v in verdicts(bench).items()}
+    assert given == {
+        "2": (1, "Eş anlamlı.", "person"),
+        "3": (0, "", "person"),
+        "4": (0.5, "Half.", "person"),
+    }
+
+
+def test_rescoring_with_the_same_scorer_appends_nothing(bench, home, run_id):
+    assert bench("rescore", run_id, "--json").data[0]["rescored"] == 0
+    assert not list(home.reviews.glob("*.jsonl"))
+
+
+def test_a_better_scorer_keeps_verdicts_and_flags_those_it_unsettles(
+    bench, home, run_id, monkeypatch
+):
+    bench("verdict", "last:2:1", "--score", 0.5, "--reason", "Half right.")
+    bench("verdict", "last:1:1", "--uphold")
+    monkeypatch.setattr(checks, "contains", lambda answer, phrase: True)
+
+    [report] = bench("rescore", "last", "--json").data
+    assert (report["rescored"], report["stale_verdicts"]) == (2, [f"{run_id}:2:1"])
+    assert figures(bench)["score"] == 3.5 / 4
+    [flagged] = bench("review", "--json").data
+    assert (flagged["case"], flagged["stale"], flagged["score"]) == ("2", True, 0.5)
+
+    reviews = (home.reviews / f"{run_id}.jsonl").read_bytes()
+    assert "nothing changed" in bench("rescore", "last").stdout
+    assert (home.reviews / f"{run_id}.jsonl").read_bytes() == reviews
+
+
+def test_an_unscored_run_cannot_be_rescored(bench, home):
+    assert "not scored" in bench("rescore", speed_run(home), status=2).stderr
