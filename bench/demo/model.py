@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 SOURCE = f"https://huggingface.co/{REPOSITORY}"
 QUANTISATIONS = ("Q8_0", "Q4_0")
 
@@ -39,10 +40,10 @@ def _convert(path: Path, kind: str, say: Callable[[str], None]) -> None:
     import gguf
 
     shape, tokenizer, chat = (
-        json.loads(read_text(download(REPOSITORY, f"{name}.json", say)))
+        json.loads(read_text(download(REPOSITORY, f"{name}.json", say, REVISION)))
         for name in ("config", "tokenizer", "tokenizer_config")
     )
-    weights = download(REPOSITORY, "model.safetensors", say)
+    weights = download(REPOSITORY, "model.safetensors", say, REVISION)
     say(f"Making the {kind} quantisation")
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_name("SmolLM2 135M Instruct")

@@ -51,12 +51,14 @@ def download(
         ) from error
     # The client raises the errors of whichever HTTP library its version is built on.
     except Exception as error:
-        if getattr(getattr(error, "response", None), "status_code", None) == 404:
+        reason = error.__cause__ or error
+        answers = [getattr(either, "response", None) for either in (error, reason)]
+        if any(getattr(answer, "status_code", None) == 404 for answer in answers):
             raise BenchError(
                 f"{repository} has no file {file}. See https://huggingface.co/{repository}/tree/main."
             ) from error
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(reason).strip().partition("\n")[0].rstrip(".")
         raise CouldNotFinish(
-            f"Could not download {file} from {repository}: {cause} "
+            f"Could not download {file} from {repository}: {cause}. "
             "Check the name, the network and the disk, then run the command again."
         ) from error

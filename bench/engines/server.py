@@ -27,6 +27,7 @@ MAX_ERROR_BYTES = 2**20
 SILENCE_S = 300.0
 CONNECT_S = 10.0
 QUESTION_S = 60.0
+LONGEST_WAIT_S = 2_000_000.0  # A socket takes no longer timeout.
 PAUSES_S = (0.5, 2.0, 6.0)
 
 _PASSING = (408, 429, 502, 503, 504)
@@ -43,7 +44,7 @@ class Server:
     def __init__(self, url: str, table: EngineConfig | None) -> None:
         self.url = url
         self.address = net.without_secrets(url)
-        self.silence_s = (table and table.silence_s) or SILENCE_S
+        self.silence_s = min((table and table.silence_s) or SILENCE_S, LONGEST_WAIT_S)
         self.load_s = 6 * self.silence_s
         self.reuse_connections = True
         self._key = reveal(table.api_key).strip() if table and table.api_key else ""
@@ -145,6 +146,7 @@ class Server:
     def _request(self, path: str, content: bytes | None, wait_s: float) -> httpx.Request:
         if path not in self._urls:
             self._urls[path] = httpx.URL(self.url + path)
+        wait_s = min(wait_s, LONGEST_WAIT_S)
         waits = {"connect": CONNECT_S, "read": wait_s, "write": wait_s, "pool": wait_s}
         return httpx.Request(
             "GET" if content is None else "POST",

@@ -143,7 +143,9 @@ def test_every_shard_is_fetched_and_an_interrupted_download_goes_on(home, monkey
         fetched.append(file)
         if len(fetched) == 2:
             raise OSError("Connection reset")
-        return str(write_gguf(home.root / file))
+        # Hugging Face's cache keeps the content under its hash, and links to it.
+        (home.root / file).symlink_to(write_gguf(home.root / f"blob{len(fetched)}"))
+        return str(home.root / file)
 
     def cached(repository, file, revision):
         return str(home.root / file) if (home.root / file).exists() else None

@@ -5,11 +5,13 @@ import psutil
 import pytest
 
 from bench import net
+from bench.config import RigConfig
 from bench.demo import model as demo
 from bench.errors import BenchError
 from tests.support import real
 from tests.support.engines import opened, request
 from tests.support.scripted import words
+from tests.support.sshd import SSHD, eventually, sshd
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("home")]
 
@@ -84,6 +86,20 @@ def test_settings_reach_the_embedded_server_and_are_read_back_from_its_log(comma
     assert small.settings == large.settings
     assert large.settings.items() >= {"flash_attention": "on", "kv_cache_type": "q8_0"}.items()
     assert (timed.cached_tokens, timed.output_tokens, timed.outcome) == (0, 12, "limit")
+
+
+def test_a_command_starts_on_the_rig_behind_ssh(command, tmp_path, need):
+    need(SSHD, "needs sshd")
+    path = real.models()[1]
+    with sshd(tmp_path / "ssh") as ssh:
+        there = {"command": command, "rig_table": RigConfig(ssh=ssh), "settings": ONE_THREAD}
+        with opened(model=path, **there) as engine:
+            assert (engine.model.sha256, engine.info.version) == (sha256(path), "3c585b3")
+            loaded = engine.load(512)
+            assert "Paris" in engine.chat(FRANCE).text
+            server = engine.process.pid
+        eventually(lambda: not psutil.pid_exists(server))
+    assert (loaded.backend, engine.model.context_tokens) == ("CPU", 8192)
 
 
 def test_an_owners_llama_server_is_identified_and_left_running(tmp_path):

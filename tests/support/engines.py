@@ -1,4 +1,4 @@
-"""Opening an engine in a test, on this machine."""
+"""Opening an engine in a test."""
 
 from contextlib import contextmanager
 
@@ -10,12 +10,12 @@ from bench.rigs import open_rig
 
 
 @contextmanager
-def opened(url=None, model="tiny", *, settings=None, models=None, **table):
+def opened(url=None, model="tiny", *, settings=None, models=None, rig_table=None, **table):
     """With neither `url` nor `command`, bench's own llama-server. Logs go to the working folder."""
     engine = EngineConfig(url=url, **table) if url or table else None
     config = Config(models=models or {})
     with (
-        open_rig(None, None, print) as rig,
+        open_rig(None, rig_table, print) as rig,
         open_engine(
             engine,
             str(model),
