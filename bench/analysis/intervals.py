@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
-from math import comb, fsum, lcm, sqrt
+from math import fsum, lcm, sqrt
 
 Z = 1.96
 
@@ -56,11 +56,11 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
     steps = [int(d * scale) for d in differences if d]
     chances = {0: 1.0}
     for size, count in Counter(map(abs, steps)).items():
-        flips = [
-            (size * (2 * up - count), chance)
-            for up in range(count + 1)
-            if (chance := comb(count, up) / 2**count) > 1e-18
-        ]
+        flips, ways, every = [], 1, 2**count
+        for up in range(count + 1):
+            if (chance := ways / every) > 1e-18:
+                flips.append((size * (2 * up - count), chance))
+            ways = ways * (count - up) // (up + 1)
         following: dict[int, float] = {}
         for total, before in chances.items():
             if before > 1e-18:

@@ -1,5 +1,6 @@
 """The `bench` command. Each subcommand's module is imported only when it is called."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -50,6 +51,8 @@ class _Commands(click.Group):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows has no Turkish letters.
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -103,7 +103,8 @@ def _setup_rows(run: "RunInfo") -> list[tuple[str, object]]:
         rows["gpu"] = "none used" if hardware.placement == "cpu" else None
     if model:
         rows["source"] = model.source
-        rows |= {f"file {file.name}": file.sha256 for file in model.files}
+        for number, file in enumerate(model.files, start=1):
+            rows[f"file {number}"] = f"{file.name}  {file.sha256 if model.files[1:] else ''}"
         rows["not_applied"] = ", ".join(run.setup.not_applied) or "none"
     return [(name, "unknown" if value is None else value) for name, value in rows.items()]
 

@@ -1,6 +1,7 @@
 """The owner's own SQL, which can read the database and do nothing else."""
 
 import json
+from decimal import Decimal
 from typing import Any
 
 import duckdb
@@ -20,12 +21,15 @@ def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:
             result = db.connection.sql(sql)
             # Projecting gives columns of one name distinct names, which JSON needs.
             result = result.select("*")
-            nested = [str(kind) == "JSON" for kind in result.types]
-            return result.columns, [
-                [json.loads(v) if j and v else v for v, j in zip(row, nested, strict=True)]
-                for row in result.fetchall()
-            ]
+            kinds = [str(kind) for kind in result.types]
+            return result.columns, [list(map(_plain, row, kinds)) for row in result.fetchall()]
         except duckdb.Error as error:
             if is_damage(error) and not isinstance(error, duckdb.CatalogException):
                 raise
             raise BenchError(f"{error}\n`bench sql 'SHOW TABLES'` lists the tables.") from error
+
+
+def _plain(value: Any, kind: str) -> Any:
+    if value is not None and kind == "JSON":
+        return json.loads(value)
+    return float(value) if isinstance(value, Decimal) else value

@@ -109,3 +109,15 @@ def scored_run(home, scores, *, on=None, suite="hardbench", confidential=False, 
         for repeat, score in enumerate(item if isinstance(item, list) else [item], start=1)
     ]
     return write_run(home, recipe, samples, on or setup(), **options)
+
+
+def figure(run, metric, case=None):
+    """One figure of a run as --json prints it, or None."""
+    return next((f for f in run["figures"] if (f["metric"], f["case"]) == (metric, case)), None)
+
+
+def write_set(home, count, name="set.jsonl"):
+    """A test set whose every question is passed by the answer "yes"."""
+    lines = (f'{{"question": "Question {n}?", "must_contain": ["yes"]}}\n' for n in range(count))
+    (home.root / name).write_text("".join(lines), encoding="utf-8")
+    return name

@@ -84,16 +84,16 @@ class Speed(Suite):
         )
 
     def steps(self, done: Done, sampling: Sampling) -> Iterator[Step]:
-        brief = sampling.model_copy(update={"max_tokens": MIN_TIMED_TOKENS})
         for case in (case.id for case in self.recipe.cases):
             if not self._wanted(done, case):
                 continue
             if case not in PROMPTS:
                 for number, characters in enumerate(PROBE_CHARACTERS, start=1):
-                    yield _step(Key("probe", number, "calibration"), brief, characters)
+                    key = Key("probe", number, "calibration")
+                    yield _cut_step(key, characters, SHORT_PROMPT_TOKENS, sampling)
             # Warm-ups are not taken over from before an interruption: the engine is cold again.
             for _ in range(MOST_WARMUPS):
-                yield (step := _next_step(done, case, "warmup", brief))
+                yield (step := _next_step(done, case, "warmup", sampling))
                 if done[step.key].status != "off_length" or cut_of(done[step.key]) is None:
                     break
             failures = 0
@@ -126,7 +126,7 @@ class Speed(Suite):
 
     def sustained(self, sampling: Sampling) -> Request:
         long = sampling.model_copy(update={"max_tokens": SUSTAINED_OUTPUT_TOKENS})
-        return _request(PROMPTS["prose"], long, SHORT_PROMPT_TOKENS, seed=None)
+        return _request(PROMPTS["prose"], SHORT_PROMPT_TOKENS, long, Key("power", 1, "power"))
 
     def assess(self, sample: Sample, done: Done) -> Sample:
         exchange = sample.exchanges[-1]
@@ -145,27 +145,28 @@ class Speed(Suite):
 def _next_step(done: Done, case: str, phase: Phase, sampling: Sampling) -> Step:
     key = Key(case, len(_of(done, case, phase)) + 1, phase)
     if case in PROMPTS:
-        return Step(key, _request(PROMPTS[case], sampling, SHORT_PROMPT_TOKENS, key.repeat))
-    return _step(key, sampling, Ruler(done.values()).characters(int(case)))
+        return Step(key, _request(PROMPTS[case], SHORT_PROMPT_TOKENS, sampling, key))
+    return _cut_step(key, Ruler(done.values()).characters(int(case)), int(case), sampling)
 
 
-def _step(key: Key, sampling: Sampling, characters: int) -> Step:
-    tokens = int(key.case) if key.case.isdigit() else SHORT_PROMPT_TOKENS
-    request = _request(text(characters) + CONTINUE, sampling, tokens, key.repeat)
+def _cut_step(key: Key, characters: int, tokens: int, sampling: Sampling) -> Step:
+    request = _request(text(characters) + CONTINUE, tokens, sampling, key)
     return Step(key, request, {"characters": characters})
 
 
-def _request(prompt: str, sampling: Sampling, prompt_tokens: int, seed: int | None) -> Request:
+def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> Request:
     # First in the prompt, or the cache would still serve all that comes before it. Digits, because
     # any nine of them make about the same number of tokens.
     nonce = 10**8 + secrets.randbelow(9 * 10**8)
+    brief = key.phase in ("warmup", "calibration")
     return Request(
         messages=[
             Message(role="system", content=f"{nonce}. {SYSTEM_PROMPT}"),
             Message(role="user", content=prompt),
         ],
-        sampling=sampling,
-        seed=seed,
+        sampling=sampling.model_copy(update={"max_tokens": MIN_TIMED_TOKENS} if brief else {}),
+        seed=key.repeat,
+        # A warm-up asks for the samples' context, or they would start on a reloaded model.
         context_tokens=prompt_tokens + sampling.max_tokens,
         timed=True,
     )

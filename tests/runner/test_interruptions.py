@@ -1,0 +1,99 @@
+"""Signals and a full disk, on the real process."""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from tests.support.runs import figure, write_set
+from tests.support.scripted import ScriptedEngine, question
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+BENCH = [sys.executable, "-m", "bench"]
+
+
+def journalled(home):
+    lines = [
+        line for path in home.runs.glob("*.jsonl") for line in path.read_bytes().split(b"\n")[:-1]
+    ]
+    records = map(json.loads, lines)
+    return Counter(r["case"] for r in records if r["record"] == "sample" and r["status"] == "ok")
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_keeps_finished_samples_and_unloads_the_model(bench, home, number):
+    def reply(body):
+        if len(engine.requests) == 4:
+            process.send_signal(getattr(signal, number))
+            process.wait(60)
+        return "yes"
+
+    def default_signals():
+        signal.signal(getattr(signal, number), signal.SIG_DFL)
+
+    with ScriptedEngine(reply=reply) as engine:
+        command = ["run", write_set(home, 9), "--engine", engine.url, "--model", "tiny"]
+        process = subprocess.Popen(
+            BENCH + command, stderr=subprocess.PIPE, text=True, preexec_fn=default_signals
+        )
+        errors = process.communicate(timeout=120)[1]
+        assert (process.returncode, "Traceback" in errors) == (3, False)
+        assert "bench resume" in errors
+        assert not engine.loaded
+    run = bench("show", "--json").data
+    assert (run["status"], figure(run, "score")["n"]) == ("incomplete", 3)
+
+
+def test_killed_at_random_moments_no_sample_is_lost_or_doubled(bench, home):
+    """Asking a question acknowledges the one before it."""
+    questions, kills, chance = 600, 30, random.Random(8)
+    due = threading.Event()
+
+    def reply(body):
+        if len(engine.requests) >= kill_at:
+            due.set()
+        time.sleep(0.002 if due.is_set() else 0)
+        return "yes"
+
+    with ScriptedEngine(reply=reply) as engine:
+        command = ["run", write_set(home, questions), "--engine", engine.url, "--model", "tiny"]
+        for _ in range(kills):
+            kill_at = len(engine.requests) + chance.randint(1, 8)
+            due.clear()
+            with subprocess.Popen(BENCH + command, stderr=subprocess.DEVNULL) as process:
+                assert due.wait(120)
+                time.sleep(chance.uniform(0, 0.008))
+                process.kill()
+            newest = int(question(engine.requests[-1]).split()[1].rstrip("?"))
+            stored = journalled(home)
+            assert all(stored[str(number)] == 1 for number in range(1, newest + 1))
+            command = ["resume"]
+        [run] = bench("resume", "--json").data
+    assert journalled(home) == {str(number): 1 for number in range(1, questions + 1)}
+    assert len(engine.requests) <= questions + kills
+    assert (run["status"], figure(run, "score")["n"]) == ("complete", questions)
+
+
+def test_a_full_disk_stops_the_run_and_loses_nothing(bench, home):
+    import resource
+
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    with ScriptedEngine(reply="yes") as engine:
+        command = ["run", write_set(home, 40), "--engine", engine.url, "--model", "tiny"]
+        stopped = subprocess.run(
+            BENCH + command, capture_output=True, text=True, preexec_fn=small_disk
+        )
+        assert (stopped.returncode, "Traceback" in stopped.stderr) == (3, False)
+        assert "Cannot write to" in stopped.stderr
+        assert len(journalled(home)) == len(engine.requests) - 1 > 0
+        [run] = bench("resume", "--json").data
+    assert (len(engine.requests), figure(run, "score")["n"]) == (41, 40)
