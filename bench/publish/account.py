@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 
-from bench.edition import QUOTE, Answer, Change, Edition, Note, Series
+from bench.edition import QUOTE, Answer, Change, Edition, Note, Series, Value
 from bench.privacy.scrub import Replacement
 from bench.publish.approval import Proposal
 from bench.publish.corrections import full_label
@@ -138,23 +138,30 @@ def _figures(edition: Edition, series: Series) -> list[str]:
     figures = [figure for figure in edition.figures if figure.series == series.key]
     for metric in edition.metrics:
         own = [figure for figure in figures if figure.metric == metric.name]
-        shown = [figure for figure in own if figure.case is None] or own[:MAX_FIGURES_LISTED]
+        shown = [figure for figure in own if figure.case is None] or own
         values = [
             f"{_numbers.quantity(f, metric)}{f' at {f.case}' if f.case else ''}" for f in shown
         ]
         if values:
-            lines.append(f"{metric.name}: {', '.join(values)}")
+            lines.append(f"{metric.name}: {', '.join(_cut(values))}")
     return lines
 
 
 def _change(change: Change) -> str:
     old, new, metric = change.old, change.new, change.metric
-    more = _numbers.places_to_differ(old, new, metric) if new else 0
-    values = [_numbers.quantity(v, metric, more) if v else "removed" for v in (old, new)]
-    if new and values[0] == values[1]:
-        values = [f"{values[0]} ({_numbers.interval(v, metric)}, n={v.n})" for v in (old, new)]
+    if new is None:
+        values = [_numbers.quantity(old, metric), "removed"]
+    elif new.value == old.value:
+        values = [f"{v.value:g} ({_bounds(v)}n={v.n})" for v in (old, new)]
+    else:
+        more = _numbers.places_to_differ(old, new, metric)
+        values = [_numbers.quantity(v, metric, more) for v in (old, new)]
     at = f" at {change.case}" if change.case else ""
     return f"{change.label}, {metric.name}{at}: {values[0]} -> {values[1]}"
+
+
+def _bounds(value: Value) -> str:
+    return "" if value.low is None else f"{value.low:g} to {value.high:g}, "
 
 
 def _cut(lines: list[str]) -> list[str]:

@@ -102,7 +102,9 @@ def _compare(plan: Plan, stages: list[Stage], typed: str | None) -> None:
 
 
 def _canonical(varies: str, stages: list[Stage]) -> str:
-    freed = guard.freed(varies.lower(), {name for stage in stages for name in stage.facets})
+    facets = {name for stage in stages for name in stage.facets}
+    is_exact = any(name.endswith(f".{varies}") for name in facets)
+    freed = guard.freed(varies if is_exact else varies.lower(), facets)
     named = (name for name, follows in guard.FOLLOWS.items() if follows == freed)
     return next(named, None) or min(freed).removeprefix("setting.").removeprefix("label.")
 

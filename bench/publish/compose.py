@@ -18,7 +18,7 @@ from bench.publish.lab import SetupKey, Stage
 from bench.publish.plan import Plan
 from bench.publish.plans import TEST_SET
 from bench.publish.scrubbing import Sieve
-from bench.records import Figure, Job, Metric
+from bench.records import Figure, Metric
 from bench.store.database import RunInfo
 
 # Beyond this many questions, a page gives each one's scores but not its tokens and seconds.
@@ -70,7 +70,7 @@ class Composer:
             anchors=self.plan.anchors,
             confidential=self.confidential,
             truth_date=self.runs[-1].recipe.truth_date,
-            k=(self.runs[0].job or Job()).k if "hit_at_k" in self.metrics else None,
+            k=describe.job_of(self.runs[0]).k if "hit_at_k" in self.metrics else None,
             metrics=[
                 edition.Metric(name=m.name, unit=m.unit, better=m.better, interval=m.interval)
                 for m in metrics

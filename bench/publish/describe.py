@@ -15,6 +15,11 @@ from bench.store.database import RunInfo
 # What may tell two rows of one name apart, after their settings and labels; the plainest first.
 _TELLING = ("quantisation", "engine", "power_limit", "engine_version", "backend", "cpu")
 _SHORT_HASH = 8
+_NO_JOB = Job.model_construct()
+
+
+def job_of(run: RunInfo) -> Job:
+    return run.job or _NO_JOB
 
 
 def public_setup(run: RunInfo, links: Mapping[str, tuple[int, int]]) -> edition.Setup:
@@ -90,7 +95,7 @@ def _telling(alike: list[Stage]) -> list[str]:
         return len({tuple(stage.facets.get(name) for name in names) for stage in alike})
 
     asked = {f"label.{key}" for stage in alike for key in stage.newest.setup.labels}
-    asked |= {f"setting.{key}" for s in alike for key in (s.newest.job or Job()).settings}
+    asked |= {f"setting.{key}" for s in alike for key in job_of(s.newest).settings}
     found = [name for name in sorted(asked) if kinds([name]) > 1]
     settings = sorted({name for s in alike for name in s.facets if name.startswith("setting.")})
     for name in (*_TELLING[:3], *settings, *_TELLING[3:], "model_sha256"):
@@ -114,7 +119,7 @@ def variable_label(run: RunInfo, varies: str) -> str:
 
 def command(run: RunInfo, suite: str, lengths: Sequence[int]) -> str | None:
     """Names no engine and no folder: the reader has their own."""
-    setup, job = run.setup, run.job or Job()
+    setup, job = run.setup, job_of(run)
     if setup.imported_from:
         return None
     words = ["bench", "run", suite]
@@ -127,9 +132,8 @@ def command(run: RunInfo, suite: str, lengths: Sequence[int]) -> str | None:
         "repeats": job.repeats,
         "max-tokens": job.max_tokens,
     }
-    usual = Job()
     for name in ("sampling", "language", "k"):
-        if getattr(job, name) != getattr(usual, name):
+        if getattr(job, name) != getattr(_NO_JOB, name):
             options[name] = getattr(job, name)
     words += [
         word for name, value in options.items() if value for word in (f"--{name}", str(value))

@@ -95,7 +95,7 @@ class Desk:
 
         # Quotes name the rows as they are published, so notes come second.
         notes = []
-        for file in plan.notes.files:
+        for file in (file for file in plan.notes.files if file.title or file.body):
             try:
                 notes.append(sieve.model(resolve_quotes(file, edition)))
             except BenchError as error:
@@ -214,10 +214,15 @@ def _record(published: Edition | None) -> list[Correction]:
 
 def _gates(edition: Edition, unread: dict[str, int]) -> Iterator[Blocker]:
     if edition.unverified:
+        remedy = (
+            "Declare a hash with `bench import RUN --model-file PATH`"
+            if any(series.setup.imported_from for series in edition.series)
+            else "Declare it in bench.toml and run again"
+        )
         yield Blocker(
             "unverified",
-            f"Not known to be equal: {', '.join(edition.unverified)}. Declare it in bench.toml "
-            'and run again, or publish the page as "not verified" with --unverified.',
+            f"Not known: {', '.join(edition.unverified)}. {remedy}, "
+            'or publish the page as "not verified" with --unverified.',
         )
     if unread:
         commands = ", ".join(f"`bench review {run}`" for run in unread)

@@ -9,7 +9,24 @@ from bench.privacy.scrub import Scrubber
 from bench.publish.own_files import OwnFile, name_in_site, site_settings
 from bench.publish.scrubbing import Secrets, decision_wanted
 
-_PROSE = (".md", ".markdown", ".txt")
+# The folder scan covers every file, but leaves out the rules that go by the words around a value.
+_TEXT = (
+    ".md",
+    ".markdown",
+    ".txt",
+    ".html",
+    ".htm",
+    ".csv",
+    ".tsv",
+    ".json",
+    ".yml",
+    ".yaml",
+    ".toml",
+    ".css",
+    ".js",
+    ".sh",
+    ".py",
+)
 # The settings whose text reaches a page.
 _SHOWN = ("site_name", "site_description", "site_author", "copyright", "nav", "extra")
 
@@ -32,7 +49,7 @@ def _in_files(
 ) -> Iterator[tuple[str, str, str]]:
     paths = {file.path for file in files}
     for file in files:
-        if file.path.suffix.lower() in _PROSE:
+        if file.path.suffix.lower() in _TEXT:
             for line, kind, text in scrubber.find(read_text(file.path)):
                 yield f"{file.name}, line {line}", kind, text
     for folder in folders:

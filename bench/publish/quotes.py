@@ -39,7 +39,7 @@ def quoted_values(edition: Edition, quotes: Iterable[Quote]) -> list[str]:
     figures = {(f.series, f.metric, f.case): f for f in edition.figures}
     ratios = {(r.series, r.metric, r.case): r.ratio for r in edition.ratios}
     return [
-        f"{ratios[q.series, q.metric, q.case]:.2f}×"
+        numbers.times(ratios[q.series, q.metric, q.case])
         if q.ratio
         else numbers.quantity(figures[q.series, q.metric, q.case], metrics[q.metric])
         for q in quotes

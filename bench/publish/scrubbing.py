@@ -26,8 +26,9 @@ class Secrets:
         for run in runs:
             hardware, engine = run.setup.hardware, run.setup.engine
             met.update(run.private_names, [run.rig or ""])
-            public.update(gpu.name for gpu in hardware.used)
-            public.update([hardware.cpu or "", engine.name if engine else ""])
+            public.add(engine.name if engine else "")
+            if hardware.origin == "measured":  # A declared name is free text.
+                public.update([hardware.cpu or ""], (gpu.name for gpu in hardware.used))
         self.names = learn_names(config, sorted(met - {""}))
         self.allow = config.private.allow
         self.public = sorted(public - {""})

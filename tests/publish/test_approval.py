@@ -1,0 +1,161 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bench.errors import Refused
+from bench.publish.approval import Request, commit, prepare
+from bench.publish.drafts import drafts
+from bench.publish.shelf import locked_shelf, store
+from bench.store.journal import journal_path
+from tests.support.publishing import PAGE, approve, note, pages, published, states, values, write
+from tests.support.runs import scored_run, setup, speed_run
+from tests.support.sites import mkdocs
+
+
+def test_without_a_terminal_it_shows_the_account_and_asks_for_yes(bench, home):
+    speed_run(home, 41)
+    result = bench("approve", PAGE, status=1, input="y\n")
+    assert "41.0 tok/s" in result.stdout and "--yes" in result.stderr
+    assert states(bench) == {PAGE: "draft"}
+    approve(bench)
+    assert (published(home).approval.by, published(home).approval.mode) == ("owner", "unattended")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("key", "status"), [("y", 0), ("", 1)])
+def test_at_a_terminal_it_asks_and_records_that(bench, home, key, status):
+    speed_run(home, lengths=[1000])
+    ours, theirs = os.openpty()
+    os.write(ours, f"{key}\n".encode())
+    command = [sys.executable, "-m", "bench", "approve", PAGE, "--by", "Deniz"]
+    done = subprocess.run(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, timeout=120)
+    assert b"Publish this?" in os.read(ours, 2**16)
+    os.close(ours)
+    os.close(theirs)
+    assert done.returncode == status
+    if status:
+        assert states(bench) == {PAGE: "draft"}
+    else:
+        assert (published(home).approval.by, published(home).approval.mode) == ("Deniz", "terminal")
+        assert any((home.published / "charts").glob("*.svg"))
+
+
+def test_json_tells_what_would_change_also_when_refused(bench, home):
+    speed_run(home, 41, lengths=[1000])
+    assert bench("approve", "--all", "--yes", "--json").data["approved"] is True
+    speed_run(home, 68, lengths=[1000])
+    data = bench("approve", "--all", "--yes", "--json", status=1).data
+    [change] = data["pages"][0]["changes"]
+    assert (data["approved"], change["old"]["value"], change["new"]["value"]) == (False, 41, 68)
+    assert [blocker["gate"] for blocker in data["blockers"]] == ["reason"]
+
+
+def test_a_digest_holds_approval_to_the_draft_that_was_read(bench, home):
+    speed_run(home)
+    [read] = drafts(home)
+    note(home, PAGE, "Slipped in afterwards.")
+    assert "has changed" in approve(bench, PAGE, "--digest", read.digest, status=1).stderr
+    [reread] = drafts(home)
+    assert reread.digest == pages(bench)[PAGE]["digest"]
+    approve(bench, PAGE, "--digest", reread.digest)
+
+
+def test_what_arrives_while_the_owner_reads_is_not_published(home):
+    speed_run(home, 41)
+    proposal = prepare(home, Request([PAGE]))
+    speed_run(home, 68)
+    commit(home, proposal)
+    assert values(published(home)) == {"qwen3-8b": 41}
+
+
+def test_an_approval_that_was_overtaken_is_refused_and_others_merge(bench, home):
+    speed_run(home, 41)
+    scored_run(home, [1])
+    stale, other = (prepare(home, Request([page])) for page in (PAGE, "hardbench-rtx-3090"))
+    speed_run(home, 68)
+    approve(bench, PAGE)
+    with pytest.raises(Refused, match="meanwhile"):
+        commit(home, stale)
+    commit(home, other)
+    assert set(states(bench).values()) == {"published"}
+
+
+def test_one_blocked_page_stops_all_and_names_the_way_on(bench, home):
+    speed_run(home)
+    scored_run(home, [0])
+    assert f"bench approve {PAGE}" in approve(bench, status=1).stderr
+    assert set(states(bench).values()) == {"draft"}
+
+
+def test_a_mistyped_page_gets_a_suggestion(bench, home):
+    speed_run(home)
+    assert f"Did you mean '{PAGE}'?" in approve(bench, "speed-3090", status=2).stderr
+    bench("approve", status=2)
+    bench("withdraw", PAGE, "--reason", "It is a draft.", status=2)
+
+
+def test_a_machine_without_a_published_runs_journal_cannot_approve(bench, home):
+    run = speed_run(home)
+    approve(bench)
+    journal_path(home, run).unlink()
+    speed_run(home, on=setup("b", gpu="X1"))
+    assert run in approve(bench, "speed-x1", "--reason", "Anyway.", status=1).stderr
+    assert run in pages(bench)[PAGE]["blockers"][0]["text"]
+    bench("withdraw", PAGE, "--reason", "Its journal is lost.")
+    approve(bench, "speed-x1")
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    write(path, text.replace(old, new))
+
+
+def test_an_edited_edition_fails_the_build_but_line_endings_do_not(bench, site):
+    speed_run(site, 41)
+    approve(bench)
+    for path in site.published.glob("*.json"):
+        edit(path, "\n", "\r\n")
+    mkdocs(site)
+    edit(site.published / f"{PAGE}.json", "41.0", "68.0")
+    assert f"'{PAGE}' was edited" in mkdocs(site, ok=False)
+
+
+@pytest.mark.parametrize(
+    ("tamper", "told"),
+    [
+        (lambda folder: (folder / f"{PAGE}.json").unlink(), f"'{PAGE}' was deleted"),
+        (lambda folder: (folder / "index.json").unlink(), f"'{PAGE}' is not in"),
+        (lambda folder: write(folder / "extra.json", "{}"), "'extra' is not in"),
+        (lambda folder: edit(folder / "index.json", "[]", '["10.0.0.1"]'), "changed outside"),
+        (lambda folder: write(folder / "index.json", "<<<<<<< HEAD"), "changed outside"),
+    ],
+)
+def test_a_shelf_changed_by_hand_is_refused_and_not_overwritten(bench, home, tamper, told):
+    speed_run(home)
+    approve(bench)
+    tamper(home.published)
+    assert told in approve(bench, status=1).stderr
+
+
+def test_a_newer_format_asks_for_an_upgrade(bench, home):
+    speed_run(home)
+    approve(bench)
+    with locked_shelf(home) as shelf:
+        store(home, shelf, [published(home).model_copy(update={"format": 99})], {}, [])
+    assert "Upgrade homelab-bench" in bench("pages", status=2).stderr
+    write(home.published / "index.json", json.dumps({"format": 99}))
+    assert "index.json was written by a newer version" in bench("pages", status=2).stderr
+
+
+def test_a_clone_learns_of_waiting_pages_without_the_database(home):
+    script = (
+        "import sys; from bench.files import Home; from bench.publish import own_files, shelf;"
+        "from bench.publish.waiting import waiting; print(waiting(Home.find()));"
+        "print({'duckdb', 'altair'} & sys.modules.keys())"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.split() == ["[]", "set()"]
