@@ -17,8 +17,8 @@ Tests = Iterator[tuple[int, Mapping[str, object]]]  # Each test's line and field
 
 
 def read_rows(path: Path) -> list[Row]:
-    # Joining files leaves their byte-order marks at the start of lines.
-    text = read_text(path).replace("\ufeff", "")
+    # Joining files leaves their byte-order marks inside, and a console leaves its colours.
+    text = re.sub(r"\ufeff|\x1b\[[\d;]*[mK]", "", read_text(path))
     if re.search(r"""(?i)["'“]avg_ts["'”]\s*:""", text):
         tests = _json_tests(text, path)
     elif "INSERT INTO" in text:
@@ -86,7 +86,9 @@ def _csv_tests(text: str, path: Path) -> Tests:
 
 def _is_remark(filled: list[str], header: list[str]) -> bool:
     """A note or a line of the console. A row that was cut short starts with its commit."""
-    return filled[0].startswith("#") or (len(filled) < len(header) / 2 and " " in filled[0])
+    return filled[0].startswith(("#", "```")) or (
+        len(filled) < len(header) / 2 and " " in filled[0]
+    )
 
 
 def _fields(header: list[str], cells: list[str]) -> dict[str, str]:

@@ -134,8 +134,10 @@ def _text(value: object, name: str) -> str:
     if isinstance(value, list | dict):
         raise ValueError(f"'{name}' holds a list or a table, which llama-bench never writes.")
     text = "" if value is None else " ".join(str(value).split())
-    if len(text) > MAX_VALUE_CHARACTERS or not (text + name).isprintable():
-        raise ValueError(f"'{name[:40]}' is over {MAX_VALUE_CHARACTERS:,} characters or garbled.")
+    if len(name + text) > MAX_VALUE_CHARACTERS:
+        raise ValueError(f"'{name[:40]}' is over {MAX_VALUE_CHARACTERS:,} characters long.")
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", name + text):
+        raise ValueError(f"{name!a} holds a control character, or half of a character.")
     if re.fullmatch(r"-?[0-9]+\.[0-9]+", text):
         return text.rstrip("0").removesuffix(".")
     return {"true": "1", "false": "0"}.get(text.lower(), text)

@@ -17,22 +17,25 @@ _EVERYONES = r"(?:10\.0\.0\.0/8|172\.16\.0\.0/12|(?:192\.168|169\.254)\.0\.0/16|
 _EVERYONES += r"|169\.254\.169\.254|100\.100\.100\.100|fd00::/8|fc00::/7|fe80::/(?:10|64))(?!\d)"
 
 _OTHER_VERSIONS = r"(?:v?\d[\w.-]*[\s,]*(?:and|or|to|through|ve|ile|veya|[-–/])?\s+)*"
+_GAP = rf"[\s\"'`*:=(|]*(?:(?:is|was|from|of)\s+)?{_OTHER_VERSIONS}$"
+_CALLED_A_VERSION = rf"(?<![a-z])(?:versions?|ver\.?|surum\w*|versiyon\w*){_GAP}|(?:\bv|\w==)$"
 _VERSION_BEFORE = (
-    r"(?:\b(?:versions?|ver\.?|surum\w*|versiyon\w*|releases?|builds?|firmware|drivers?|surucu\w*"
-    r"|v?bios|prior to|earlier than|older than|newer than|(?:fixed|patched|introduced)(?: in)?"
-    r"|before|(?:up|down)grad\w+ (?:\w+ )?(?:to|from)|tensorrt|cudnn|cuda|cublas|curand|cufft|nccl"
-    r"|weblogic(?: server)?|oracle|derby|db2|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty)"
-    rf"|_version)[\s\"'`*:=(|]*(?:(?:is|was|from|of)\s+)?{_OTHER_VERSIONS}$"
-    r"|(?:\bv|\w==|[~<>]=\s?|\s<\s?|[≤≥^]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
+    r"\b(?:releases?|builds?|firmware|drivers?|surucu\w*|v?bios|prior to|(?:earli|old|new)er than"
+    r"|(?:fixed|patched|introduced)(?: in)?|before|(?:up|down)grad\w+ (?:\w+ )?(?:to|from)"
+    r"|tensorrt|cudnn|cuda|cublas|curand|cufft|nccl|weblogic(?: server)?|oracle|derby|db2"
+    rf"|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty){_GAP}"
+    r"|(?:[~<>]=\s?|\s<\s?|[≤≥^]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
 )
 _VERSION_AFTER = (
     r"[`*]*(?:'\w+)?\s+(?:surum|versiyon|(?:and|or) (?:earlier|later|newer|older|below|above)"
-    r"|ve (?:once|sonra|uzeri\b|alti)|oncesi|release\b|is (?:vulnerable|affected))"
+    r"|ve (?:once|sonra|uzeri\b|alti)|oncesi|release\b)"
+    r"|\.\d|[-+~._]?(?:final|release|rc\d|beta|alpha|cuda|cp3|ubuntu\d|deb\d|post\d|dev\d)"
+    r"|[-\w.+~]*\.(?:jar|whl|deb|rpm|exe|msi)\b"
 )
-_UNIT_AFTER = r"(?:,\d+)?\s*(?:ba?yte?|b\b|token|param|adet|tl\b|₺|lira|satir|kez|islem|ns\b|flop)"
+_UNIT_AFTER = r"(?:,\d+)?\s*(?:ba?yte?|b\b|token|param|adet|tl\b|₺|lira|kisi|kez|ns\b|flop)"
 _ADDRESS_WORDS = (
-    r"(?<![a-z])(?:ip(?:v4)?|inet|host\w*|addr\w*|adres\w*|server|sunucu\w*|gateway|router|dns|nas"
-    r"|subnet|v?lan|vpn|ping|ssh|scp|curl|wget|telnet|dial|tcp|udp|port\w{0,4}|proxy|listen\w*|bind"
+    r"(?<![a-z])(?:ip(?:v4)?|inet|host\w*|addr\w*|adres\w*|[a-z]{0,8}server|sunucu\w*|gateway|dns"
+    r"|nas|subnet|v?lan|vpn|ping|ssh|scp|curl|wget|telnet|dial|tcp|udp|port\w{0,4}|proxy|listen\w*|bind"
     r"|connect\w*|baglan\w*|(?:un)?reach\w*|eris\w*|peer|client|node|machine|makine\w*|rig|box"
     r"|\w*met(?:er|re)\w*|plug|priz\w*|route\w*|via|uzerinden|down|timed out|refused)(?![a-z])"
 )
@@ -55,30 +58,22 @@ def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
     value, before, after = found[0], view.before(found.start()), view.after(found.end())
     if re.search(r"\d\.$", before) or re.match(_EVERYONES, value + after):
         return None
-    if re.search(_VERSION_BEFORE, before) and not re.match(r":\d", after):
-        return "cleared"
     if re.match(r":\d|/[1-3]?\d\b", after) or re.search(r"(?://|\\\\|::ffff:)$", before):
         return "plain"
     thousands = re.fullmatch(r"\d+(?:\.\d{3}){3}", value)
-    if thousands and re.match(_UNIT_AFTER, after):
+    if re.search(_CALLED_A_VERSION, before) or (thousands and re.match(_UNIT_AFTER, after)):
         return "cleared"
-    if not value.startswith("10."):
-        return "plain"
-    in_release_name = re.match(
-        r"\.\d|[-+~._]?(?:final|release|rc\d|beta|alpha|cuda|cp3|ubuntu\d|deb\d|post\d|dev\d)"
-        r"|[-\w.]*\.(?:jar|whl|deb|rpm|tar|zip|exe|msi)\b",
-        after,
-    )
-    if in_release_name or re.match(_VERSION_AFTER, after) or value.endswith(("x", "*")):
-        is_subnet = value.endswith(("x", "*")) and re.search(_ADDRESS_WORDS, before + after)
-        return "plain" if is_subnet else "cleared"
+    # Only 10.x is a likely version, and not the way that most small networks start.
+    if not value.startswith("10.") or re.match(r"10\.(?:0\.[01]|1\.1|10\.10)\.[1-9x*]", value):
+        return "undecided" if re.search(_VERSION_BEFORE, before) and value[2] == "." else "plain"
+    if re.search(_VERSION_BEFORE, before) or re.match(_VERSION_AFTER, after):
+        return "cleared"
     sentence = re.split(r"[.;!?] ", before)[-1] + " " + re.split(r"[.;!?] ", after)[0]
     if re.search(_ADDRESS_WORDS, sentence) or re.search(r"(?:\b(?:at|on) |@)$", before):
         return "plain"
-    # Few products reach version 10.32, and most small networks start like these.
-    is_typical = value.startswith(("10.0.0.", "10.0.1.", "10.1.1.", "10.10.10."))
-    is_far = int(value.split(".")[1]) >= 32 and not thousands
-    return "plain" if is_typical or is_far else "undecided"
+    if value.endswith(("x", "*")):
+        return "cleared"
+    return "plain" if int(value.split(".")[1]) >= 32 and not thousands else "undecided"
 
 
 def _find_ipv6(view: View) -> Iterator[Hit]:

@@ -111,7 +111,7 @@ def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
         is_odd = _has_digits_and_letters(value) and not re.match(
             r"cve-|sha-?\d|\d+-[a-z]", value.lower()
         )
-        return is_odd and " " not in value and len(value) >= (6 if is_password else 16)
+        return is_odd and not re.search(" |://", value) and len(value) >= (6 if is_password else 16)
     is_setting = found["joint"] == "=" and view.text[found.start()].isupper()
     is_named = is_password or not found[0].startswith("token") or before.endswith(("_", "-"))
     if is_named and (found["quote"] or is_flag or is_setting):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.hits import Hit, Verdict
 from bench.privacy.view import View
-from bench.privacy.words import STAND_INS, is_product, words
+from bench.privacy.words import STAND_INS, is_common, is_product, words
 
 _SURE_SUFFIXES = (
     r"home\.arpa|in-addr\.arpa|ip6\.arpa|lan|localdomain|localnet|homelab|intranet|ts\.net"
@@ -62,6 +62,8 @@ def find_hosts(view: View) -> Iterator[Hit]:
 
 
 def _in_code(view: View, start: int, end: int) -> bool:
+    if re.search(r"(?:ur[il]|host\w*|server|addr\w*|endpoint|ssh|remote) = $", view.before(start)):
+        return False
     return bool(
         re.search(r"(?:\b(?:if|elif|not|return|import|package|while) | [-+*=]?= |\w\(|\{)$",
                   view.before(start))
@@ -81,6 +83,8 @@ def _find_suffixes(view: View) -> Iterator[Hit]:
         first = name.partition(".")[0]
         if first in STAND_INS and first not in ("server", "host") and name.count(".") == 1:
             continue
+        if re.fullmatch(r"[^\W\d]+[a-zçğıöşü]\.(?:[A-Z][a-z]+|HOME)", view.text[start:end]):
+            continue  # A full stop with no space after it, or a constant.
         if found[1] and first not in ("self", "this"):
             yield Hit(start, end, "host")
         elif more := re.match(r"(?:[._-]\w+)+", after):
@@ -122,7 +126,10 @@ def _find_logins(view: View) -> Iterator[Hit]:
         elif is_domain(host) and not after.startswith("("):
             is_example = user in STAND_INS and re.search(r"\b(?:example|domain|test)\b", host)
             is_file = re.search(_UNITS, host) or re.match(r"\dx\.", host)
-            if user and user != "git" and not (is_example or is_file):
+            in_link = re.search(
+                r"https://[^\s?#]+\.[a-z]+/(?:[^\s?#]*/)?$", before
+            )  # A list's archive.
+            if user and user != "git" and not (is_example or is_file or in_link):
                 yield Hit(start, end, "email")
         elif verdict := _judge_login(view, start, at, end):
             if user and user not in STAND_INS:
@@ -149,12 +156,16 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
 
 
 def _find_homes(view: View) -> Iterator[Hit]:
-    for found in view.matches(r"/(?:home|users|run/media)/([^\W_][\w.-]{0,63})"):
+    for found in view.matches(r"/(?:home|users|media(?=/[\w.-]+/))/([^\W_][\w.-]{0,63})"):
         path = view.low[view.reach_back(found.start(), r"\w./:-") : found.start()]
         # A link to a page called home, or a route such as /users/42, names nobody.
         is_route = view.text.startswith("/users", found.start()) and not path.endswith((":", "/c"))
         is_absolute = re.search(r"(?:^|:|^-\w|file://[\w.-]*)(?:/[\w.-]+)*$", path)
-        if is_absolute and not is_route:
+        # Removable disks are mounted under their user's name; /media/usb is nobody's.
+        is_disk = found[0].startswith("/media") and (
+            path not in ("", "/run") or is_common(found[1])
+        )
+        if is_absolute and not is_route and not is_disk:
             yield from _user(found[1].rstrip(".-"), found.start(1))
 
 
@@ -193,7 +204,9 @@ def find_named_hosts(view: View) -> Iterator[Hit]:
     if any(cue in view.low for cue in _HOST_CUES):
         for pattern in _NAMED_HOSTS:
             for found in view.matches(pattern):
-                is_term = re.search(r"^(?:key|port|lookup)|-(?:based|only|side|like)$", found[1])
+                is_term = re.search(
+                    r"^(?:key|port|lookup|str(?:ing)?$)|-(?:based|only|side|like)$", found[1]
+                )
                 is_hardware = is_product(found[1]) and not found[1].isalpha()
                 if found[1] not in STAND_INS and not is_term and not is_hardware:
                     yield Hit(*found.span(1), "host", "worded")

@@ -18,7 +18,9 @@ _ANYWHERE = "|".join((
     rf"\b(?:time|ts|t)=\"?{_STAMP}\"? (?:level|lvl)=",
     r"\blevel=\w+ (?:source|msg|ts|caller)=",
     rf"\b[^\W\d]{{3}} [ \d]?\d {_CLOCK} {_PROGRAM}",
-    rf"\[?\b{_STAMP}\]?[ |:-]{{1,5}}(?:[\w.]{{1,60}}[ |:-]{{1,5}})?\[?{_LEVEL}",
+    # CRITICAL after a date is more often a CVE's severity.
+    rf"\[?\b{_STAMP}(?![ |]{{1,5}}CRITICAL)\]?[ |:-]{{1,5}}(?:[\w.]{{1,60}}[ |:-]{{1,5}})?"
+    rf"\[?{_LEVEL}",
     rf"\b{_STAMP} (?:\[(?:error|warn|info|crit|notice)\]|[\w.-]{{1,63}} [\w.-]{{1,63}}\[\d+\]: )",
     rf"\b{_LEVEL} {{1,5}}\[?(?:\d{{4}}-)?\d\d-\d\d[ T]{_CLOCK}",
     rf"(?<!\S)\S{{1,64}} - \S{{1,64}} \[\d\d/\w{{3}}/\d{{4}}[: ]{_CLOCK}",

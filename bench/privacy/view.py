@@ -39,7 +39,7 @@ def _backslash(found: re.Match[str]) -> str:
 # they are also how Windows paths look: `View.starts_word` and `View.reach_back` allow for them.
 _ESCAPES: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
     # Path data and embedded files are digits and letters by chance, and no text.
-    ("=", r""" d=["'][Mm][-+\d\s.,MmLlHhVvCcSsQqTtAaZze]*+(?=["'])""", lambda _: " "),
+    ("=", r"""d=(?<!\wd=)["']+[Mm][-+\d\s.,MmLlHhVvCcSsQqTtAaZze]*+(?=["'])""", lambda _: " "),
     (";", r";base64,[A-Za-z0-9+/]{64,}", lambda _: " "),
     (
         "\\",

@@ -1,0 +1,81 @@
+import getpass
+import socket
+import tomllib
+
+import pytest
+
+from bench.config import Config
+from bench.privacy.names import learn_names
+from bench.privacy.scrub import Scrubber
+from tests.support.leaks import noise
+
+KEY = noise(10)
+LAB = f"""
+[private]
+names = ["Selin"]
+allow = ["zirve"]
+
+[rigs.big]
+ssh = "-p 2222 -J okan@kapi -i /home/deniz/.ssh/id me@poyraz.karayel.com.tr"
+meter = {{ kind = "shelly", url = "http://81.4.4.9", user = "sayac", password = {{ env = "PLUG" }} }}
+
+[rigs.zirve]
+[rigs.tavan]
+
+[engines.ollama]
+url = "lodos.tail0fa4e.ts.net:11434"
+api_key = "{KEY}"
+
+[engines.own]
+command = ["/home/yedekci/bin/llama-server"]
+
+[engines.here]
+url = "http://localhost:8080"
+
+[models."qwen3:8b"]
+source = "https://huggingface.co/Qwen/Qwen3-8B-GGUF"
+
+[targets.assistant]
+url = "http://[2a02:e0::17]:5000/ask"
+
+[cve.sources]
+nvd = "https://services.nvd.nist.gov/rest/json"
+search = "https://ara.evimiz.net"
+"""
+
+
+@pytest.fixture
+def scrubber(monkeypatch):
+    monkeypatch.setenv("PLUG", "elmaarmut")
+    config = Config.model_validate(tomllib.loads(LAB))
+    return Scrubber(learn_names(config, ["usta@tezgah.local"], this_machine=False))
+
+
+@pytest.mark.parametrize(
+    ("placeholder", "values"),
+    [
+        ("[host]", "SELİN kapi poyraz Karayel tavan lodos tail0fa4e evimiz ara.evimiz.net tezgah"),
+        ("[user]", "okan deniz sayac yedekci usta"),
+        ("[address]", "81.4.4.9 2a02:e0::17"),
+        ("[secret]", f"{KEY} elmaarmut"),
+    ],
+)
+def test_names_are_learned_from_the_whole_file_and_the_runs(scrubber, placeholder, values):
+    assert {scrubber.scrub(value) for value in values.split()} == {placeholder}
+
+
+def test_learning_spares_public_and_ordinary_words(scrubber):
+    text = (
+        "Tell me: is a big assistant on ollama, at localhost, on the net, local to zirve? See "
+        "https://huggingface.co/Qwen, https://nvd.nist.gov and https://www.boun.com.tr, port 2222."
+    )
+    assert scrubber.scrub(text) == text
+
+
+def test_this_machine_is_learned_unless_it_is_not_the_owners(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "Mertin-Mac-Studio.local")
+    monkeypatch.setattr(getpass, "getuser", lambda: "mertk")
+    monkeypatch.setenv("OLLAMA_HOST", "izbe3:11434")
+    text = "mertin-mac-studio, MertK, izbe3"
+    assert Scrubber(learn_names(Config())).scrub(text) == "[host], [user], [host]"
+    assert learn_names(Config(), this_machine=False) == []
