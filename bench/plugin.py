@@ -4,6 +4,7 @@ Generated pages are HTML already, so they pass Markdown by. Search indexes a sum
 the body goes in afterwards.
 """
 
+import gc
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -87,12 +88,15 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         config.theme.dirs.append(str(pages.STATIC))
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
+        # A build makes a great many small objects and next to no cycles.
+        gc.disable()
         if not self._serving:
             # Even a --dirty build starts clean, since what is left over may have been withdrawn.
             self._site_dir = config.site_dir
             clean_directory(config.site_dir)
 
     def on_build_error(self, *, error: Exception) -> None:
+        gc.enable()
         if self._site_dir:
             clean_directory(self._site_dir)
             with suppress(OSError):  # Hidden files, such as a .git, are the owner's and stay.
@@ -260,8 +264,12 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
 
     @event_priority(-100)  # After every other plugin has written its files.
     def on_post_build(self, *, config: MkDocsConfig) -> None:
-        if self._serving:
-            return
+        if not self._serving:
+            self._check(config)
+            gc.freeze()  # The process is about to end, and need not sweep first.
+        gc.enable()
+
+    def _check(self, config: MkDocsConfig) -> None:
         custom = config.theme.custom_dir
         built = Built(
             site=Path(config.site_dir),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 
 from markupsafe import Markup
@@ -9,7 +10,8 @@ from markupsafe import Markup
 from bench.edition import Change, Figure, Metric, Series
 from bench.site import labels
 from bench.site.language import Language
-from bench.site.wording import Wording, figure_marks
+from bench.site.numbers import with_unit
+from bench.site.wording import Wording
 
 _LONG_NAME = 26  # On a phone, a longer one gets a line of its own above its figures.
 EMPTY = '<td class="none">–</td>'
@@ -37,6 +39,7 @@ def _text(text: str, under: str | None, href: str | None) -> str:
     return f"{html}<small>{escape(under)}</small>" if under else html
 
 
+@lru_cache(maxsize=1024)
 def column(text: str, under: str | None = None, href: str | None = None) -> str:
     return f'<th scope="col">{_text(text, under, href)}</th>'
 
@@ -45,6 +48,7 @@ def text_columns(*texts: str) -> list[str]:
     return [f'<th scope="col" class="text">{escape(text)}</th>' for text in texts]
 
 
+@lru_cache(maxsize=1024)
 def heading(
     text: str, under: str | None = None, href: str | None = None, colour: int | None = None
 ) -> str:
@@ -87,27 +91,29 @@ def figure(
     sheet, language = wording.sheet, wording.language
     cell = (series.key, metric.name, case)
     found = earlier or sheet.figures.get(cell)
-    changes = sheet.changes.get((cell, series.setup_id))
+    changes = sheet.changes.get((cell, series.setup_id)) if sheet.changes else None
     old = _struck(language, changes, found) if changes else ""
     if found is None:
         why = missing(wording, series, case)
         return f'<td class="none">{old}{escape(why)}</td>' if why or old else EMPTY
 
-    more = language.places_to_differ(changes[-1].old, found, metric) if changes else 0
-    shown = escape((language.quantity if unit else language.value)(found, metric, more))
+    # Numbers and our own words need no escaping, which would be most of the work here.
+    shown, small, tally, marks = wording.shown(found)
+    if changes:
+        more = language.places_to_differ(changes[-1].old, found, metric)
+        shown = language.value(found, metric, more)
+    if unit:
+        shown = escape(with_unit(shown, metric))
     if href:
         shown = f'<a href="{escape(href)}">{shown}</a>'
-    tally, span = "" if earlier else wording.tally(found), language.interval(found, metric)
-    notes = [
-        f"{tally} · {span}" if tally and span else tally or span,
-        *figure_marks(language, found),
-        under,
-    ]
+    if tally:
+        small = f"{tally} · {small}"
     tied = sheet.leaders.get(cell) if ranked else None
-    if tied:
-        notes.append(language.say("not separated"))
-    small = "".join([f"<small>{escape(note)}</small>" for note in notes if note])
+    if marks or under or tied:
+        notes = [small, *marks, escape(under), language.say("not separated") if tied else ""]
+        small = "<br>".join(filter(None, notes))
     best = "" if tied is None else ' class="best"'
+    small = small and f"<small>{small}</small>"
     return f'<td data-order="{found.value:.6g}"{best}>{old}{shown}{small}</td>'
 
 

@@ -24,7 +24,7 @@ class Charts:
     def stored(self, plot: Plot) -> str | None:
         """None also for a file that was damaged or edited, which could show another number."""
         with suppress(OSError, UnicodeDecodeError):
-            text = (self.folder / f"{plot.key}.svg").read_text(encoding="utf-8").strip()
+            text = (self.folder / f"{plot.key}.svg").read_bytes().decode().strip()
             svg = text.rpartition("<!--")[0]
             if text == _sealed(plot, svg):
                 return svg

@@ -54,7 +54,7 @@ def _line(change: Change, wording: Wording) -> Line:
     old, new = (language.quantity(value, metric, more) for value in (change.old, change.new))
     if old == new:  # Only the interval or the count moved.
         old, new = (
-            f"{old} ({language.interval(value, metric) or '–'}, n={value.n or '?'})"
+            f"{old} ({language.with_interval(value, metric)[1] or '–'}, n={value.n or '?'})"
             for value in (change.old, change.new)
         )
     return Line(what, old, new)

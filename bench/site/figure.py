@@ -14,6 +14,7 @@ from bench.site.wording import Wording
 
 # In the order of `drawing`'s shapes, which tell lines apart without colour.
 _SHAPES = ["●", "■", "▲", "◆", "▼", "✚", "►", "◄"]
+_LENGTHS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,19 @@ class Chart:
     legend: list[Key]
 
 
-class _Slots:
+class _Slots(dict[str, str]):
+    """Each slot is worked out once, by the method that is named for its kind."""
+
     def __init__(self, plot: Plot, wording: Wording, colours: Mapping[str, int]) -> None:
         self.plot = plot
         self.wording = wording
         self.language = wording.language
         self.colours = colours
+
+    def __missing__(self, slot: str) -> str:
+        kind, _, argument = slot.partition(":")
+        self[slot] = filled = escape(getattr(self, kind)(argument))
+        return filled
 
     def colour(self, series: str) -> str:
         return f"var(--bench-{self.colours[self.plot.series[int(series)].label]})"
@@ -49,7 +57,7 @@ class _Slots:
 
     def number(self, series: str) -> str:
         if figure := self.plot.figures[int(series)]:
-            return self.language.value(figure, self.plot.metric)
+            return self.wording.shown(figure).number
         why = cells.missing(self.wording, self.plot.series[int(series)], self.plot.cases[0])
         return why or self.language.say("not measured")
 
@@ -80,7 +88,7 @@ class _Slots:
         assert figure is not None  # Only a figure is drawn.
         label = self.wording.sheet.series[figure.series].label
         where = f", {self.wording.case(figure.case)}" if figure.case else ""
-        span = self.language.interval(figure, self.plot.metric)
+        span = self.wording.shown(figure).interval
         tip = f"{label}{where}: {self.wording.amount(figure)}"
         return f"{tip}, {span}, n={figure.n}" if span and figure.n else tip
 
@@ -96,9 +104,7 @@ class _Slots:
 def chart(plot: Plot, drawing: str, wording: Wording, colours: Mapping[str, int]) -> Chart:
     slots = _Slots(plot, wording, colours)
     parts = drawing.split("@@")
-    for index in range(1, len(parts), 2):
-        kind, _, argument = parts[index].partition(":")
-        parts[index] = escape(getattr(slots, kind)(argument))
+    parts[1::2] = map(slots.__getitem__, parts[1::2])
     legend = [
         Key(
             label=series.label,
@@ -119,4 +125,6 @@ def _missing(plot: Plot, series: Series, wording: Wording) -> str:
         for case in plot.cases
         if (series.key, plot.metric.name, case) not in sheet.figures
     ]
+    if len(lengths) > _LENGTHS_NAMED:
+        return language.say("no figure at %(number)s lengths", number=len(lengths))
     return language.say("no figure at %(lengths)s", lengths=" / ".join(lengths)) if lengths else ""

@@ -1,6 +1,6 @@
 """What the theme's frame is given as `bench`. The theme escapes nothing, so this does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from markupsafe import escape
@@ -25,7 +25,15 @@ def frame(
     if section is not None and section not in MENU:
         section = "tests"
     menu = [(say(name), links.page(place), place == section) for place, name in MENU.items()]
+
+    def once(name: str, caller: Callable[[], str]) -> str:
+        """A part of the frame that depends only on the language and the page's depth."""
+        if (name, links.root) not in tree.frame_parts:
+            tree.frame_parts[name, links.root] = caller()
+        return tree.frame_parts[name, links.root]
+
     return {
+        "once": once,
         "title": escape(title),
         "description": escape(description),
         "is_home": address == "",

@@ -74,12 +74,11 @@ GAPS = {
     "too_short": message("too short to time"),
     "suspect": message("clocks disagreed"),
 }
-# The sources that a reader should weigh differently. The others go unmarked.
+# The sources that a reader should weigh differently. An import is marked once, for its page.
 SOURCES = {
     "stream": message("stream clock"),
     "estimated": message("estimated"),
     "typed": message("typed in"),
-    "imported": message("imported"),
 }
 THROTTLES = {
     "power_cap": message("Power limit"),

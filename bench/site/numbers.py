@@ -10,6 +10,7 @@ from babel import Locale
 from bench.edition import Metric, Value
 
 MAX_DECIMALS = 6
+_FORMS = [f"z,.{places}f" for places in range(2 * MAX_DECIMALS + 1)]
 # From this many questions on, one of them moves a score by well under a point.
 _QUESTIONS_FOR_TENTHS = 200
 
@@ -23,63 +24,77 @@ def has_symbol(metric: Metric) -> bool:
     return metric.unit not in ("", "share", "tokens")
 
 
-def decimals(value: Value, metric: Metric) -> int:
+def with_unit(number: str, metric: Metric) -> str:
+    return f"{number} {metric.unit}" if has_symbol(metric) else number
+
+
+def _percent_decimals(share: float, questions: int | None) -> int:
+    places = int((questions or 0) >= _QUESTIONS_FOR_TENTHS)
+    # Nearly all is not all, and nearly none is not none.
+    while 0 < share < 1 and round(share * 100, places) in (0, 100) and places < MAX_DECIMALS:
+        places += 1
+    return places
+
+
+def _decimals(value: Value, metric: Metric) -> int:
     """Three significant digits, or two where the interval makes the third one noise."""
-    if is_percent(metric):
-        places = int((value.n or 0) >= _QUESTIONS_FOR_TENTHS)
-        # Nearly all is not all, and nearly none is not none.
-        while 0 < value.value < 1 and round(value.value * 100, places) in (0, 100):
-            if places == MAX_DECIMALS:
-                break
-            places += 1
-        return places
+    number, low, high = abs(value.value), value.low, value.high
     if metric.name == "mrr":
         return 2
-    if not value.value or (metric.unit in ("", "tokens") and value.value == int(value.value)):
+    if number >= 100 or not number or (metric.unit in ("", "tokens") and number == int(number)):
         return 0
-    places = 2 - floor(log10(abs(value.value)))
-    if value.low is not None and value.high is not None:
-        places -= (value.high - value.low) / 2 >= 3 * 10 ** (1 - places)
-    return max(0, min(MAX_DECIMALS, places))
+    places = 2 - floor(log10(number))
+    if low is not None and high is not None and (high - low) / 2 >= 3 * 10 ** (1 - places):
+        places -= 1
+    return min(MAX_DECIMALS, places)
 
 
 class Numbers:
     def __init__(self, language: str) -> None:
         locale = Locale(language)
         symbols = locale.number_symbols["latn"]
-        self._symbols = str.maketrans({",": symbols["group"], ".": symbols["decimal"]})
+        self._group, self._decimal = symbols["group"], symbols["decimal"]
         pattern = locale.percent_formats[None]
         self._percent = f"{pattern.prefix[0]}{{}}{pattern.suffix[0]}"
 
+    def _local(self, text: str) -> str:
+        if self._decimal == ".":
+            return text
+        return text.replace(",", "_").replace(".", self._decimal).replace("_", self._group)
+
     def fixed(self, number: float, places: int = 0) -> str:
-        return f"{number:z,.{places}f}".translate(self._symbols)
+        return self._local(format(number, _FORMS[places]))
 
     def short(self, number: float, places: int = MAX_DECIMALS) -> str:
         """With no trailing zeros, to one place or more."""
-        return f"{number:z,.{places}f}".rstrip("0").rstrip(".").translate(self._symbols)
+        return self._local(format(number, _FORMS[places]).rstrip("0").rstrip("."))
 
     def percent(self, share: float) -> str:
-        return self.value(Value(value=share), Metric(name="", unit="share", interval="none"))
+        return self._percent.format(self.fixed(share * 100, _percent_decimals(share, None)))
 
     def tick(self, number: float, as_percent: bool) -> str:
         return self._percent.format(self.short(number * 100)) if as_percent else self.short(number)
 
-    def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
-        places = decimals(value, metric) + more_places
-        if is_percent(metric):
-            return self._percent.format(self.fixed(value.value * 100, places))
-        return self.fixed(value.value, places)
+    def with_interval(self, value: Value, metric: Metric, more_places: int = 0) -> tuple[str, str]:
+        """The value and its interval, which is empty where there is none."""
+        if percent := is_percent(metric):
+            places, scale = _percent_decimals(value.value, value.n), 100
+        else:
+            places, scale = _decimals(value, metric), 1
+        form = _FORMS[places + more_places]
+        number, span = format(value.value * scale, form), ""
+        if value.low is not None and value.high is not None:
+            span = f"{format(value.low * scale, form)}–{format(value.high * scale, form)}"
+        number, span = self._local(number), self._local(span)
+        if percent:
+            return self._percent.format(number), span and self._percent.format(span)
+        return number, span
 
-    def interval(self, value: Value, metric: Metric) -> str:
-        if value.low is None or value.high is None:
-            return ""
-        places, scale = decimals(value, metric), 100 if is_percent(metric) else 1
-        span = f"{self.fixed(value.low * scale, places)}–{self.fixed(value.high * scale, places)}"
-        return self._percent.format(span) if is_percent(metric) else span
+    def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
+        return self.with_interval(value, metric, more_places)[0]
 
     def quantity(self, value: Value, metric: Metric, more_places: int = 0) -> str:
-        number = self.value(value, metric, more_places)
-        return f"{number} {metric.unit}" if has_symbol(metric) else number
+        return with_unit(self.value(value, metric, more_places), metric)
 
     def places_to_differ(self, old: Value, new: Value, metric: Metric) -> int:
         """The further decimals that it takes for a correction to be seen as one."""

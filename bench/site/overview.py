@@ -12,7 +12,7 @@ from bench.site.cells import Table
 from bench.site.language import Language
 from bench.site.setup import engine_name
 from bench.site.sheet import model_name
-from bench.site.wording import Wording
+from bench.site.wording import Wording, within_a_sentence
 
 GRID_MODELS = 30
 GRID_HARDWARE = 10
@@ -44,7 +44,8 @@ class Overview:
         if not columns:
             return None
         shown = [speed for column in columns.values() for speed in column]
-        usual = Counter(speed.figure.case for speed in shown).most_common(1)[0][0]
+        ours = [speed for speed in shown if not speed.result.series.setup.imported_from]
+        usual = Counter(speed.figure.case for speed in ours or shown).most_common(1)[0][0]
 
         head = cells.text_columns(say("Model"))
         for column in columns.values():
@@ -67,7 +68,7 @@ class Overview:
             (sheet, series), figure = rows[row_key][name]
             wording = self.wordings[sheet.edition.page]
             under = [] if figure.case == usual else [wording.case(figure.case or "")]
-            under += [say("declared")] * (series.setup.hardware.origin == "declared")
+            under += filter(None, [self._origin(series)])
             if not self._same_day(columns[name]):
                 under.append(self.language.day(series.measured_on))
             return cells.figure(
@@ -80,7 +81,7 @@ class Overview:
 
         body = [
             [
-                cells.heading(*key, href=links.page(model_address(key[0]))),
+                self._model_heading(*key, links),
                 *(cell(key, name) for name in columns),
             ]
             for key in sorted(rows, key=speed_order)
@@ -94,8 +95,18 @@ class Overview:
         )
         if len(shown) < sum(map(len, speeds.values())):
             remark += " " + say("Older results are under Models and Hardware.")
-        title = f"{wording.heading(sheet.metrics[DECODE])}, {wording.case(usual or '')}"
+        title = f"{wording.heading(sheet.metrics[DECODE])}, {within_a_sentence(wording.case(usual or ''))}"
         return Table(title, head, body, remark)
+
+    def _model_heading(self, name: str, quantisation: str | None, links: Links) -> str:
+        under = None if (quantisation or "").lower() in name.lower() else quantisation
+        return cells.heading(name, under, href=links.page(model_address(name)))
+
+    def _origin(self, series: Series) -> str:
+        """What a figure's own page says at its top, and must be said wherever else it stands."""
+        if series.setup.imported_from:
+            return self.language.say("imported")
+        return self.language.say("declared") if series.setup.hardware.origin == "declared" else ""
 
     def _same_day(self, column: list[Speed]) -> str | None:
         days = {speed.result.series.measured_on for speed in column}
@@ -165,13 +176,13 @@ class Overview:
         detail = series.label.removeprefix(model_name(series) or "").removeprefix(
             setup.hardware.name
         )
-        detail = detail.strip(" ()") or (setup.model and setup.model.quantisation) or ""
+        detail = detail.strip() or (setup.model and setup.model.quantisation) or ""
         shown, measure = cells.EMPTY, None
         if lead := sheet.lead(series.key, figures):
             measure = wording.measure(lead.metric, lead.case)
             shown = cells.figure(
                 wording, series, sheet.metrics[lead.metric], lead.case, unit=True,
-                earlier=None if figures is None else lead,
+                earlier=None if figures is None else lead, under=self._origin(series),
             )  # fmt: skip
         return _Row(
             name=cells.heading(name, detail, href=address and links.page(address)),

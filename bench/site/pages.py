@@ -81,6 +81,7 @@ class Tree:
     def __init__(self, site: Site, code: str, prefix: str) -> None:
         self.site = site
         self.prefix = prefix
+        self.frame_parts: dict[tuple[str, str], str] = {}
         self.language = language_of(code)
         catalogue = site.catalogue
         self._wordings = {s.edition.page: Wording(s, self.language) for s in catalogue.sheets}

@@ -5,11 +5,12 @@ drawing serves every language, and its hash needs no charting library.
 """
 
 import hashlib
-import json
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from math import inf
 from typing import Literal
 
 from bench.edition import Figure, Metric, Series, Trace
@@ -43,8 +44,9 @@ class Plot:
 
     @cached_property
     def key(self) -> str:
-        geometry = [STYLE, self.form, is_percent(self.metric), self.marks]
-        return hashlib.sha256(json.dumps(geometry).encode()).hexdigest()[:20]
+        numbers = [inf if number is None else number for mark in self.marks for number in mark]
+        kind = f"{STYLE} {self.form} {is_percent(self.metric)}".encode()
+        return hashlib.sha256(kind + struct.pack(f"<{len(numbers)}d", *numbers)).hexdigest()[:20]
 
 
 @dataclass(frozen=True)
@@ -103,8 +105,9 @@ def _by_length(sheet: Sheet, part: Slice) -> Plot | None:
     for index, series in enumerate(part.series):
         for case in measured:
             figure = sheet.figures.get((series.key, name, case))
-            marks.append(_mark(index, sheet.cases[case or ""].tokens or 0, figure))
-            figures.append(figure)
+            if figure or (series.key, case) in sheet.gaps:  # A failed length breaks the line.
+                marks.append(_mark(index, sheet.cases[case or ""].tokens or 0, figure))
+                figures.append(figure)
     return Plot("lines", part.metric, part.series, marks, part.cases, figures, part.group)
 
 

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from itertools import chain
 
-from bench.edition import Case, Change, Edition, Figure, Gap, Metric, Series
+from bench.edition import Case, Change, Edition, Figure, Finding, Gap, Metric, Series
 
 MAX_KEY_FIGURES = 4
 KIND = "group:"  # Starts the case of a figure over one kind of question.
@@ -68,10 +68,14 @@ class Sheet:
         for finding in self.edition.findings:
             if finding.key == "ahead":
                 leaders[finding.series, finding.metric, finding.case] = False
-            elif finding.key == "not_separated":
+            elif finding.key == "not_separated" and not self.too_few(finding):
                 for series in (finding.series, *finding.others):
                     leaders[series, finding.metric, finding.case] = True
         return leaders
+
+    def too_few(self, finding: Finding) -> bool:
+        """The best figure has no interval, so that it ties with everything, however far behind."""
+        return self.figures[finding.series, finding.metric, finding.case].low is None
 
     def measured(self, metric: Metric, cases: list[str | None]) -> list[str | None]:
         """Those of `cases` that the metric was taken on, or was meant to be."""

@@ -23,9 +23,9 @@ FILES = [
 # Those of earlier releases stay, so that an upgrade asks for no approval.
 _SHIPPED = {
     ("site_src/index.md", "017b84dc6177d5e10612adc7855cb744"),
-    ("overrides/main.html", "3845637f36e0f1c72118d80bb7f62338"),
+    ("overrides/main.html", "8f3d028d37db559d40ca4cb8cc9e7c1b"),
     ("overrides/404.html", "1aff410b725d59092ad692104bb2e074"),
-    ("overrides/partials/header.html", "d97b0fdb8035d5d63be1b23ed4653d25"),
+    ("overrides/partials/header.html", "cd116c07c78955e94e2e86ad8445686f"),
     ("overrides/assets/look.css", "bb1b5e4febb9e1eaba6a19341a01eb1f"),
     ("overrides/assets/icon.svg", "970107792df4971438f5e6f9cf1dc16d"),
 }

@@ -2,14 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from bench.edition import Case, Figure, Finding, Metric, Note, Series
 from bench.site import labels
 from bench.site.language import Language
-from bench.site.numbers import has_symbol
+from bench.site.numbers import has_symbol, with_unit
 from bench.site.sheet import Sheet, full_label, model_name
 
 _RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
+
+
+class Shown(NamedTuple):
+    number: str
+    interval: str
+    tally: str  # The raw count behind a share of answers, such as 19/20.
+    marks: list[str]  # What must stand beside the figure wherever it is.
 
 
 class Wording:
@@ -17,6 +25,8 @@ class Wording:
         self.sheet = sheet
         self.edition = sheet.edition
         self.language = language
+        self._cases: dict[str, str] = {}
+        self._shown: dict[int, Shown] = {}  # By identity: the edition keeps every figure alive.
 
     @cached_property
     def note(self) -> Note | None:
@@ -45,10 +55,11 @@ class Wording:
                 between = self.language.listing(sides)
             shared = {series.setup.hardware.name for series in rows}
             on = f" · {self._hardware}" if len(shared) == 1 and self._hardware else ""
-            return f"{self.suite}: {between}{on}"
-        if not self._hardware:
-            return f"{self.suite}: {model_name(rows[0])}"
-        title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=self._hardware)
+            title = f"{self.suite}: {between}{on}"
+        elif self._hardware:
+            title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=self._hardware)
+        else:
+            title = f"{self.suite}: {model_name(rows[0])}"
         imported = rows[0].setup.imported_from
         return f"{title} ({imported})" if imported else title
 
@@ -58,12 +69,14 @@ class Wording:
         return labels.hardware_name(self.language, self.edition.series[0].setup.hardware)
 
     def case(self, case: str) -> str:
-        # A correction may name a case that the page no longer has.
-        timed = self.sheet.is_speed
-        known = self.sheet.cases.get(case) or Case(
-            id=case, tokens=int(case) if timed and case.isdecimal() else None
-        )
-        return labels.case_name(self.language, known, timed)
+        if case not in self._cases:
+            # A correction may name a case that the page no longer has.
+            timed = self.sheet.is_speed
+            known = self.sheet.cases.get(case) or Case(
+                id=case, tokens=int(case) if timed and case.isdecimal() else None
+            )
+            self._cases[case] = labels.case_name(self.language, known, timed)
+        return self._cases[case]
 
     def measure(self, metric: str, case: str | None = None) -> str:
         name = labels.named(self.language, labels.METRICS, metric)
@@ -71,23 +84,40 @@ class Wording:
             name = name.replace("_", " ").capitalize()
         elif metric == "hit_at_k" and self.edition.k:
             name = f"Hit@{self.edition.k}"
-        return f"{name}, {self.case(case)}" if case else name
+        return f"{name}, {within_a_sentence(self.case(case))}" if case else name
 
     def heading(self, metric: Metric) -> str:
         name = self.measure(metric.name)
         return f"{name} ({metric.unit})" if has_symbol(metric) else name
 
-    def amount(self, figure: Figure) -> str:
-        metric = self.sheet.metrics[figure.metric]
-        amount = self.language.quantity(figure, metric)
-        marks = [self.tally(figure), *figure_marks(self.language, figure)]
-        return f"{amount} ({', '.join(filter(None, marks))})" if any(marks) else amount
+    def shown(self, figure: Figure) -> Shown:
+        """Worked out once, for the figure's cell, its tooltip and the pages that repeat it."""
+        shown = self._shown.get(id(figure))
+        if shown is None:
+            metric, language = self.sheet.metrics[figure.metric], self.language
+            marks = []
+            if figure.source in labels.SOURCES:
+                marks.append(language.say(labels.SOURCES[figure.source]))
+            if figure.gpu_share is not None and 0 < figure.gpu_share < 1:
+                share = language.percent(figure.gpu_share)
+                marks.append(language.say("%(share)s on GPU", share=share))
+            number, interval = language.with_interval(figure, metric)
+            tally = self._tally(figure) if metric.interval == "wilson" else ""
+            shown = self._shown[id(figure)] = Shown(number, interval, tally, marks)
+        return shown
 
-    def tally(self, figure: Figure) -> str:
-        """The raw count behind a share of answers, such as 19/20."""
-        if figure.case is not None or self.sheet.metrics[figure.metric].interval != "wilson":
+    def amount(self, figure: Figure) -> str:
+        number, _, tally, marks = self.shown(figure)
+        amount = with_unit(number, self.sheet.metrics[figure.metric])
+        return (
+            f"{amount} ({', '.join(filter(None, (tally, *marks)))})" if tally or marks else amount
+        )
+
+    def _tally(self, figure: Figure) -> str:
+        is_current = self.sheet.figures.get((figure.series, figure.metric, None)) is figure
+        if not is_current or figure.metric == "mrr":
             return ""
-        count = None if figure.metric == "mrr" else self.sheet.count(figure.series, figure.metric)
+        count = self.sheet.count(figure.series, figure.metric)
         return f"{self.language.short(count[0], 2)}/{count[1]}" if count else ""
 
     @cached_property
@@ -116,10 +146,15 @@ class Wording:
             "next": others[0].label if others else "",
             "next_amount": amount(others[0]) if others else "",
         }
+        scope = [self.measure(finding.metric), *([self.case(finding.case)] if finding.case else [])]
         if finding.key == "only" or not others:
             sentence = say("%(name)s measured %(amount)s.", **words)
         elif finding.key == "spread":
-            sentence = say("From %(next_amount)s for %(next)s to %(amount)s for %(name)s.", **words)
+            sentence = say(
+                "%(what)s ranged from %(next_amount)s for %(next)s to %(amount)s for %(name)s.",
+                what=scope.pop(0),
+                **words,
+            )
         elif finding.key == "not_separated" and metric.better == "lower":
             sentence = say(
                 "Lowest observed: %(name)s, %(amount)s; not separated from %(others)s.", **words
@@ -130,10 +165,12 @@ class Wording:
             )
         else:
             sentence = self._ahead(metric, len(others), words)
-        scope = [self.measure(finding.metric)]
-        scope += [self.case(finding.case)] if finding.case else []
-        scope = [*filter(None, [first.group]), *map(_within_a_sentence, scope)]
-        return f"{sentence.removesuffix('.')} ({', '.join(scope)})."
+        scope = [*filter(None, [first.group]), *map(within_a_sentence, scope)]
+        if scope:
+            sentence = f"{sentence.removesuffix('.')} ({', '.join(scope)})."
+        if finding.key == "not_separated" and sheet.too_few(finding):
+            sentence += " " + say("There are too few samples to tell.")
+        return sentence
 
     def _ahead(self, metric: Metric, others: int, words: dict[str, str]) -> str:
         say = self.language.say
@@ -172,7 +209,7 @@ class Wording:
             if program:
                 yield say("Imported from %(program)s, not measured by bench.", program=program)
         if names := who(lambda series: series.setup.hardware.origin == "declared"):
-            yield say("The hardware was declared by the owner, not measured: %(who)s.", who=names)
+            yield say("The hardware was declared, not measured: %(who)s.", who=names)
         if names := who(lambda series: series.setup.hardware.placement == "partial"):
             yield say("The model was only partly on the GPU: %(who)s.", who=names)
         if names := who(lambda series: series.short_context):
@@ -196,17 +233,9 @@ class Wording:
         return [name for name in dict.fromkeys(names) if name]
 
 
-def _within_a_sentence(name: str) -> str:
+def within_a_sentence(name: str) -> str:
     """Without its capital, unless that belongs to a name such as GPU or Hit@k."""
     first = name.partition(" ")[0]
     if not (first.isalpha() and first[1:].islower()):
         return name
     return name[0].replace("İ", "i").lower() + name[1:]
-
-
-def figure_marks(language: Language, figure: Figure) -> list[str]:
-    """What must stand beside a figure wherever it is shown."""
-    marks = [language.say(labels.SOURCES[figure.source])] if figure.source in labels.SOURCES else []
-    if figure.gpu_share is not None and 0 < figure.gpu_share < 1:
-        marks.append(language.say("%(share)s on GPU", share=language.percent(figure.gpu_share)))
-    return marks

@@ -29,6 +29,7 @@ from bench.edition import (
     Value,
     Withdrawal,
 )
+from bench.publish.findings import rounded
 
 AT = datetime(2026, 3, 14, 9, 30, tzinfo=UTC)
 APPROVAL = Approval(at=AT, by="owner", mode="terminal")
@@ -73,7 +74,7 @@ def series(model, card="RTX 3090", *, label=None, group=None, version="0.24.0", 
         key=hashlib.sha256(f"{model}{card}".encode()).hexdigest()[:12],
         label=label or model,
         group=group,
-        setup_id=version,
+        setup_id=version.replace(".", "_"),
         setup=Setup(**defaults | setup),
         measured_on=date(2026, 3, 13),
         runs=[sha256[:12]],
@@ -83,8 +84,8 @@ def series(model, card="RTX 3090", *, label=None, group=None, version="0.24.0", 
 
 def figure(row, metric, case, value, *, spread=0.02, n=5, source="engine", **more):
     return Figure(
-        series=row.key, metric=metric.name, case=case, value=value, n=n, source=source,
-        low=value * (1 - spread), high=value * (1 + spread), **more,
+        series=row.key, metric=metric.name, case=case, value=rounded(value), n=n, source=source,
+        low=rounded(value * (1 - spread)), high=rounded(value * (1 + spread)), **more,
     )  # fmt: skip
 
 
