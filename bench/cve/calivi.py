@@ -35,7 +35,8 @@ class Calivi:
             login = self._http.post("/auth/login", json={"identifier": user, "password": password})
             if login.status_code in (401, 403):
                 raise BenchError(f"calivi refused '{user}'. Check --user and $CALIVI_PASSWORD.")
-            login.raise_for_status()
+            # The cookie is marked Secure, and would not go back to an http:// address as it is.
+            self._http.cookies = dict(login.raise_for_status().cookies)
             servers = self._http.get("/servers").raise_for_status().json()
             offers = {each["name"]: (each["id"], each["models"]) for each in servers}
         except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
@@ -44,7 +45,8 @@ class Calivi:
         if server is not None and server not in offers:
             raise BenchError(f"calivi has no server '{server}'.{suggestion(server, offers)}")
         allowed = {name: offer for name, offer in offers.items() if server in (None, name)}
-        found = [name for name, (_, models) in allowed.items() if self._model in models]
+        spellings = {self._model, f"{self._model}:latest"}
+        found = [name for name, (_, models) in allowed.items() if spellings & set(models)]
         if not found:
             hint = suggestion(self._model, {m for _, models in allowed.values() for m in models})
             raise BenchError(f"calivi offers no model '{self._model}'.{hint}")

@@ -5,7 +5,6 @@ Each has a folder, named by its time and hash, that holds `truth.json` and `repl
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -61,8 +60,7 @@ def freeze(
         try:
             nvd.look_up(sources, ids_asked(questions))
             exploitation.epss(sources, ids_asked(questions))
-            with ThreadPoolExecutor(4) as pool:
-                derived = list(pool.map(lambda q: derive(q, sources, started.date()), questions))
+            derived = [derive(question, sources, started.date()) for question in questions]
         except SourceError as error:
             address = net.without_secrets(sources.addresses[error.source])
             earlier = " `--truth last` runs on the earlier freeze." if _names(home) else ""

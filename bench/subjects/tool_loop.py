@@ -1,5 +1,7 @@
 """A subject that is offered tools, and whose calls are run until it answers."""
 
+import re
+
 from bench.records import Exchange, Message, Request, Setup, ToolCall
 from bench.subjects.base import Subject
 from bench.subjects.mcp_client import ServerDown
@@ -11,6 +13,12 @@ CHARS_PER_TOKEN = 2  # Ids and versions take many tokens.
 MIN_RESULT_CHARS = 500
 
 _LAST_TURN = "\nNo more tools can be called. Give your final answer now."
+# How Ollama and llama.cpp fail a request when they cannot read the call that the model wrote.
+_UNPARSED = re.compile(
+    r"error parsing tool call|xml syntax error"
+    r"|failed to parse (tool (call )?arguments|function call|input at pos|xml)",
+    re.IGNORECASE,
+)
 
 
 class ToolLoop:
@@ -30,6 +38,9 @@ class ToolLoop:
             asked = request.model_copy(update={"messages": list(messages), "tools": tools})
             *earlier, turn = self._subject.answer(asked)
             turns += earlier
+            if turn.outcome == "failed" and _UNPARSED.search(turn.error or ""):
+                nameless = {"outcome": "stop", "fault": None, "tool_calls": [ToolCall(name="")]}
+                turn = turn.model_copy(update=nameless)
             if last or turn.outcome != "stop" or not turn.tool_calls:
                 unrun = [call.model_copy(update={"fault": "malformed"}) for call in turn.tool_calls]
                 return [*turns, turn.model_copy(update={"tool_calls": unrun})]
@@ -56,6 +67,9 @@ class ToolLoop:
     def _run(self, call: ToolCall, turn: int, place: int, room: int) -> ToolCall:
         # Nine letters and digits, which some chat templates insist on.
         call = call.model_copy(update={"id": call.id or f"call{turn}{place:04d}"})
+        if not call.name:
+            named = call.model_copy(update={"name": "unreadable"})
+            return refused(named, "Your tool call could not be parsed.")
         if place >= MAX_CALLS_PER_TURN:
             return refused(call, f"Not run: at most {MAX_CALLS_PER_TURN} calls a turn.")
         return self._toolbox.run(call, min(max(room, MIN_RESULT_CHARS), MAX_RESULT_CHARS))

@@ -37,14 +37,15 @@ class Backend(BaseHTTPRequestHandler):
         elif self.headers.get("Cookie") != "session=1":
             status = 401
         elif self.path == "/api/servers":
-            lines = [[{"id": 3, "name": "big", "models": ["tiny"]}]]
+            lines = [[{"id": 3, "name": "big", "models": ["tiny:latest"]}]]
         elif self.path.endswith("/messages"):
             lines = self.server.events
             if log := self.server.log:
                 with log.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(LOGGED | {"waited_s": 0.001}) + "\n")
         self.send_response(status)
-        self.send_header("Set-Cookie", "session=1; Path=/")
+        if self.path == "/api/auth/login":
+            self.send_header("Set-Cookie", "session=1; Path=/; Secure")
         self.end_headers()
         self.wfile.write("".join(json.dumps(line) + "\n" for line in lines).encode())
 
@@ -114,3 +115,11 @@ def test_an_error_in_calivi_is_not_a_wrong_answer(bench, home, calivi):
 def test_a_wrong_account_or_model_is_explained(bench, calivi, user, model, message):
     options = "--user", user, "--model", model
     assert message in bench("cve", "calivi", calivi.url, *options, status=2).stderr
+
+
+def test_a_target_that_tells_of_no_calls_has_no_counts_of_them(bench, calivi):
+    program = f"import sys\nfor _ in sys.stdin: print({json.dumps({'answer': ANSWER})!r})"
+    options = "--target-command", shlex.join([sys.executable, "-c", program]), "--json"
+    [done] = bench("run", "cve", *options).data
+    metrics = {figure["metric"] for figure in done["figures"]}
+    assert metrics & {"score", "ids_from_memory", "tool_calls"} == {"score"}

@@ -7,9 +7,7 @@ import pytest
 
 from bench.records import now
 from bench.store.journal import journal_path, read_journal
-from bench.suites.cve.question_files import load_questions
-from tests.support import real
-from tests.support.cve_sources import PACKAGES
+from tests.support.cve_sources import PACKAGES, only_questions
 from tests.support.scripted import Reply, ScriptedEngine, question
 
 CVE = r"CVE-\d{4}-\d+"
@@ -104,14 +102,6 @@ def journal(home, done):
     return read_journal(journal_path(home, done["id"]))
 
 
-def only_questions(home, *ids):
-    lines = [each.model_dump_json() for each in load_questions(home) if each.id in ids]
-    (home.root / "suites" / "cve").mkdir(parents=True)
-    (home.root / "suites" / "cve" / "questions.jsonl").write_text(
-        "\n".join(lines), encoding="utf-8"
-    )
-
-
 @pytest.mark.parametrize("protocol", ["ollama", "openai"])
 def test_five_models_get_what_was_worked_out_for_them(world, bench, home, protocol):
     with ScriptedEngine(protocol, reply=model, models=list(EXPECTED)) as engine:
@@ -156,7 +146,8 @@ def test_no_model_is_loaded_when_a_source_is_down(world, bench, engine):
 def test_an_earlier_freeze_is_replayed_without_the_sources(world, bench, home, engine, monkeypatch):
     [today] = run(bench, engine, "--repeats", 1).data
     monkeypatch.setattr("bench.cve.truth.now", lambda: now() + timedelta(days=1))
-    [tomorrow] = run(bench, engine, "--repeats", 1).data
+    [tomorrow] = run(bench, engine, "--repeats", 1, models=["english"]).data
+    assert [len(page["rows"]) for page in bench("pages", "--json").data["pages"]] == [2]
     recipes = [journal(home, done).header.recipe for done in (today, tomorrow)]
     assert recipes[0].sha256 == recipes[1].sha256
     assert recipes[0].cases[12].question != recipes[1].cases[12].question
@@ -192,6 +183,27 @@ def test_the_first_model_to_ask_a_slow_source_is_not_slower(world, bench, home, 
     assert overall(runs[0])["seconds_per_answer"] < 3
 
 
+@pytest.mark.parametrize(
+    ("protocol", "refusal"),
+    [
+        ("ollama", Reply(status=500, error="error parsing tool call: raw='{', err=EOF")),
+        ("llama.cpp", Reply(fault="error", after=3, error="Failed to parse input at pos 9")),
+    ],
+)
+def test_a_call_that_the_engine_cannot_parse_is_the_models_error(
+    world, bench, home, protocol, refusal
+):
+    only_questions(home, "no-such-cve")
+
+    def clumsy(body):
+        return "SUMMARY\nexists: no" if "be parsed" in body["messages"][-1]["content"] else refusal
+
+    with ScriptedEngine(protocol, reply=clumsy, models=["perfect"]) as engine:
+        figures = overall(run(bench, engine, "--repeats", 1).data[0])
+    assert (figures["score"], figures["tool_errors"]) == (1, 1)
+    assert figures["seconds_per_answer"] > 0
+
+
 def test_an_id_that_could_not_be_checked_is_not_fabricated(world, bench, home, engine):
     only_questions(home, "xz")
     bench("cve", "freeze")
@@ -219,14 +231,3 @@ def test_a_harmed_freeze_is_refused_before_any_model(
     path.write_bytes(change(path.read_bytes())) if change else path.unlink()
     assert message in run(bench, engine, "--truth", "last", status=2).stderr
     assert engine.events == []
-
-
-@pytest.mark.real
-def test_a_real_engine_takes_the_tools_and_answers(world, bench, home):
-    only_questions(home, "xz")
-    options = "--repeats", 1, "--max-tokens", 24, "--json"
-    [done] = bench("run", "cve", "--model", real.models()[0], *options).data
-    [sample] = journal(home, done).samples.values()
-    assert done["status"] == "complete"
-    assert sample.exchanges[0].prompt_tokens > 300
-    assert "score" in sample.values

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from bench.suites.cve.question_files import load_questions
+
 SOURCES = ("nvd", "epss", "kev", "osv", "pypi", "npm", "maven", "search")
 LOG4J = "org.apache.logging.log4j:log4j-core"
 SPRING = "org.springframework:spring-beans"
@@ -22,6 +24,14 @@ PACKAGES = {
     "jinja2": ("PyPI", "3.1.2", "3.1.3", "3.1.4", "3.1.6", "3.2.0rc1"),
     "requests": ("PyPI", "2.25.1", "2.31.0", "2.32.2", "2.32.5", "3.0.0.dev1"),
 }
+
+
+def only_questions(home, *ids):
+    lines = [each.model_dump_json() for each in load_questions(home) if each.id in ids]
+    (home.root / "suites" / "cve").mkdir(parents=True)
+    (home.root / "suites" / "cve" / "questions.jsonl").write_text(
+        "\n".join(lines), encoding="utf-8"
+    )
 
 
 def days_ago(days):
