@@ -1,5 +1,6 @@
 """The end of `run` and `resume`: failures, thresholds, and the files that CI asked for."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from textwrap import indent
@@ -11,6 +12,7 @@ from bench.cli.output import out, say
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
+    from bench.analysis.figures import Measured
     from bench.runner.gate import Result
     from bench.runner.gate_saved import Saved
     from bench.store.database import Database, RunInfo
@@ -35,8 +37,6 @@ def check_gate_files(*, junit: Path | None, save: Path | None, baseline: Path | 
     """Find a bad path before the run, and never write over a file of another kind."""
     if not (junit or save or baseline):
         return
-    import os
-
     from bench.runner.gate_saved import read_baseline
 
     _baseline(baseline, save)
@@ -76,6 +76,7 @@ def apply_gate(
     minimums: Mapping[str, float],
     *,
     as_json: bool,
+    measured: Mapping[str, "Measured"] | None = None,
     junit: Path | None = None,
     save: Path | None = None,
     baseline: Path | None = None,
@@ -84,7 +85,7 @@ def apply_gate(
     from bench.analysis.figures import measure
     from bench.runner import gate, gate_saved
 
-    measured = measure(db, runs)
+    measured = measured or measure(db, runs)
     results = [gate.result(db, run, measured[run.id].figures, minimums) for run in runs]
     before = _baseline(baseline, save)
     for result in results:

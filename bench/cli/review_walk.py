@@ -177,7 +177,7 @@ def _decision(key: str, answer: ScoredAnswer) -> tuple[float, str] | None:
         if not 0 <= score <= 1:
             say("Nothing recorded: a score is a number from 0 to 1.")
             return None
-    reason = _ask(f"Reason for {score:g} (nothing goes back)")
+    reason = _ask(f"Reason for {score:g} (leave it empty to go back)")
     return (score, reason) if reason else None
 
 

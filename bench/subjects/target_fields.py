@@ -97,8 +97,9 @@ class Fields:
                 f"The reply has no text at '{self._paths['answer']}' (its fields: "
                 f"{_text(known)[:300] or 'none'}). Say where it is with --field answer=PATH."
             )
+        told = self._optional(reply, "tool_calls")
         try:
-            calls = [_tool_call(call) for call in self._optional(reply, "tool_calls") or ()]
+            calls = [_tool_call(call) for call in told or ()]
         except (TypeError, ValidationError):
             return failure("The reply's tool_calls are not a list of {name, arguments, result}.")
         return Exchange(
@@ -107,6 +108,7 @@ class Fields:
             thinking=_text(self._optional(reply, "thinking") or ""),
             sources=self._sources(reply),
             tool_calls=calls,
+            tools_hidden=told is None,
             # The calls' own seconds are added back when the answer is timed.
             total_s=max(0.0, seconds - sum(call.seconds or 0 for call in calls)),
         )

@@ -29,6 +29,8 @@ def open_http(
     timeout = httpx.Timeout(silence_s, connect=CONNECT_S)
 
     def send(payload: dict[str, Any]) -> object:
+        # A session cookie would make each question part of one long conversation.
+        client.cookies.clear()
         body = bytearray()
         try:
             with client.stream("POST", url, json=payload) as response:

@@ -36,7 +36,7 @@ def read_objects(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
                 raise BenchError(
                     f"{where}, column {error.colno}: not JSON ({error.msg.removesuffix(' at')}). "
                     "Write one whole object a line, with straight double quotes, "
-                    "no comments and no trailing commas."
+                    "no comments, no trailing commas and no list around them."
                 ) from error
             except ValueError as error:
                 raise BenchError(f"{where}: {error}") from error

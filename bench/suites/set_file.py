@@ -21,7 +21,10 @@ _SPELLINGS = {
     "id": ("id",),
 }
 # Not "not", the Turkish for a note: it could as well be meant as `must_not_contain`.
-_REMARKS = ("note", "notes", "comment", "category", "tags", "aciklama", "açıklama", "kategori")
+_REMARKS = (
+    "note", "notes", "comment", "remarks", "description", "category", "tags",
+    "aciklama", "açıklama", "kategori",
+)  # fmt: skip
 
 
 def read_cases(path: Path, *, keep_ids: bool = False) -> list[Case]:

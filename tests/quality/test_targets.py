@@ -45,6 +45,12 @@ def test_a_target_is_sent_the_question_and_k_and_carries_its_labels(bench):
     assert (run["target"], run["labels"]) == ("assistant", {"chunk": "800"})
 
 
+def test_questions_share_no_session(bench):
+    with http_assistant(wrong_on()) as assistant:
+        bench("run", numbered_set(2), "--target", assistant.url)
+    assert [headers["Cookie"] for headers in assistant.headers] == [None, None]
+
+
 @pytest.mark.parametrize(
     ("path", "reply"),
     [
@@ -174,6 +180,7 @@ def test_a_targets_thinking_and_tool_calls_are_stored_and_not_scored(bench, home
     [exchange] = json.loads(journal.splitlines()[1])["exchanges"]
     assert exchange["thinking"] == "cevap 1"
     assert exchange["tool_calls"][0]["arguments"] == '{"q": "gün"}'
+    assert not exchange.get("tools_hidden")
 
 
 def test_two_runs_of_a_target_compare_on_one_label(bench):

@@ -65,6 +65,7 @@ def http_assistant(reply, port=0):
             content = data if isinstance(data, bytes) else json.dumps(data).encode()
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
+            self.send_header("Set-Cookie", "conversation=1")
             self.end_headers()
             self.wfile.write(content)
 
