@@ -1,10 +1,14 @@
 """A run's progress on stderr: a live bar at a terminal, an occasional line in a log."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
+from queue import Empty, SimpleQueue
+from threading import Thread
 
 import click
 
@@ -12,6 +16,7 @@ from bench.cli.output import at_terminal, plain, say
 from bench.runner.watcher import Advance
 
 LOG_EVERY_S = 30
+PROMPT_S = 120
 
 
 class Console:
@@ -32,7 +37,28 @@ class Console:
 
 
 def _prompt(question: str) -> str:
-    return str(click.prompt(plain(question), default="", show_default=False, err=True))
+    """Empty if nobody answers in time: the next model must not wait all night."""
+    click.echo(f"{plain(question)}: ", nl=False, err=True)
+    lines = _typed_lines()
+    while not lines.empty():
+        lines.get()  # A late answer to an earlier question is about another run.
+    try:
+        return lines.get(timeout=PROMPT_S).strip()
+    except Empty:
+        say()
+        return ""
+
+
+@cache
+def _typed_lines() -> SimpleQueue[str]:
+    lines: SimpleQueue[str] = SimpleQueue()
+
+    def read() -> None:
+        while chunk := os.read(sys.stdin.fileno(), 1024):
+            lines.put(chunk.decode(errors="replace"))
+
+    Thread(target=read, daemon=True).start()
+    return lines
 
 
 class _Pace:

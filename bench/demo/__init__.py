@@ -1,0 +1,1 @@
+"""`bench demo`: a real engine, a real model and a finished site."""
