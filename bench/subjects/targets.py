@@ -11,7 +11,7 @@ from typing import Any
 from bench.config import Config, TargetConfig, arguments, reveal
 from bench.errors import BenchError, suggestion
 from bench.files import Home
-from bench.records import Exchange, Job, Request, Setup
+from bench.records import Exchange, Hardware, Job, Request, Setup
 from bench.subjects.base import Subject, with_retries
 from bench.subjects.target_fields import Fields
 
@@ -37,7 +37,7 @@ class Target:
         self._timeable = bool(table.url or table.tool)
 
     def describe(self) -> Setup:
-        return Setup(target=self._name)
+        return Setup(target=self._name, hardware=Hardware(origin="not_applicable"))
 
     def answer(self, request: Request) -> list[Exchange]:
         payload = self._fields.payload(request)

@@ -43,6 +43,7 @@ def test_a_target_is_sent_the_question_and_k_and_carries_its_labels(bench):
         [run] = bench("run", numbered_set(1), "--target", typed, *options).data
     assert assistant.requests == [{"question": "Soru 1?", "k": 3}]
     assert (run["target"], run["labels"]) == ("assistant", {"chunk": "800"})
+    assert run["hardware"]["origin"] == "not_applicable"
 
 
 def test_questions_share_no_session(bench):
