@@ -42,7 +42,7 @@ def approve_command(
     proposal = prepare(home, request)
     asking = not yes and at_terminal()
     tell = say if as_json else out
-    if asking or not as_json:
+    if not proposal.empty and (asking or not as_json):
         # Whoever is asked must see the account, also when stdout goes elsewhere.
         (say if asking else out)("\n".join(account(proposal)))
     for notice in proposal.notices:

@@ -110,7 +110,7 @@ def _reason(typed: str, sieve: Sieve) -> str:
         raise BenchError("--reason is empty. Say what was wrong: readers will see it.")
     if len(typed) > MAX_REASON_CHARACTERS:
         raise BenchError(f"--reason is over {MAX_REASON_CHARACTERS:,} characters. Shorten it.")
-    reason = sieve.text(typed.strip().encode(errors="replace").decode())
+    reason = sieve.text(typed.strip())
     if sieve.scrubber.undecided:
         raise Refused(f"--reason: {decision_wanted(sieve.scrubber.undecided)}")
     return reason

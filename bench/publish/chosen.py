@@ -24,6 +24,9 @@ def chosen_plan(lab: Lab, notes: Notes, published: Edition | None) -> Plan:
         runs = [_named(lab, name) for name in names]
         plan.example = runs[0] if runs else None
         stages = _stages(lab, runs, published)
+        if notes.varies and len({lab.keys[run.id] for run in runs}) == 1:
+            text = f"{notes.varies} does not vary: the runs all have one setup."
+            plan.blockers.append(Blocker("mismatch", text))
         if len(stages) > 1:
             _compare(plan, stages, varies)
         elif stages:

@@ -12,8 +12,8 @@ from bench.publish.lab import Stage
 from bench.records import Gpu, Job, ModelInfo
 from bench.store.database import RunInfo
 
-# What may tell two rows of one name apart, after their settings and labels; the plainest first.
-_TELLING = ("quantisation", "engine", "power_limit", "engine_version", "backend", "cpu")
+# What tells two rows of one name apart where no setting does, the plainest first.
+_TELLING = ("power_limit", "engine_version", "backend", "cpu", "driver", "model_sha256")
 _SHORT_HASH = 8
 _NO_JOB = Job.model_construct()
 
@@ -83,7 +83,7 @@ def subject_labels(stages: Sequence[Stage]) -> list[str]:
         namesakes[subject_name(stage.newest.setup)].append(stage)
     labels = {}
     for name, alike in namesakes.items():
-        telling = _telling(alike)
+        telling = _telling(alike) if len(alike) > 1 else []
         for stage in alike:
             parts = [_part(facet, value) for facet in telling if (value := stage.facets.get(facet))]
             labels[stage] = f"{name} ({', '.join(parts)})" if parts else name
@@ -97,8 +97,9 @@ def _telling(alike: list[Stage]) -> list[str]:
     asked = {f"label.{key}" for stage in alike for key in stage.newest.setup.labels}
     asked |= {f"setting.{key}" for s in alike for key in job_of(s.newest).settings}
     found = [name for name in sorted(asked) if kinds([name]) > 1]
-    settings = sorted({name for s in alike for name in s.facets if name.startswith("setting.")})
-    for name in (*_TELLING[:3], *settings, *_TELLING[3:], "model_sha256"):
+    facets = sorted({name for stage in alike for name in stage.facets})
+    settings = [name for name in facets if name.startswith("setting.")]
+    for name in ("quantisation", "engine", *settings, *_TELLING, *facets):
         if kinds([*found, name]) > kinds(found):
             found.append(name)
     return found
@@ -107,7 +108,9 @@ def _telling(alike: list[Stage]) -> list[str]:
 def _part(facet: str, value: str) -> str:
     if "." in facet:
         return f"{facet.partition('.')[2]}={value}"
-    return value[:_SHORT_HASH] if facet == "model_sha256" else value
+    if facet == "model_sha256":
+        return value[:_SHORT_HASH]
+    return value if facet in ("quantisation", "engine", *_TELLING) else f"{facet}={value}"
 
 
 def variable_label(run: RunInfo, varies: str) -> str:

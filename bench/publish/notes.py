@@ -1,5 +1,6 @@
 """`results/notes/`: the owner's words for a page, and the pages that they define."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
@@ -17,6 +18,11 @@ MAX_NOTE_CHARACTERS = 1_000_000
 MAX_FRONT_MATTER_CHARACTERS = 20_000
 
 _KEYS = ("title", "runs", "varies", "show_text")
+# A title on one line that is not in quotes. People write colons and # in those, whatever YAML says.
+_BARE_TITLE = re.compile(
+    r"""^title *: *(?![ |>]|"[^"\n]*" *$|'[^\n]*' *$|".*\\".*" *$)(.+)$(?!\n +\S)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -109,13 +115,14 @@ def _front_matter(path: Path, text: str) -> dict[str, Any]:
         )
     # Nodes, not values: they know their lines, and a run id such as 12e4 stays text.
     text = text.replace("\xa0", " ").expandtabs(2)
+    text = _BARE_TITLE.sub(lambda found: f"title: {json.dumps(found[1], ensure_ascii=False)}", text)
     try:
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         raise BenchError(
             f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}. "
-            "Put a title that has a colon or starts with a bracket in straight quotes."
+            "Write one `key: value` a line."
         ) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise BenchError(f"{path}: the front matter is not plain `key: value` lines.") from error

@@ -76,7 +76,7 @@ def _same_model(first: list[Row], second: list[Row]) -> Iterator[tuple[Row, Row]
 def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
     paired: set[Stage] = set()  # A row is known by its current stage.
     current: set[Stage] = set()
-    for a, b in sorted(candidates, key=lambda rows: len(guard.changes(*_newest(rows)))):
+    for a, b in sorted(candidates, key=_distance):
         if paired.isdisjoint((a[-1], b[-1])) and (group := _newest_fair(a, b)):
             paired.update((a[-1], b[-1]))
             current.update(row[-1] for row in group.rows)
@@ -92,6 +92,10 @@ def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
             pairs.near_misses.append(
                 NearMiss(one.suite, subject_name(one.setup), cards, ids, reasons)
             )
+
+
+def _distance(rows: tuple[Row, Row]) -> int:
+    return sum(c.name not in guard.FOLLOWS["gpu"] for c in guard.changes(*_newest(rows)))
 
 
 def _newest(rows: tuple[Row, Row]) -> tuple[RunInfo, RunInfo]:

@@ -1,10 +1,12 @@
 """The one way into an edition. It walks every field, so that none can be forgotten."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+from bench.analysis import guard
 from bench.config import Config
 from bench.edition import VERBATIM, Control, Public
 from bench.privacy.names import learn_names
@@ -14,6 +16,9 @@ from bench.store.database import RunInfo
 QUOTE_CHARACTERS = 500
 _CONTEXT_CHARACTERS = 10_000
 
+# Colour codes from a pasted terminal could mask a name, and no feed may hold control characters.
+_UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
 _Model = TypeVar("_Model", bound=Public)
 
 
@@ -22,10 +27,11 @@ class Secrets:
 
     def __init__(self, config: Config, runs: Iterable[RunInfo]) -> None:
         met: set[str] = set()
-        public: set[str] = set()
+        public = set(guard.TABLE)  # Our own words, which a host may be named after.
         for run in runs:
             hardware, engine = run.setup.hardware, run.setup.engine
             met.update(run.private_names, [run.rig or ""])
+            public.add(run.recipe.scorer)
             public.add(engine.name if engine else "")
             if hardware.origin == "measured":  # A declared name is free text.
                 public.update([hardware.cpu or ""], (gpu.name for gpu in hardware.used))
@@ -51,7 +57,8 @@ class Sieve:
             return text
         if (text, key) not in self._known:
             before, self.scrubber.cleared = self.scrubber.cleared, set()
-            self._known[text, key] = scrubbed = self.scrubber.scrub(text, key)
+            scrubbed = self.scrubber.scrub(_UNPRINTABLE.sub("", text), key)
+            self._known[text, key] = scrubbed
             if scrubbed == text and not self.scrubber.cleared:
                 self._secrets.harmless.add((text, key))
             self.scrubber.cleared |= before
@@ -78,7 +85,7 @@ class Sieve:
 
     def ending(self, answer: str) -> str:
         """The end of an answer, cut where the cut hides nothing from the scrubber."""
-        answer = answer.strip()
+        answer = _UNPRINTABLE.sub("", answer).strip()
         if len(answer) <= QUOTE_CHARACTERS:
             return answer
         aside = self._secrets.scrubber()

@@ -198,6 +198,8 @@ def test_a_variable_that_does_not_vary_is_refused(bench, home):
     runs = [speed_run(home), speed_run(home, on=setup("b"))]
     note(home, "mine", runs=runs, varies="gpu")
     assert "model_sha256 differs" in approve(bench, "mine", status=1).stderr
+    note(home, "mine", runs=[runs[0], speed_run(home)], varies="gpu")
+    assert "gpu does not vary" in approve(bench, "mine", status=1).stderr
 
 
 def imported(home, metric, mean, **changes):

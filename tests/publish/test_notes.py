@@ -82,13 +82,13 @@ def test_a_note_defines_a_page_however_it_was_saved(bench, home, text):
     [
         ("---\ntitel: A\n---", "line 2: unknown key 'titel'. Did you mean 'title'?"),
         ("---\ntitle: A\n\nWords.", "line 1: close the front matter"),
-        ("---\n\ntitle: 3090: a story\n---", "line 3: mapping values are not allowed"),
+        ("---\n\nvaries: a: b\n---", "line 3: mapping values are not allowed"),
         ("---\ntitle: A\ntitle: B\n---", "line 3: `title` is given twice"),
         ("---\nshow_text: maybe\n---", "line 2: `show_text` is true or false"),
         ("---\nruns: last\n---", "line 2: `runs` takes run ids"),
         ("---\nruns: ffffff\n---", "there is no run 'ffffff'"),
         ("---\nvaries: gpu\n---", "`varies` needs `runs`"),
-        ("---\ntitle: " + "[" * 5000 + "\n---", "front matter"),
+        ("---\nruns: " + "[" * 5000 + "\n---", "front matter"),
         ("x" * 1_000_001, "over the limit"),
     ],
     ids=lambda value: value[:30],
@@ -99,6 +99,24 @@ def test_a_faulty_note_blocks_its_page_with_file_line_and_cause(bench, home, tex
     assert message in pages(bench)[PAGE]["blockers"][0]["text"]
     refusal = approve(bench, PAGE, status=2).stderr
     assert message in refusal and f"{PAGE}.md" in refusal
+
+
+@pytest.mark.parametrize(
+    ("typed", "title"),
+    [
+        ("Qwen3: Q8 against Q4", "Qwen3: Q8 against Q4"),
+        ("[Draft] Card #1 ", "[Draft] Card #1"),
+        ('"Fast" or "cheap"', '"Fast" or "cheap"'),
+        ("'It''s quick'", "It's quick"),
+        (">\n  Two\n  lines", "Two lines"),
+        ("Two\n  lines", "Two lines"),
+    ],
+)
+def test_a_title_is_read_as_it_was_meant(bench, home, typed, title):
+    speed_run(home)
+    note(home, PAGE, title=typed)
+    approve(bench)
+    assert published(home).notes[0].title == title
 
 
 def test_a_mistyped_file_name_is_pointed_out(bench, home):

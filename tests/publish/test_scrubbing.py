@@ -91,8 +91,9 @@ def test_a_name_declared_later_leaves_the_page_and_its_corrections(bench, home):
 
 
 def test_hosts_named_like_our_own_words_do_no_damage(bench, site):
+    names = ["llama", "root", "sampling", "homelab"]
     for gpu, rig in (("RTX 3090", "gpu"), ("RTX 4090", "ollama")):
-        speed_run(site, on=setup("llama3:8b", gpu=gpu), rig=rig, private_names=["llama", "root"])
+        speed_run(site, on=setup("llama3:8b", gpu=gpu), rig=rig, private_names=names)
     approve(bench)
     assert "[host]" not in public_text(site) and "[user]" not in public_text(site)
     mkdocs(site)

@@ -1,0 +1,88 @@
+"""From a real `bench run` to git and a built site."""
+
+import gzip
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+from bench.files import Home
+from bench.publish.shelf import read_shelf
+from bench.site.starter import init_site
+from tests.support.publishing import PAGE, approve, note, pages, states, write
+from tests.support.scripted import Model, Reply, ScriptedEngine, question
+from tests.support.sites import mkdocs, text_of
+
+MARKER = "zeytin9"
+STORED = Path(__file__).with_name("stored_sites")
+
+
+def git(folder, *arguments):
+    who = ["-c", "user.name=Owner", "-c", "user.email=owner@example.org"]
+    subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def holding(folder, word):
+    found = []
+    for path in folder.rglob("*"):
+        name = path.relative_to(folder)
+        if path.is_file() and name.parts[0] != ".git":
+            content = path.read_bytes()
+            content = gzip.decompress(content) if path.suffix == ".gz" else content
+            found += [name] * (word.encode() in content.lower() + str(name).lower().encode())
+    return found
+
+
+def test_a_marker_in_every_input_reaches_neither_git_nor_the_site(bench, site, tmp_path):
+    errors = [Reply(status=400, error=f"bad request from {MARKER}")]
+
+    def reply(body):
+        if "Where" in question(body):
+            return Reply(f"On {MARKER}.lan, \x1b[32m{MARKER}\x1b[0m.", thinking=f"{MARKER}?")
+        return errors.pop() if errors and body["options"]["num_predict"] > 8 else Reply()
+
+    model = Model(f"{MARKER}/tiny:8b", parameters={"stop": MARKER})
+    with ScriptedEngine(reply=reply, models=[model], version=f"0.24.0-{MARKER}") as engine:
+        write(
+            site.root / "bench.toml",
+            f"""
+            [rigs.{MARKER}]
+            gpus = ["RTX 3090 in {MARKER}"]
+            [engines.{MARKER}-ollama]
+            url = "{engine.url}"
+            rig = "{MARKER}"
+            [models."{model.name}"]
+            source = "http://{MARKER}.lan/tiny.gguf"
+            """,
+        )
+        line = {"question": f"Where is {MARKER}?", "must_contain": [f"not {MARKER}"]}
+        write(tmp_path / f"{MARKER}.jsonl", json.dumps(line))
+        options = ["--model", model.name, "--label", f"where={MARKER.upper()}", "--repeats", 3]
+        bench("run", "speed", tmp_path / f"{MARKER}.jsonl", "--lengths", 300, *options)
+
+    for repeat in (1, 2, 3):
+        [run] = [page["runs"][0] for page in pages(bench).values() if page["confidential"]]
+        bench("verdict", f"{run}:1:{repeat}", "--score", 0, "--reason", f"It names {MARKER}.")
+    for page in pages(bench):
+        note(site, page, f"[{MARKER.title()}'da](http://{MARKER}/)", title=MARKER, show_text="yes")
+    approve(bench, *pages(bench), "--by", MARKER)
+    approve(bench, *pages(bench), "--reason", f"{MARKER} was misspelt.")
+    assert len(holding(site.results / "runs", MARKER)) == 2
+    assert [answer.quote for e in read_shelf(site).editions for answer in e.answers] != []
+
+    mkdocs(site)
+    for command in (["init"], ["add", "-A"], ["commit", "-m", "Publish"]):
+        git(site.root, *command)
+    clone = Home(tmp_path / "clone")
+    git(tmp_path, "clone", site.root, clone.root)
+    mkdocs(clone)
+    assert len(read_shelf(clone).editions) == 2
+    assert holding(site.root / "site", MARKER) == holding(clone.root, MARKER) == []
+
+
+def test_a_site_of_the_first_format_still_opens_and_builds(bench, home):
+    init_site(home.root)
+    shutil.copytree(STORED / "format-1", home.results, dirs_exist_ok=True)
+    mkdocs(home)
+    assert all(words in text_of(home, PAGE) for words in ("68.0", "41.0", "A cold request."))
+    assert [*states(bench)] == [edition.page for edition in read_shelf(home).editions]
