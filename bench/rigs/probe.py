@@ -303,6 +303,7 @@ RELAYS = re.compile(
     r"|llama-swap|code|.*(proxy|tunnel|relay|forward).*"
 )
 CONTAINER_PORTS = ("docker", "rootless", "pasta", "slirp4netns", "conmon")
+PROXY_TRIES = 20
 Task = namedtuple("Task", "parent uid argv")
 Socket = namedtuple("Socket", "address port peer_port listening uid inode")
 
@@ -369,21 +370,23 @@ def is_own(address: str) -> bool:
     return False
 
 
-def passes_on(pid: int, table: dict[int, Task], address: str, port: int) -> bool:
+def passes_on(pids: set[int], address: str, port: int) -> bool:
     """Whether a program that we do not know dials out, or has, when it is asked something."""
-    import select
 
-    pids = family(pid, table) - {os.getpid()}
-    before, opened = inodes(pids), set()
-    with suppress(OSError), socket.create_connection((address, port), 2) as caller:
-        caller.sendall(b"GET /v1/models HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        deadline = time.monotonic() + 2
-        while time.monotonic() < deadline and not select.select([caller], [], [], 0)[0]:
-            opened |= inodes(pids) - before
-        held = inodes(pids)
-        rows = [row for row in sockets() if row.inode in held]
-        served = {row.port for row in rows if row.listening}
-        return len(opened) > 1 or any(not served & {row.port, row.peer_port} for row in rows)
+    def dialled() -> int:
+        return int(first(r"^Tcp:(?: -?\d+){4} (\d+)", read("/proc/net/snmp")) or 0)  # ActiveOpens.
+
+    # The count is the whole machine's, so one try in which only we dialled is the proof.
+    for _ in range(PROXY_TRIES):
+        before = dialled()
+        with socket.create_connection((address, port), 5) as caller:
+            caller.sendall(b"GET /v1/models HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            caller.recv(65536)
+            if dialled() - before <= 1:
+                held = inodes(pids - {os.getpid()})
+                rows = [row for row in sockets() if row.inode in held]
+                served = {row.port for row in rows if row.listening}
+                return any(not served & {row.port, row.peer_port} for row in rows)
     return True
 
 
@@ -454,9 +457,12 @@ def find(addresses: list[str], port: int) -> Facts:
         if pid is None:
             return {}
     elif pid not in engines:
-        name = program(table[pid])
-        swapping = name == "llama-swap" and family(pid, table) & set(engines)
-        if not swapping and (RELAYS.fullmatch(name) or passes_on(pid, table, address, port)):
+        name, pids = program(table[pid]), family(pid, table)
+        try:
+            relays = RELAYS.fullmatch(name) or passes_on(pids, address, port)
+        except OSError:
+            return {}
+        if relays and not (name == "llama-swap" and pids & set(engines)):
             return {"elsewhere": True}
     return {"pid": pid, "argv": table[pid].argv, "cwd": link(f"/proc/{pid}/cwd") or None}
 

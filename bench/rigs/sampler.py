@@ -15,6 +15,8 @@ from bench.records import Reading
 FIRST_INTERVAL_S = 1.0
 LAST_INTERVAL_S = 30.0
 READINGS_PER_DOUBLING = 300
+# A meter's command may take a second of CPU to start, which a speed run would feel.
+COMMAND_SHARE = 0.01
 
 MIN_ANSWERED = 0.75
 TOLERATED_GAP_S = 5.0  # Or a quarter of the stretch, if that is more.
@@ -39,9 +41,12 @@ class Sampler:
         read: Callable[[], tuple[list[Reading], str | None]],
         record: Callable[..., None],
         on_fault: Callable[[str], None],
+        *,
+        runs_command: bool = False,
     ) -> None:
         self.polls: list[Poll] = []
         self._read, self._record, self._on_fault = read, record, on_fault
+        self._runs_command = runs_command
         self._interval_s: float | None = None
         self._stopped = False
         self._wake, self._polled = threading.Event(), threading.Event()
@@ -68,17 +73,24 @@ class Sampler:
                     return
                 if poll.fault and not told:
                     told = True
-                    self._on_fault(poll.fault)
+                    with suppress(OSError):  # Nobody may be reading our output any more.
+                        self._on_fault(poll.fault)
                 if readings and asked >= due:
                     due = asked + 0.9 * FIRST_INTERVAL_S
                     with suppress(BenchError, OSError):  # The runner meets a full disk itself.
                         self._record(*readings)
-            pause = self._interval_s or interval_s(asked - started)
-            self._wake.wait(asked + pause - time.monotonic())
-            self._wake.clear()
+            least = (poll.at - asked) / COMMAND_SHARE if self._runs_command else 0
+            pause = self._interval_s or max(interval_s(asked - started), least)
+            if self._wake.wait(asked + pause - time.monotonic()):
+                self._wake.clear()
+
+    def poll_now(self) -> None:
+        """Wait for a poll, so that what is shown at this moment is known."""
+        self._polled.clear()
+        self._wake.set()
+        self._polled.wait()
 
     def gives_watts(self) -> bool:
-        self._polled.wait()
         return any(poll.watts is not None for poll in self.polls)
 
     def poll_every(self, seconds: float | None) -> None:

@@ -33,13 +33,14 @@ class Telemetry:
     cards: Sampler | None
     wall: Sampler | None
     manual: bool
+    run_id: str
 
 
 @contextmanager
 def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Telemetry]:
     """Journal readings from the cards that the model was seen on, and from the wall meter."""
     devices = [card.id for card in hardware.used if card.id and hardware.origin == "measured"]
-    meter = rig.meter
+    meter, kind = rig.meter, rig.table.meter and rig.table.meter.kind
 
     def read_wall() -> tuple[list[Reading], str | None]:
         assert meter
@@ -52,14 +53,17 @@ def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Teleme
             def warn(fault: str) -> None:
                 rig.say(f"warning: no reading from the {name}: {fault}. The run goes on.")
 
-            sampler = Sampler(read, journal.append, warn)
+            sampler = Sampler(
+                read, journal.append, warn, runs_command=(name, kind) == ("meter", "command")
+            )
             stack.callback(sampler.stop)
             return sampler
 
         yield Telemetry(
             cards=start("cards", lambda: (rig.read_cards(devices), None)) if devices else None,
             wall=start("meter", read_wall) if meter else None,
-            manual=rig.table.meter is not None and rig.table.meter.kind == "manual",
+            manual=kind == "manual",
+            run_id=journal.path.stem,
         )
 
 
@@ -164,10 +168,12 @@ def _typed(ask_owner: Callable[[str], str], stretch: str, say: Say) -> Watts | N
     return None
 
 
-def _from_owner(ask_owner: Callable[[str], str] | None, say: Say) -> dict[str, Watts | None]:
+def _from_owner(
+    ask_owner: Callable[[str], str] | None, run_id: str, say: Say
+) -> dict[str, Watts | None]:
     if ask_owner and (watts := _typed(ask_owner, "under load", say)):
         return {"wall_watts": watts, "idle_watts": _typed(ask_owner, "at idle", say)}
-    say("Type in what the meter showed with: bench power last LOW-HIGH --idle WATTS")
+    say(f"Type in what the meter showed with: bench power {run_id} LOW-HIGH --idle WATTS")
     return {}
 
 
@@ -192,6 +198,8 @@ def measure_power(
     """An idle baseline, then `seconds` of decoding. None where nothing would measure them."""
     if seconds == 0:
         return None
+    for sampler in filter(None, (telemetry.cards, telemetry.wall)):
+        sampler.poll_now()
     cards = telemetry.cards if telemetry.cards and telemetry.cards.gives_watts() else None
     samplers = [sampler for sampler in (cards, telemetry.wall) if sampler]
     if not samplers and not telemetry.manual:
@@ -250,7 +258,7 @@ def measure_power(
             notes.append(f"Wall power is unknown. The meter: {why}.")
     if telemetry.manual:
         say("The load has ended.")
-        ranges |= _from_owner(ask_owner, say)
+        ranges |= _from_owner(ask_owner, telemetry.run_id, say)
     return sample("ok", notes, _values(load, ranges))
 
 

@@ -2,11 +2,11 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -19,7 +19,6 @@ from bench.errors import BenchError
 from bench.rigs import open_rig, probe
 from bench.rigs.probe import Socket, Task, free_port
 from tests.support.cards import GIB, Nvidia
-from tests.support.meter import meter
 from tests.support.scripted import ScriptedEngine
 from tests.support.sshd import SSHD, eventually, listening, sshd
 
@@ -34,6 +33,14 @@ while True:
             with socket.create_connection(("127.0.0.1", int(sys.argv[2]))) as onward:
                 onward.sendall(request)
                 caller.sendall(onward.recv(65536))
+"""
+PUBLISHER = """
+import ctypes, os, socket, sys
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+ctypes.CDLL(None).setns(os.open(f"/proc/{sys.argv[2]}/ns/net", os.O_RDONLY), 0)
+while True:
+    with server.accept()[0] as caller, socket.create_connection(("127.0.0.1", 8080)):
+        caller.recv(1)
 """
 
 
@@ -101,10 +108,10 @@ def test_an_ssh_tunnel_gets_no_hardware(rig, tmp_path, need):
 def test_a_home_made_proxy_gets_no_hardware(rig):
 
     port = free_port()
-    with meter(lambda _: time.sleep(0.05) or {}) as url:
-        command = [sys.executable, "-c", FORWARDER, port, httpx.URL(url).port]
-        with running(command, port):
+    with ScriptedEngine() as engine:
+        with running([sys.executable, "-c", FORWARDER, port, engine.port], port):
             assert rig.find_server(f"http://127.0.0.1:{port}") is None
+        assert rig.find_server(engine.url)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +135,19 @@ def test_another_users_engine_is_known_by_its_account_and_port(port, others, exp
     }
     listener = Socket("127.0.0.1", port, 0, True, 999, "1")
     assert probe.other_users_engine(listener, table) == expected
+
+
+def test_an_engine_in_a_container_is_found_through_its_published_port(rig, tmp_path):
+    if not (shutil.which("ip") and subprocess.call(["unshare", "--net", "true"]) == 0):
+        pytest.skip("making a network namespace takes root")
+    engine, publisher, port = tmp_path / "llama-server", tmp_path / "docker-proxy", free_port()
+    engine.symlink_to(os.path.realpath(sys.executable))
+    start = ["unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$@"', "sh", engine]
+    with rig.launch([*map(str, start), *WEB_SERVER[1:-1], "8080"], tmp_path / "log") as inside:
+        eventually(lambda: "Serving" in (tmp_path / "log").read_text(encoding="utf-8"))
+        publisher.write_text(PUBLISHER, encoding="utf-8")
+        with running([sys.executable, publisher, port, inside.pid], port):
+            assert rig.find_server(f"http://127.0.0.1:{port}").pid == inside.pid
 
 
 def test_without_proc_a_known_engine_is_still_found(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import os
 import time
 from contextlib import ExitStack
 from itertools import count, cycle
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +13,7 @@ from bench.analysis.power import power_figures
 from bench.config import RigConfig
 from bench.records import Exchange
 from bench.rigs import open_rig
-from bench.rigs.sampler import interval_s
+from bench.rigs.sampler import Sampler, interval_s
 from bench.runner.power import measure_power, telemetry
 from tests.support.cards import Nvidia
 from tests.support.meter import meter
@@ -46,11 +47,13 @@ class Lab:
         with ExitStack() as stack:
             if answer:
                 table = {"kind": "json", "path": "", **table}
-                table["url"] = stack.enter_context(meter(lambda request: answer(request)))
+                table["url"] = stack.enter_context(meter(answer))
             rig = open_rig(None, RigConfig(meter=table or None), self.said.append)
             rig = stack.enter_context(rig)
             hardware = rig.hardware(SimpleNamespace(pid=os.getpid()), None, [])
-            journal = SimpleNamespace(append=lambda *readings: self.journal.extend(readings))
+            journal = SimpleNamespace(
+                path=Path("abc.jsonl"), append=lambda *r: self.journal.extend(r)
+            )
             sensors = stack.enter_context(telemetry(rig, hardware, journal))
             self.sample = measure_power(sensors, self.ask, seconds, self.said.append, owner)
         figures = power_figures(self.sample.values, None) if self.sample else []
@@ -149,7 +152,7 @@ def test_a_meter_that_shows_less_than_the_card_is_on_another_socket(lab, cards):
     assert "less than the cards alone" in lab.sample.detail
 
 
-def test_a_failed_request_gives_no_power_and_is_asked_again_on_resume(lab):
+def test_a_failed_request_gives_no_power(lab):
     lab.outcome = "failed"
     assert lab.measure(lambda _: 300, seconds=0.3) == {}
     assert lab.sample.status == "failed"
@@ -167,7 +170,18 @@ def test_a_manual_meter_is_announced_and_typed_in(lab):
 def test_without_a_terminal_the_command_to_type_is_given(lab):
     assert lab.measure(kind="manual", seconds=0.8) == {}
     assert lab.sample.values["sustained_tokens_per_s"] == pytest.approx(200)
-    assert "bench power" in lab.said[-1]
+    assert "bench power abc" in lab.said[-1]
+
+
+def test_a_meters_command_is_run_seldom_outside_the_stretch():
+    def slow():
+        time.sleep(0.1)
+        return [], None
+
+    sampler = Sampler(slow, print, print, runs_command=True)
+    time.sleep(1.5)
+    sampler.stop()
+    assert len(sampler.polls) == 1
 
 
 def test_a_night_of_telemetry_is_about_two_thousand_readings():
