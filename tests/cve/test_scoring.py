@@ -87,6 +87,8 @@ def test_the_summary_is_read_as_models_write_it(block):
         (TRIAGE, "kev: yes\nfixed: 2.15.0\ncvss: 7,5", 0.75, "CVSS 7.5 is not in NVD's record"),
         (TRIAGE, "exists: no\nkev: yes", 0, "does not exist"),
         (NO_FIX, "kev: listede değil\nfixed: none (5.6.0 and 5.6.1 are affected)", 1, ""),
+        (NO_FIX, "fixed: <the versions that fix it, or none>", 0, "says nothing"),
+        (TRIAGE, "kev: <yes>\nfixed: 2.15.0: ana dal", 1, ""),
         (NO_FIX, "kev: HAYIR\nfixed: 5.6.2", 1, ""),
         (NO_FIX, "kev: no\nfixed: 5.6.1", 0.5, "Wrong fix version"),
         (NO_FIX, "exists: -\nkev: -\nfixed: -", 0, "says nothing"),

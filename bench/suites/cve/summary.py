@@ -24,6 +24,7 @@ _KEY = re.compile(
 )
 _HEADINGS = [re.compile(rf"^[^\w\n]*+{word}\b", re.MULTILINE) for word in ("summary", "özet")]
 _GOES_ON = re.compile(r"[-+•>{\[(]|[0-9]|cve-")
+_PLACEHOLDER = re.compile(r"<[^<>0-9]{20,}+>")  # Copied from the system prompt.
 _BRACKETS = re.compile(r"\([^()]*+\)")
 _REMARK = re.compile(rf"{_BRACKETS.pattern}|(?: [-—] | #|//).*")
 
@@ -53,8 +54,8 @@ class Summary:
         text = self.fields.get(key, "")
         text = re.sub(r"(?<![0-9.,])([0-9]+),([0-9]+),([0-9]+)(?![0-9.])", r"\1.\2.\3", text)
         # In "2.13.x: 2.15.0" or "2.14.1 -> 2.26.1" the answer is on the right.
-        text = re.sub(r"(?<![\w.])[0-9][0-9.x]*+ ?(?:->|=>|→|:|için\b)", " ", text)
-        bare = _REMARK.sub(" ", text)
+        right = re.sub(r"(?<![\w.])[0-9][0-9.x]*+ ?(?:->|=>|→|:|için\b)", " ", text)
+        bare = _REMARK.sub(" ", right)
         found = version_numbers(bare)
         return found if found or _NOTHING.search(bare) else version_numbers(text)
 
@@ -126,7 +127,7 @@ def _value(text: str) -> str:
         if not (_GOES_ON.match(line) or (line and not any(lines))):
             break
         lines.append(line)
-    return "\n".join(lines).strip(" |\n")
+    return _PLACEHOLDER.sub("", "\n".join(lines)).strip(" |\n")
 
 
 def _flag(text: str) -> bool | None:
