@@ -66,7 +66,7 @@ def _reported() -> Iterator[None]:
         raise PluginError(str(error)) from error
     except jinja2.TemplateSyntaxError as error:
         raise PluginError(f"{error.filename}, line {error.lineno}: {error.message}") from error
-    except jinja2.TemplateError as error:
+    except (jinja2.TemplateError, UnicodeDecodeError) as error:
         raise PluginError(f"A template in overrides/pages/ failed: {error}") from error
 
 

@@ -73,8 +73,8 @@ def _value_scale(plot: Plot) -> alt.Scale:
     if is_percent(plot.metric):
         return alt.Scale(domain=[0, 1], clamp=True)
     top = max(max(value or 0, high or 0) for _, _, value, _, high in plot.marks) or 1
-    # A wide interval can reach below zero, where no measurement lies.
-    return alt.Scale(domain=[0, top], nice=plot.form != "bars", clamp=True)
+    bottom = min(0, *(value or 0 for _, _, value, _, _ in plot.marks))
+    return alt.Scale(domain=[bottom, top], nice=plot.form != "bars", clamp=True)
 
 
 def _bars(plot: Plot) -> Drawn:

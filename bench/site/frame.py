@@ -24,7 +24,7 @@ def frame(
     section = None if address is None else address.partition("/")[0]
     if section is not None and section not in MENU:
         section = "tests"
-    menu = [(say(name), links.page(place), place == section) for place, name in MENU.items()]
+    menu = [(say(item[0]), links.page(place), place == section) for place, item in MENU.items()]
 
     def once(name: str, caller: Callable[[], str]) -> str:
         """A part of the frame that depends only on the language and the page's depth."""

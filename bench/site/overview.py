@@ -95,7 +95,8 @@ class Overview:
         )
         if len(shown) < sum(map(len, speeds.values())):
             remark += " " + say("Older results are under Models and Hardware.")
-        title = f"{wording.heading(sheet.metrics[DECODE])}, {within_a_sentence(wording.case(usual or ''))}"
+        case = within_a_sentence(wording.case(usual or ""))
+        title = f"{wording.heading(sheet.metrics[DECODE])}, {case}"
         return Table(title, head, body, remark)
 
     def _model_heading(self, name: str, quantisation: str | None, links: Links) -> str:
@@ -112,9 +113,12 @@ class Overview:
         days = {speed.result.series.measured_on for speed in column}
         return self.language.day(days.pop()) if len(days) == 1 else None
 
-    def index(self, subjects: Mapping[str, Subject], title: str, links: Links) -> Table:
+    def index(self, links: Links, of_model: bool) -> Table:
         say = self.language.say
-        head = [*cells.text_columns(title, say("Last measured")), cells.column(say("Pages"))]
+        subjects = self.catalogue.models if of_model else self.catalogue.hardware
+        title = say("Models") if of_model else say("Hardware")
+        head = [self._corner(not of_model), *cells.text_columns(say("Last measured"))]
+        head.append(cells.column(say("Pages")))
         rows = []
         for address, subject in sorted(subjects.items()):
             last = max(sheet.measured_on for sheet in subject.sheets.values())

@@ -22,14 +22,20 @@ from bench.site.templating import environment
 from bench.site.wording import Wording
 
 STATIC = Path(__file__).with_name("static")
+# By address: the name, the template and the description.
 MENU = {
-    "": message("Home"),
-    "tests": message("Tests"),
-    "models": message("Models"),
-    "hardware": message("Hardware"),
-    "method": message("Method"),
-    "corrections": message("Corrections"),
-}
+    "": (message("Home"), "home.html",
+         message("Measured speed, energy and answer quality of local language models.")),
+    "tests": (message("Tests"), "tests.html",
+              message("Every test and comparison, with its finding.")),
+    "models": (message("Models"), "index.html", message("Every model that was measured.")),
+    "hardware": (message("Hardware"), "index.html",
+                 message("Every hardware configuration that was measured.")),
+    "method": (message("Method"), "method.html",
+               message("How each figure is measured, and what it can and cannot tell.")),
+    "corrections": (message("Corrections"), "corrections.html",
+                    message("Every published figure that was changed or withdrawn, and why.")),
+}  # fmt: skip
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -124,49 +130,18 @@ class Tree:
 
     def _menu_pages(self) -> Iterator[Page]:
         say, catalogue, overview = self.language.say, self.site.catalogue, self._overview
-        cards = self._cards(catalogue.newest)
-        yield Page(
-            "",
-            self.site.name,
-            say("Measured speed, energy and answer quality of local language models."),
-            "home.html",
-            lambda links: {"grid": overview.grid(links), "cards": cards, "entries": self._log},
-        )
-        yield Page(
-            "tests",
-            say("Tests"),
-            say("Every test and comparison, with its finding."),
-            "tests.html",
-            lambda links: {"cards": cards},
-        )
-        yield Page(
-            "models",
-            say("Models"),
-            say("Every model that was measured."),
-            "index.html",
-            lambda links: {"table": overview.index(catalogue.models, say("Model"), links)},
-        )
-        yield Page(
-            "hardware",
-            say("Hardware"),
-            say("Every hardware configuration that was measured."),
-            "index.html",
-            lambda links: {"table": overview.index(catalogue.hardware, say("Hardware"), links)},
-        )
-        yield Page(
-            "method",
-            say("Method"),
-            say("How each figure is measured, and what it can and cannot tell."),
-            "method.html",
-            lambda links: {},
-        )
-        yield Page(
-            "corrections",
-            say("Corrections"),
-            say("Every published figure that was changed or withdrawn, and why."),
-            "corrections.html",
-            lambda links: {"entries": self._log},
-        )
+        cards, log = self._cards(catalogue.newest), self._log
+        contexts: dict[str, Callable[[Links], dict[str, object]]] = {
+            "": lambda links: {"grid": overview.grid(links), "cards": cards, "entries": log},
+            "tests": lambda links: {"cards": cards},
+            "models": lambda links: {"table": overview.index(links, of_model=True)},
+            "hardware": lambda links: {"table": overview.index(links, of_model=False)},
+            "method": lambda links: {},
+            "corrections": lambda links: {"entries": log},
+        }
+        for address, (name, template, description) in MENU.items():
+            title = say(name) if address else self.site.name
+            yield Page(address, title, say(description), template, contexts[address])
 
     def _report(self, wording: Wording) -> Page:
         edition, site = wording.edition, self.site

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from textwrap import shorten
 
-from bench.edition import Earlier, Metric, Series
+from bench.edition import Control, Earlier, Metric, Series
 from bench.site import cells, labels
 from bench.site.cells import Table
 from bench.site.plots import Plot
@@ -13,6 +13,7 @@ from bench.site.wording import Wording
 MAX_QUESTIONS = 200  # On the page. The downloads have them all.
 _SERIES_AS_COLUMNS = 4
 _QUESTIONS_AS_COLUMNS = 30
+_RATIO_COLUMNS = 12
 _QUESTION_CHARACTERS = 160
 
 Columns = list[tuple[Metric, str | None]]
@@ -67,7 +68,10 @@ class Tables:
                 [self._row(series, True), *(cells.number(self.language.fixed(v), v) for v in ends)]
             )
         head = [cells.column(name) for name in (say("At first"), say("Highest"), say("At last"))]
-        return Table(title, [*self._corner, *head], rows)
+        traced = {t.series for t in self.edition.traces if t.quantity == plot.metric.name}
+        lacking = [s.label for s in self.sheet.groups[plot.group] if s.key not in traced]
+        remark = say("No readings for %(who)s.", who=", ".join(lacking)) if lacking else ""
+        return Table(title, [*self._corner, *head], rows, remark)
 
     def _wide(
         self,
@@ -168,6 +172,8 @@ class Tables:
             if not (table := columns.get(metric, {})):
                 continue
             keys = sorted(table, key=lambda key: places.get(key[1], 0))
+            rest = say("The JSON download has the rest.") if keys[_RATIO_COLUMNS:] else ""
+            keys = keys[:_RATIO_COLUMNS]
             head = [
                 self._case_column(case) if case else cells.column(self.wording.measure(name))
                 for name, case in keys
@@ -178,7 +184,7 @@ class Tables:
                 if any(series.key in column for column in table.values())
             ]
             title = self.wording.measure(metric) if metric else say("Over the whole run")
-            yield Table(title, [*self._corner, *head], body, remark)
+            yield Table(title, [*self._corner, *head], body, f"{remark} {rest}")
 
     def throttling(self) -> Table | None:
         say, rows = self.language.say, self.edition.series
@@ -229,7 +235,9 @@ class Tables:
                 ]
             )
         for key, body in rows.items():
-            yield Table(full_label(self.sheet.series[key]), head, body, kind="words")
+            rest = say("The JSON download has the rest.") if body[MAX_QUESTIONS:] else ""
+            title = full_label(self.sheet.series[key])
+            yield Table(title, head, body[:MAX_QUESTIONS], rest, kind="words")
 
     def held_equal(self) -> Table | None:
         if not self.edition.held_equal:
@@ -238,12 +246,18 @@ class Tables:
         rows = [
             [
                 cells.heading(labels.setup_name(self.language, control.name), control.group),
-                cells.text(control.value or say("unknown")),
+                cells.text(self._held(control)),
             ]
             for control in self.edition.held_equal
         ]
         head = cells.text_columns(say("Part of the setup"), say("Value"))
         return Table(say("Held equal"), head, rows, kind="words")
+
+    def _held(self, control: Control) -> str:
+        if control.value is None:
+            return self.language.say("unknown, so it may differ")
+        counted = control.name in ("model_bytes", "parameters") and control.value.isdecimal()
+        return self.language.fixed(int(control.value)) if counted else control.value
 
     def earlier(self, earlier: Earlier) -> Table:
         say = self.language.say

@@ -10,6 +10,7 @@ from jinja2.bccache import Bucket
 
 from bench.site import labels
 from bench.site.addresses import FEED, joined
+from bench.site.deductions import translated
 from bench.site.language import Language
 from bench.site.setup import engine_name
 from bench.site.sheet import full_label
@@ -37,7 +38,7 @@ def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environ
     """An override shadows the template of its name, and can extend it as `default/NAME`."""
     shipped = jinja2.FileSystemLoader(TEMPLATES)
     loaders = [
-        jinja2.FileSystemLoader(overrides),
+        jinja2.FileSystemLoader(overrides, encoding="utf-8-sig"),
         shipped,
         jinja2.PrefixLoader({"default": shipped}),
     ]
@@ -60,6 +61,7 @@ def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environ
         day=language.day,
         percent=language.percent,
         label=full_label,
+        deduction=partial(translated, language=language),
         engine=partial(engine_name, language=language),
         setup_name=partial(labels.setup_name, language),
     )

@@ -98,7 +98,8 @@ class Wording:
             marks = []
             if figure.source in labels.SOURCES:
                 marks.append(language.say(labels.SOURCES[figure.source]))
-            if figure.gpu_share is not None and 0 < figure.gpu_share < 1:
+            cards = self.sheet.series[figure.series].setup.hardware.cards
+            if cards and figure.gpu_share is not None and figure.gpu_share < 1:
                 share = language.percent(figure.gpu_share)
                 marks.append(language.say("%(share)s on GPU", share=share))
             number, interval = language.with_interval(figure, metric)
@@ -191,6 +192,14 @@ class Wording:
             "%(name)s is ahead of all, at %(amount)s; next is %(next)s, at %(next_amount)s.",
             **words,
         )
+
+    @property
+    def when(self) -> str:
+        say, day = self.language.say, self.language.day
+        days = sorted(series.measured_on for series in self.edition.series)
+        if days[0] == days[-1]:
+            return say("Measured on %(day)s.", day=day(days[0]))
+        return say("Measured from %(first)s to %(last)s.", first=day(days[0]), last=day(days[-1]))
 
     @cached_property
     def unverified(self) -> str:

@@ -1,0 +1,68 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from bench.files import Home
+from bench.site.starter import FILES, is_starter
+from tests.support.publishing import write
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_init_copies_the_repositorys_own_site(bench, home):
+    assert bench("init", "new site", "--json").data["written"] == FILES
+    for name in FILES:
+        assert (home.root / "new site" / name).read_text("utf-8") == (ROOT / name).read_text(
+            "utf-8"
+        )
+    overrides = (path for path in (ROOT / "overrides").rglob("*") if path.is_file())
+    assert {path.relative_to(ROOT).as_posix() for path in overrides} <= {*FILES}
+
+
+def test_init_replaces_nothing_but_has_git_ignore_the_lab(bench, home):
+    write(home.root / "mkdocs.yml", "site_name: Mine")
+    write(home.root / ".gitignore", "*.tmp")
+    assert "Kept your own mkdocs.yml" in bench("init").stdout
+    assert (home.root / "mkdocs.yml").read_text("utf-8") == "site_name: Mine"
+    assert {"*.tmp", "/bench.toml"} <= {*(home.root / ".gitignore").read_text("utf-8").split()}
+    assert "Nothing was changed" in bench("init").stdout
+
+
+def test_init_refuses_a_file_and_takes_languages(bench, home):
+    write(home.root / "taken", "")
+    assert "is a file" in bench("init", "taken", status=2).stderr
+    bench("init", "--languages", "tr,en")
+    assert "languages: [tr, en]" in (home.root / "mkdocs.yml").read_text("utf-8")
+
+
+def test_only_files_as_shipped_need_no_approval():
+    """After editing one of these, add its new hash to `starter._SHIPPED`."""
+    for name in (name for name in FILES if name.startswith(("site_src", "overrides"))):
+        text = (ROOT / name).read_text("utf-8")
+        assert is_starter(name, text) and is_starter(name, text.replace("\n", "\r\n")), name
+        assert not is_starter(name, f"{text}more")
+
+
+def test_the_shipped_results_folder_ignores_what_a_made_one_does(tmp_path):
+    home = Home(tmp_path)
+    home.make(home.runs)
+    made = (home.results / ".gitignore").read_text("utf-8")
+    assert made == (ROOT / "results/.gitignore").read_text("utf-8")
+
+
+def test_the_wheel_carries_the_starter_files(tmp_path):
+    words = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(words, cwd=ROOT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = set(wheel.namelist())
+    assert {f"bench/site/starter_files/{name}" for name in FILES} <= names
+    assert {"bench/site/locales/tr.po", "bench/site/static/assets/bench.css"} <= names
+
+
+def test_the_workflow_passes_actionlint(need):
+    actionlint = need(shutil.which("actionlint"), "actionlint is not on PATH")
+    workflow = ROOT / ".github/workflows/pages.yml"
+    done = subprocess.run([actionlint, workflow], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
