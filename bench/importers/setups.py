@@ -41,7 +41,7 @@ def recorded_setup(recorded: Mapping[str, str], rig: RigConfig | None) -> Setup:
         "CPU" if "cuda" in recorded else None,
     )
     number, commit = recorded.get("build_number"), recorded.get("build_commit")
-    version = f"b{number} ({commit})" if number and commit else commit
+    version = f"b{number}-{commit}" if number and commit else commit
     return Setup(
         hardware=_hardware(recorded, backend, rig or RigConfig()),
         engine=EngineInfo(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bench.privacy.hits import Hit, Verdict
 from bench.privacy.view import View
 
-_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = (  # 10/8, 192.168/16, 169.254/16, 172.16/12 and the tailnets' 100.64/10.
     rf"1(?<!\d1)(?:0\.{_OCTET}|92\.168|69\.254|72\.(?:1[6-9]|2\d|3[01])"
     rf"|00\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.{_OCTET}\.(?:{_OCTET}|x{{1,3}}\b|\*)"
@@ -17,14 +17,14 @@ _EVERYONES = r"(?:10\.0\.0\.0/8|172\.16\.0\.0/12|(?:192\.168|169\.254)\.0\.0/16|
 _EVERYONES += r"|169\.254\.169\.254|100\.100\.100\.100|fd00::/8|fc00::/7|fe80::/(?:10|64))(?!\d)"
 
 _OTHER_VERSIONS = r"(?:v?\d[\w.-]*[\s,]*(?:and|or|to|through|ve|ile|veya|[-–/])?\s+)*"
-_GAP = rf"[\s\"'`*:=(|]*(?:(?:is|was|from|of)\s+)?{_OTHER_VERSIONS}$"
+_GAP = rf"[\s\"'`*:=(|_-]*(?:(?:is|was|from|of)\s+)?{_OTHER_VERSIONS}$"
 _CALLED_A_VERSION = rf"(?<![a-z])(?:versions?|ver\.?|surum\w*|versiyon\w*){_GAP}|(?:\bv|\w==)$"
 _VERSION_BEFORE = (
     r"\b(?:releases?|builds?|firmware|drivers?|surucu\w*|v?bios|prior to|(?:earli|old|new)er than"
     r"|(?:fixed|patched|introduced)(?: in)?|before|(?:up|down)grad\w+ (?:\w+ )?(?:to|from)"
     r"|tensorrt|cudnn|cuda|cublas|curand|cufft|nccl|weblogic(?: server)?|oracle|derby|db2"
     rf"|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty){_GAP}"
-    r"|(?:[~<>]=\s?|\s<\s?|[≤≥^]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
+    r"|(?:[~<>]=\s?|\s<\s?|[≤≥]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
 )
 _VERSION_AFTER = (
     r"[`*]*(?:'\w+)?\s+(?:surum|versiyon|(?:and|or) (?:earlier|later|newer|older|below|above)"
@@ -35,7 +35,7 @@ _VERSION_AFTER = (
 _UNIT_AFTER = r"(?:,\d+)?\s*(?:ba?yte?|b\b|token|param|adet|tl\b|₺|lira|kisi|kez|ns\b|flop)"
 _ADDRESS_WORDS = (
     r"(?<![a-z])(?:ip(?:v4)?|inet|host\w*|addr\w*|adres\w*|[a-z]{0,8}server|sunucu\w*|gateway|dns"
-    r"|nas|subnet|v?lan|vpn|ping|ssh|scp|curl|wget|telnet|dial|tcp|udp|port\w{0,4}|proxy|listen\w*|bind"
+    r"|nas|rpc|subnet|v?lan|vpn|ping|ssh|scp|curl|wget|telnet|dial|tcp|udp|port\w{0,4}|proxy|listen\w*|bind"
     r"|connect\w*|baglan\w*|(?:un)?reach\w*|eris\w*|peer|client|node|machine|makine\w*|rig|box"
     r"|\w*met(?:er|re)\w*|plug|priz\w*|route\w*|via|uzerinden|down|timed out|refused)(?![a-z])"
 )
@@ -45,6 +45,10 @@ def find_addresses(view: View) -> Iterator[Hit]:
     for found in view.matches(_IPV4 + r"(?!\d)"):
         if verdict := _judge_ipv4(view, found):
             yield Hit(*found.span(), "address", verdict)
+    # As routers' pages pad them.
+    for found in view.matches(r"192\.168\.(?=0\d|\d+\.0\d)[0-2]\d\d\.[0-2]\d\d(?!\.?\d)"):
+        if not re.match(_UNIT_AFTER, view.after(found.end())):
+            yield Hit(*found.span(), "address", "worded")
     # As DHCP servers, clouds and file names write them.
     for found in view.matches(r"1(?<!\d1)(?:92|72|0|00)([-_])\d{1,3}\1\d{1,3}\1\d{1,3}(?!\d)"):
         dotted = found[0].replace(found[1], ".")
@@ -52,6 +56,16 @@ def find_addresses(view: View) -> Iterator[Hit]:
         if re.fullmatch(_IPV4, dotted) and (named or dotted.startswith("192.168.")):
             yield Hit(*found.span(), "address")
     yield from _find_ipv6(view)
+
+
+def find_outside_addresses(view: View) -> Iterator[Hit]:
+    """A public address is anybody's, unless the words say that it is the owner's."""
+    if "ip" in view.low or "adres" in view.low or "address" in view.low:
+        whose = r"\b(?:my|our|wan|public|external|home|static|dis|statik|ev)[ _](?:ip|add?res)"
+        whose += r"[a-z' ]{0,16}[:=]? ?`?"
+        for found in view.matches(rf"{whose}((?:{_OCTET}\.){{3}}{_OCTET})(?!\.?\d)"):
+            if ipaddress.IPv4Address(found[1]).is_global:
+                yield Hit(*found.span(1), "address", "worded")
 
 
 def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:

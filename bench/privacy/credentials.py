@@ -33,7 +33,7 @@ _ASSIGNED = (
 _NO_SECRET = (
     r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
     r"|none|null|true|false|empty|required|string|secret|password|ollama|lm-studio|not-needed"
-    r"|(?:sk-)?no-key.*|token|[a-z_ -]*(?:key|token|password|secret)[:?]? ?"
+    r"|(?:sk-)?no-key.*|(?:[a-z_ -]*[_ -])?(?:key|token|password|secret)[:?]? ?"
 )
 
 

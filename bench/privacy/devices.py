@@ -7,11 +7,11 @@ from bench.privacy.hits import Hit
 from bench.privacy.view import View
 
 _HEX = "[0-9a-f]"
-# Each starts at its first separator, which is quick to find; the number says how far that is in.
+# Each starts at its first separator, which is quick to find. BSD leaves leading zeros out.
 _MACS = (
-    (2, rf":(?<={_HEX}{{2}}:){_HEX}{{2}}(?::{_HEX}{{2}}){{4}}"),
-    (2, rf"-(?<={_HEX}{{2}}-){_HEX}{{2}}(?:-{_HEX}{{2}}){{4}}"),
-    (4, rf"\.(?<={_HEX}{{4}}\.){_HEX}{{4}}\.{_HEX}{{4}}"),
+    rf":(?<={_HEX}:){_HEX}{{1,2}}(?::{_HEX}{{1,2}}){{4}}",
+    rf"-(?<={_HEX}{{2}}-){_HEX}{{2}}(?:-{_HEX}{{2}}){{4}}",
+    rf"\.(?<={_HEX}{{4}}\.){_HEX}{{4}}\.{_HEX}{{4}}",
 )
 _GPU_ID = (
     rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
@@ -25,10 +25,11 @@ _LABELLED = (
 
 
 def find_devices(view: View) -> Iterator[Hit]:
-    for offset, pattern in _MACS:
+    for pattern in _MACS:
         for found in view.matches(pattern + r"(?![0-9a-z])"):
-            if _is_mac(view, found.start() - offset, found.end(), found[0][0]):
-                yield Hit(found.start() - offset, found.end(), "mac")
+            start = view.reach_back(found.start(), "0-9a-f")
+            if _is_mac(view, start, found.end(), found[0][0]):
+                yield Hit(start, found.end(), "mac")
     for found in view.matches(rf"x(?:(?<=\benx)|(?<=\bwlx))({_HEX}{{12}})\b"):
         yield Hit(*found.span(1), "mac")
     for found in view.matches(_GPU_ID + r"(?![0-9a-z])"):
@@ -56,5 +57,7 @@ def _is_mac(view: View, start: int, end: int, separator: str) -> bool:
     )
     is_example = re.fullmatch(r"0+|f+|aabbccddeeff|001122334455", value.replace(separator, ""))
     # Without a letter, 26-08-14-12-30-45 is a time and 1024.2048.4096 a list.
-    has_shape = separator == ":" or re.search("[a-f]", value)
+    has_shape = (separator == ":" and len(value) == 17) or re.search("[a-f]", value)
+    if len(value.partition(separator)[0]) > (4 if separator == "." else 2):
+        return False
     return view.starts_word(start) and bool(has_shape) and not (in_fingerprint or is_example)

@@ -83,7 +83,7 @@ def _find_suffixes(view: View) -> Iterator[Hit]:
         first = name.partition(".")[0]
         if first in STAND_INS and first not in ("server", "host") and name.count(".") == 1:
             continue
-        if re.fullmatch(r"[^\W\d]+[a-zçğıöşü]\.(?:[A-Z][a-z]+|HOME)", view.text[start:end]):
+        if re.fullmatch(r"[a-zçğıöşü]+\.[A-Z][a-z]+|[A-Z][a-z]\w+\.HOME", view.text[start:end]):
             continue  # A full stop with no space after it, or a constant.
         if found[1] and first not in ("self", "this"):
             yield Hit(start, end, "host")
@@ -95,7 +95,9 @@ def _find_suffixes(view: View) -> Iterator[Hit]:
         elif leading.endswith(("//", "@", "\\\\")) or re.match(r":\d{2,5}\b", after):
             yield Hit(start, end, "host")
         elif first not in _CODE_OWNERS and not re.search(r"(?<![*.])\.$", leading):
-            looks_like_code = "_" in name or len(first) == 1 or _in_code(view, start, end)
+            looks_like_code = (
+                "_" in name.split(".")[-2] or len(first) == 1 or _in_code(view, start, end)
+            )
             is_code = looks_like_code and not re.search(r"-|[a-z]\d", name)
             yield Hit(start, end, "host", "cleared" if is_code else "plain")
 
@@ -111,7 +113,7 @@ def _find_in_urls(view: View) -> Iterator[Hit]:
 
 
 def _find_logins(view: View) -> Iterator[Hit]:
-    for found in view.matches(r"@(?<=[\w\]]@)([^\W_][\w-]{0,62}(?:\.[\w-]{1,63}){0,8}|\[)"):
+    for found in view.matches(r"@(?<=[\w\]]@)(?!\w@)([^\W_][\w-]{0,62}(?:\.[\w-]{1,63}){0,8}|\[)"):
         at, end, host = found.start(), found.end(), found[1]
         start = view.reach_back(at, r"\w.+-")
         user = view.low[start:at].lstrip(".+-_")
@@ -149,7 +151,8 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
     )
     if is_reference or host in _AFTER_AT_IN_CODE or user in _METRICS or after.startswith("("):
         return None
-    if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before):
+    is_locale = re.fullmatch(r"[a-z]{2}_[A-Z]{2}", view.text[start:at])
+    if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before) or is_locale:
         return None
     is_prompt = re.match(r":[~/]| ~", after)
     return "cleared" if _in_code(view, start, end) and not is_prompt else "plain"
@@ -167,11 +170,14 @@ def _find_homes(view: View) -> Iterator[Hit]:
         )
         if is_absolute and not is_route and not is_disk:
             yield from _user(found[1].rstrip(".-"), found.start(1))
+    if "~" in view.low:
+        for found in view.matches(r"~(?<![\w~/]~)([a-z][a-z0-9_.-]{2,31})/"):
+            yield from _user(found[1], found.start(1))
 
 
 def _find_shares(view: View) -> Iterator[Hit]:
     name = r"[^\W_][\w.-]{0,63}"
-    for found in view.matches(rf"\\users\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"):
+    for found in view.matches(rf"\\(?:users|home)\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"):
         yield from _user(found[1].rstrip(".-"), found.start(1))
     # Twice as many backslashes before the host as after it, however often they were escaped.
     for found in view.matches(rf"\\(?<![\w\\:}})]\\)(\\{{1,7}})({name})(\\{{1,4}})[\w$]"):
@@ -185,7 +191,22 @@ def _user(name: str, start: int) -> Iterator[Hit]:
         yield Hit(start, start + len(name), "user")
 
 
-_HOST_CUES = ("host", "ssh", "ping", "lookup", "linux", "darwin", "dial", ":/", ":11434", "//")
+_HOST_CUES = (
+    "host",
+    "ssh",
+    "ping",
+    "lookup",
+    "linux",
+    "darwin",
+    "dial",
+    ":/",
+    ":11434",
+    "//",
+    "enotfound",
+    "shelly",
+    "tasmota",
+    "esp",
+)
 _NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w)"
 _NUMBERED = r"(?=[a-z]+-?\d|[a-z]+-[a-z])" + _NAME
 _NAMED_HOSTS = (
@@ -193,6 +214,9 @@ _NAMED_HOSTS = (
     rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = | ?\| )[\"'`]?{_NUMBERED}",
     rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = )[\"']{_NAME}[\"']",
     rf"(?:hostname: |resolve host(?:name|:) |_host=|--host[ =]|dial tcp:? (?:lookup )?){_NAME}",
+    rf"(?:unknownhostexception: |enotfound |unknown host:? (?=\S+$)){_NAME}",
+    rf"(?<!\S)//{_NAME}/\S{{1,200}} +/\S{{1,200}} +(?:cifs|smb)",
+    r"\b((?:shelly|tasmota|esp)[a-z0-9-]{0,24}[-_](?=[a-f]{0,11}\d)(?:[0-9a-f]{6}){1,2})\b",
     rf"\b(?:ssh|ping|nslookup) (?:-\w+ (?:\d+ )?){{0,4}}{_NUMBERED}",
     rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:[/~])){_NAME}",
     rf"(?<![\w./-]){_NAME}:11434\b",

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 from bench.files import MAX_FILE_BYTES
 from bench.privacy.scrub import Leak, Scrubber, leaks
-from bench.privacy.view import View, fold
+from bench.privacy.view import PATH_DATA, View, fold
 
 MAX_FINDINGS = 200
-BATCH_BYTES = 2**20
+BATCH_BYTES = 2**21
 
 _RAW_NAMES = {
-    "log": r".*\.log(?:\.\d+)?(?:\.gz)?",
-    "database": r".*\.(?:duckdb|sqlite3?|db|wal)(?:\.gz)?",
-    "configuration": r"bench\.toml",
+    "log": r"\.log(?:\.\d+)?(?:\.gz)?$",
+    "database": r"\.(?:duckdb|sqlite3?|db|wal)(?:\.gz)?$",
+    "configuration": r"/bench\.toml$",
 }
 _RAW_STARTS = {
     "database": rb"(?s).{8}DUCK|SQLite format 3",
@@ -47,8 +47,7 @@ def scan_folder(
     `stock` names the folders of the theme's and our own templates. A host that is called after one
     of their words is no finding where that word appears.
     """
-    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    named = {path.relative_to(folder): path for path in sorted(files, key=str) if not skip(path)}
+    named = {name: path for name, path in _files(str(folder)) if not skip(Path(path))}
     findings = _scan(named, scrubber)
     if any(finding.kind in ("host", "user") for finding in findings):
         lenient = _without_stock_words(scrubber, stock)
@@ -68,47 +67,77 @@ def locate(text: str, sources: Iterable[Path]) -> tuple[Path, int] | None:
     return None
 
 
-def _scan(files: dict[Path, Path], scrubber: Scrubber) -> list[Finding]:
+def _files(folder: str) -> list[tuple[str, str]]:
+    """Each file's relative and full path. As text, since making paths costs as much as reading."""
+    return sorted(
+        (f"{parent}/{name}"[len(folder) + 1 :].replace(os.sep, "/"), f"{parent}/{name}")
+        for parent, _, names in os.walk(folder)
+        for name in names
+    )
+
+
+def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
     names = list(files)
-    listing = "\n".join(name.as_posix().replace("\n", " ") for name in names)
+    listing = "\n".join(name.replace("\n", " ") for name in names)
     findings = [
-        Finding(names[leak.line - 1], 0, leak.kind, leak.text) for leak in _find(listing, scrubber)
+        Finding(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
+        for leak in _find(listing, scrubber)
     ]
-    # Pages repeat most of each other's tags, so each distinct piece is searched once, in batches.
-    # Only a batch that holds something is searched again, file by file, for the lines.
-    clean: set[bytes] = set()
-    batch: dict[Path, bytes] = {}
-    pieces: set[bytes] = set()
-    size = 0
-    for name in names:
-        content = _read(files[name])
-        if isinstance(content, str):
-            findings.append(Finding(name, 0, content, name.name))
-        else:
-            batch[name] = content
-            fresh = set(content.split(b"<")) - clean - pieces
-            pieces |= fresh
-            size += sum(map(len, fresh))
-        if size >= BATCH_BYTES or name is names[-1]:
-            if any(_find(_decode(b"<".join(pieces)), scrubber)):
-                findings += _with_lines(batch, scrubber)
-            else:
-                clean |= pieces
-            batch, pieces, size = {}, set(), 0
+    sieve = _Unseen()
+    for batch in _batches(files, findings):
+        # Only a batch that may hold something is searched again, file by file, for the lines.
+        if any(_find(sieve.new_text(batch.values()), scrubber)):
+            findings += _with_lines(batch, scrubber)
+            sieve = _Unseen()
         if len(findings) >= MAX_FINDINGS:
             break
     return findings[:MAX_FINDINGS]
 
 
+def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str, bytes]]:
+    batch: dict[str, bytes] = {}
+    size = 0
+    for name, path in files.items():
+        content = _read(path)
+        if isinstance(content, str):
+            refused.append(Finding(Path(name), 0, content, Path(name).name))
+            continue
+        batch[name] = content
+        size += len(content)
+        if size >= BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+class _Unseen:
+    """Pages repeat most of each other's tags and quoted strings. Each is searched only once.
+
+    No private value holds `<` or `"`, so cutting there loses none. It loses context, which only
+    ever speaks for a value's innocence.
+    """
+
+    def __init__(self) -> None:
+        self._tags: set[bytes] = set()
+        self._strings: set[bytes] = set()
+
+    def new_text(self, contents: Iterable[bytes]) -> str:
+        tags = set(b"<".join(contents).split(b"<")) - self._tags
+        self._tags |= tags
+        strings = set(re.sub(PATH_DATA.encode(), b"", b'"'.join(tags)).split(b'"')) - self._strings
+        self._strings |= strings
+        return _decode(b"\n".join(strings))
+
+
 def _find(text: str, scrubber: Scrubber) -> Iterator[Leak]:
-    return leaks(text, scrubber.hits(text, worded=False))
+    return leaks(text, scrubber.hits(text, worded=False, limit=MAX_FINDINGS))
 
 
-def _with_lines(batch: dict[Path, bytes], scrubber: Scrubber) -> list[Finding]:
+def _with_lines(batch: dict[str, bytes], scrubber: Scrubber) -> list[Finding]:
     findings: list[Finding] = []
     for name, content in batch.items():
         found = dict.fromkeys(_find(_decode(content), scrubber))
-        findings += [Finding(name, *leak) for leak in found]
+        findings += [Finding(Path(name), *leak) for leak in found]
         if len(findings) >= MAX_FINDINGS:
             break
     return findings
@@ -118,11 +147,11 @@ def _decode(content: bytes) -> str:
     return content.decode("utf-8", errors="replace")
 
 
-def _read(path: Path) -> bytes | str:
+def _read(path: str) -> bytes | str:
     """A file's text with its lines in place, or why no such file may be published."""
-    name = path.name.lower()
+    name = path.lower()
     for kind, pattern in _RAW_NAMES.items():
-        if re.fullmatch(pattern, name):
+        if re.search(pattern, name):
             return kind
     try:
         content = _unpacked(path)
@@ -138,18 +167,20 @@ def _read(path: Path) -> bytes | str:
     if b"\0" in content:
         # A picture's metadata is text. Its pixels, in short stretches, only look like text.
         return b" ".join(re.findall(rb"[ -~]{16,}", content))
-    if name.endswith(".json"):
+    if name.endswith(".json") and b"\\" in content:
         return re.sub(rb"\\(?:\\|[nrt])", _unescape, content)
-    if name.endswith(_MARKUP) and b"<code" in content:
-        return re.sub(rb"(?s)<code\b(?:[^<]++|<(?!/?code))*+", _without_highlighting, content)
+    if name.endswith(_MARKUP):
+        return re.sub(
+            rb"<code\b[^<]*+<(?=span|a )(?:[^<]++|<(?!/?code))*+", _without_highlighting, content
+        )
     return content
 
 
-def _unpacked(path: Path) -> bytes:
-    if path.suffix.lower() in (".gz", ".tgz", ".svgz"):
+def _unpacked(path: str) -> bytes:
+    if path.lower().endswith((".gz", ".tgz", ".svgz")):
         with gzip.open(path) as packed:
             return packed.read(MAX_FILE_BYTES + 1)
-    if path.suffix.lower() in (".zip", ".xlsx", ".docx", ".ods", ".odt"):
+    if path.lower().endswith((".zip", ".xlsx", ".docx", ".ods", ".odt")):
         content = bytearray()
         with zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
@@ -157,8 +188,8 @@ def _unpacked(path: Path) -> bytes:
                     room = max(0, MAX_FILE_BYTES + 1 - len(content))
                     content += f"{member.filename}\n".encode() + file.read(room) + b"\n"
         return bytes(content)
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 1)
+    with open(path, "rb") as file:  # noqa: PTH123
+        return file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
 
 
 def _unescape(found: re.Match[bytes]) -> bytes:

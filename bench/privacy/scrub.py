@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, get_args
 
-from bench.privacy.addresses import find_addresses
+from bench.privacy.addresses import find_addresses, find_outside_addresses
 from bench.privacy.credentials import find_assigned_credentials, find_credentials
 from bench.privacy.devices import find_devices, find_labelled_devices
 from bench.privacy.hits import Hit, Kind
@@ -22,7 +22,13 @@ _PLACEHOLDERS = {kind: f"[{kind}]" for kind in _KINDS} | {"log": "[log removed]"
 PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS.values())))
 
 _PLAIN_RULES = (find_addresses, find_hosts, find_devices, find_credentials, find_tracebacks)
-_WORDED_RULES = (find_named_hosts, find_labelled_devices, find_assigned_credentials, find_log_lines)
+_WORDED_RULES = (
+    find_outside_addresses,
+    find_named_hosts,
+    find_labelled_devices,
+    find_assigned_credentials,
+    find_log_lines,
+)
 
 
 class Replacement(NamedTuple):
@@ -85,10 +91,13 @@ class Scrubber:
     def find(self, text: str) -> list[Leak]:
         return list(leaks(text, self.hits(text)))
 
-    def hits(self, text: str, *, start: int = 0, worded: bool = True) -> list[Hit]:
+    def hits(
+        self, text: str, *, start: int = 0, worded: bool = True, limit: int | None = None
+    ) -> list[Hit]:
         """What must go from `start` on, in order and without overlaps.
 
-        Without `worded`, only what gives itself away whatever the words around it.
+        Without `worded`, only what gives itself away whatever the words around it. The search
+        ends at `limit` hits.
         """
         view = View(text)
         rules = _PLAIN_RULES + _WORDED_RULES if worded else _PLAIN_RULES
@@ -106,6 +115,8 @@ class Scrubber:
                 cleared.append(allowed)
             else:
                 private.append(hit._replace(start=begin, end=end))
+                if len(private) == limit:
+                    break
         merged = _merge(private)
         # What is cleared goes into git, so it must be on the page already. The round that finds
         # nothing more to hide sees the text as it will be published.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 MAX_ESCAPE_DEPTH = 4
+PATH_DATA = r"""d=(?<!\wd=)["']+[Mm][-+\d\s.,MmLlHhVvCcSsQqTtAaZze]*+(?=["'])"""
 _TURKISH = tuple(zip("ıçğöşüâîû", "icgosuaiu", strict=True))
 
 
@@ -39,7 +40,7 @@ def _backslash(found: re.Match[str]) -> str:
 # they are also how Windows paths look: `View.starts_word` and `View.reach_back` allow for them.
 _ESCAPES: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
     # Path data and embedded files are digits and letters by chance, and no text.
-    ("=", r"""d=(?<!\wd=)["']+[Mm][-+\d\s.,MmLlHhVvCcSsQqTtAaZze]*+(?=["'])""", lambda _: " "),
+    ("=", PATH_DATA, lambda _: " "),
     (";", r";base64,[A-Za-z0-9+/]{64,}", lambda _: " "),
     (
         "\\",
@@ -57,6 +58,7 @@ _ESCAPES: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
         _percent,
     ),
     ("[", r"\[\.\]", lambda _: "."),
+    ("㉿", "㉿", lambda _: "@"),  # Kali's prompt.
     # Combining marks (macOS writes ş as two characters), and characters that take no room.
     *((mark, mark, lambda _: "") for mark in "\u0306\u0307\u0308\u0327\xad\u200b\u200d\u2060"),
 )

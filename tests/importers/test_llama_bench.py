@@ -55,7 +55,7 @@ def test_samples_are_kept_and_give_an_interval(bench, home):
     assert (prefill["n"], prefill["source"]) == (2, "imported")
     assert prefill["high"] - prefill["value"] == pytest.approx(12.706 * 0.04114 / 2**0.5, rel=0.01)
     made = setup(home, run)
-    assert (made.imported_from, made.engine.version) == ("llama-bench", "b1 (3c585b3)")
+    assert (made.imported_from, made.engine.version) == ("llama-bench", "b1-3c585b3")
     assert (made.model.name, made.model.quantisation) == ("smollm2-135m-q8_0", "Q8_0")
     assert (made.hardware.cpu, made.hardware.placement) == ("AMD EPYC", "cpu")
     wanted = {"flash_attention": "off", "kv_cache_type": "f16", "threads": "1", "batch": "2048"}
@@ -100,7 +100,7 @@ def test_another_setting_is_another_run_even_one_we_do_not_know(bench, home):
 @pytest.mark.parametrize(
     ("changes", "used", "placement"),
     [
-        ({"gpu_info": "RX 7900 XTX (RADV NAVI31), AMD Radeon Graphics"}, ["RX 7900 XTX"], "declared"),
+        ({"gpu_info": "RX 6800 (RADV NAVI21), AMD Radeon Graphics"}, ["RX 6800"], "declared"),
         ({"gpu_info": "RTX 3090/RTX 4090"}, ["RTX 3090", "RTX 4090"], "declared"),
         ({"gpu_info": "RTX 3090, RTX 4090", "devices": "CUDA1"}, ["RTX 4090"], "declared"),
         ({"gpu_info": "RTX 3090, RTX 4090", "split_mode": "none"}, ["RTX 3090"], "declared"),
@@ -196,7 +196,7 @@ def test_a_pasted_console_gives_the_card_the_file_and_the_count(bench, home):
     )
     [run] = ids(bench, "post.txt", *DATE)
     made = setup(home, run)
-    assert (made.model.name, made.engine.version) == ("tiny-Q8_0", "b1 (3c585b3)")
+    assert (made.model.name, made.engine.version) == ("tiny-Q8_0", "b1-3c585b3")
     assert made.hardware.used[0].name == "NVIDIA GeForce RTX 4090"
     assert made.settings["flash_attention"] is None
     assert figures(bench, run)[PREFILL, "16"]["n"] == 3

@@ -17,7 +17,7 @@ allow = ["zirve"]
 
 [rigs.big]
 ssh = "-p 2222 -J okan@kapi -i /home/deniz/.ssh/id me@poyraz.karayel.com.tr"
-meter = {{ kind = "shelly", url = "http://81.4.4.9", user = "sayac", password = {{ env = "PLUG" }} }}
+meter = {{ kind = "shelly", url = "http://81.4.4.9", user = "sayac", password = {{ env = "PW" }} }}
 
 [rigs.zirve]
 [rigs.tavan]
@@ -46,7 +46,7 @@ search = "https://ara.evimiz.net"
 
 @pytest.fixture
 def scrubber(monkeypatch):
-    monkeypatch.setenv("PLUG", "elmaarmut")
+    monkeypatch.setenv("PW", "elmaarmut")
     config = Config.model_validate(tomllib.loads(LAB))
     return Scrubber(learn_names(config, ["usta@tezgah.local"], this_machine=False))
 

@@ -74,7 +74,8 @@ def test_logs_journals_and_databases_are_refused_under_any_name(scan, home):
 
 def test_drawings_pictures_and_the_sites_own_address_are_no_findings(scan):
     files = {
-        "index.html": '<link href="https://mertk.github.io/lab/a/"><path d="M1 10.5.3.2l192.168.1.1z"/>'
+        "index.html": '<link href="https://mertk.github.io/lab/a/">'
+        '<path d="M1 10.5.3.2l192.168.1.1z"/>'
         f'<img src="data:image/png;base64,{noise(90)}/lodos/{noise(9)}">',
         "style.css": "a{mask:url('data:image/svg+xml;utf8,<path d=%22M10.25.5.75 2z%22/>')}",
         "photo.jpg": random.Random(1).randbytes(2**21),

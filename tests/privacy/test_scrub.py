@@ -20,7 +20,7 @@ def test_a_leak_goes_and_its_sentence_stays(example):
     scrubber = Scrubber(NAMES)
     scrubbed = scrubber.scrub(example["text"])
     assert example["secret"].lower() not in scrubbed.lower()
-    assert example["keep"] in scrubbed or (scrubbed == "[log removed]")
+    assert example["keep"] in scrubbed or scrubbed == "[log removed]"
     assert scrubber.replaced
     assert not scrubber.undecided
 
@@ -62,6 +62,7 @@ def test_a_name_in_decomposed_letters_goes():
 
 
 UPPER = string.ascii_uppercase + string.digits
+PEM = "OPENSSH PRIVATE KEY"
 HEX = "0123456789abcdef"
 
 
@@ -78,8 +79,8 @@ HEX = "0123456789abcdef"
         ("use {} to log in", "AK" + "IA" + noise(16, UPPER)),
         ("use {} to log in", "AI" + "za" + noise(35)),
         ("use {} to log in", "ey" + f"J{noise(20)}.{noise(40)}.{noise(43)}"),
-        ("a\n{}\nb", "-----BEGIN OPENSSH PRIVATE" + f" KEY-----\n{noise(70)}\n{noise(9)}=\n-----END OPENSSH PRIVATE KEY-----"),
-        ("a\n{}", "-----BEGIN RSA PRIVATE" + f" KEY-----\n{noise(64)}\n{noise(63)}"),
+        ("a\n{}\nb", f"-----BEGIN {PEM}-----\n{noise(70)}\n{noise(9)}=\n-----END {PEM}-----"),
+        ("a\n{}", f"-----BEGIN {PEM}-----\n{noise(64)}\n{noise(63)}"),
         ("ssh-ed25519 {} laptop", "AAAAC3NzaC1" + noise(57)),
         ("-H 'Authorization: Bearer {}'", noise(24)),
         ("Authorization: Basic {}", noise(22) + "=="),
@@ -90,6 +91,7 @@ HEX = "0123456789abcdef"
         ('{{"api_key": "{}", "max_tokens": 4096}}', noise(12)),
         ("/ask?k=5&token={}&q=1", noise(18)),
         ("POSTGRES_PASSWORD={}", "kirmizielma"),
+        ("DB_PASS={}", "super" + "secret"),
         ("password: {}", "kirmizielma"),
         ("Şifre: {} olarak kaldı", "Elma." + noise(5) + "42"),
         ("the password is {}.", "elma" + "1907"),
