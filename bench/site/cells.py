@@ -1,6 +1,6 @@
 """Table cells as HTML. They are built here, not in a template, since a site has thousands."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
@@ -83,7 +83,7 @@ def figure(
     *,
     earlier: Figure | None = None,
     ranked: bool = False,
-    under: str = "",
+    under: Sequence[str] = (),
     href: str | None = None,
     unit: bool = False,
 ) -> str:
@@ -110,7 +110,7 @@ def figure(
         small = f"{tally} · {small}"
     tied = sheet.leaders.get(cell) if ranked else None
     if marks or under or tied:
-        notes = [small, *marks, escape(under), language.say("not separated") if tied else ""]
+        notes = [small, *marks, *map(escape, under), language.say("not separated") if tied else ""]
         small = "<br>".join(filter(None, notes))
     best = "" if tied is None else ' class="best"'
     small = small and f"<small>{small}</small>"

@@ -68,12 +68,12 @@ class Overview:
             (sheet, series), figure = rows[row_key][name]
             wording = self.wordings[sheet.edition.page]
             under = [] if figure.case == usual else [wording.case(figure.case or "")]
-            under += filter(None, [self._origin(series)])
+            under.append(self._origin(series))
             if not self._same_day(columns[name]):
                 under.append(self.language.day(series.measured_on))
             return cells.figure(
                 wording, series, sheet.metrics[DECODE], figure.case, ranked=name in ranked,
-                under=" · ".join(under), href=links.page(sheet.edition.page),
+                under=under, href=links.page(sheet.edition.page),
             )  # fmt: skip
 
         def speed_order(row_key: tuple[str, str | None]) -> list[float]:
@@ -186,7 +186,7 @@ class Overview:
             measure = wording.measure(lead.metric, lead.case)
             shown = cells.figure(
                 wording, series, sheet.metrics[lead.metric], lead.case, unit=True,
-                earlier=None if figures is None else lead, under=self._origin(series),
+                earlier=None if figures is None else lead, under=[self._origin(series)],
             )  # fmt: skip
         return _Row(
             name=cells.heading(name, detail, href=address and links.page(address)),

@@ -26,7 +26,7 @@ _SHIPPED = {
     ("overrides/main.html", "8f3d028d37db559d40ca4cb8cc9e7c1b"),
     ("overrides/404.html", "1aff410b725d59092ad692104bb2e074"),
     ("overrides/partials/header.html", "cd116c07c78955e94e2e86ad8445686f"),
-    ("overrides/assets/look.css", "bb1b5e4febb9e1eaba6a19341a01eb1f"),
+    ("overrides/assets/look.css", "5b8b8b9d9de46aa10cf34ba1848431cb"),
     ("overrides/assets/icon.svg", "970107792df4971438f5e6f9cf1dc16d"),
 }
 

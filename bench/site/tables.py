@@ -243,13 +243,13 @@ class Tables:
         if not self.edition.held_equal:
             return None
         say = self.language.say
-        rows = [
-            [
-                cells.heading(labels.setup_name(self.language, control.name), control.group),
-                cells.text(self._held(control)),
-            ]
-            for control in self.edition.held_equal
-        ]
+        held: dict[tuple[str, str | None], list[str]] = {}
+        for control in self.edition.held_equal:
+            name, value = labels.setup_name(self.language, control.name), self._held(control)
+            if control.name.startswith("setting.") and control.value is not None:
+                name, value = say("Settings"), f"{name}={value}"  # An engine may have thirty.
+            held.setdefault((name, control.group), []).append(value)
+        rows = [[cells.heading(*key), cells.text(" ".join(values))] for key, values in held.items()]
         head = cells.text_columns(say("Part of the setup"), say("Value"))
         return Table(say("Held equal"), head, rows, kind="words")
 
