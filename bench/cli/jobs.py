@@ -79,7 +79,9 @@ def carry_out(runner: JobRunner, as_json: bool, gate: dict[str, Any]) -> int:
         else:
             for run in runs:
                 print_run(home, run, measured[run.id])
-        passed = apply_gate(db, runs, runner.job.minimums, as_json=as_json, **gate)
+        passed = apply_gate(
+            db, runs, runner.job.minimums, as_json=as_json, measured=measured, **gate
+        )
 
     for error in runner.failures:
         say(f"error: {error}")

@@ -11,7 +11,8 @@ from bench.records import Figure, Metric
 from bench.store.database import RunInfo
 from bench.store.journal import is_running
 
-MOST_QUESTION_ROWS = 20
+MOST_CASE_ROWS = 200
+MOST_CAVEATS = 20
 
 _MARKS = {"stream": "*", "estimated": "~"}
 _LEGEND = {"*": "* by the stream's clock: the engine has no counter", "~": "~ estimated"}
@@ -59,7 +60,7 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
     text = number(figure.value, metric) + _MARKS.get(figure.source, "")
     if figure.low is not None and figure.high is not None:
         text += f" ({number(figure.low, metric)}-{number(figure.high, metric)})"
-    return f"{text} of {figure.n}" if metric.interval == "count" and metric.unit == "" else text
+    return f"{text} in {figure.n} answers" if metric.interval == "count" else text
 
 
 def print_legend(figures: Sequence[Figure]) -> None:
@@ -82,9 +83,9 @@ def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
         whole_run = figure.case in (None, "load")
         by_case.setdefault(None if whole_run else figure.case, {})[figure.metric] = figure
     overall = by_case.pop(None, {})
-    questions = [case for case in by_case if not str(case).startswith(GROUP)]
-    if len(questions) > MOST_QUESTION_ROWS and "score" in metrics:
-        by_case = {case: row for case, row in by_case.items() if case not in {*questions}}
+    groups = {case: row for case, row in by_case.items() if str(case).startswith(GROUP)}
+    if overall.keys() & {"score", "hit_at_k"} or len(by_case) > MOST_CASE_ROWS:
+        by_case = groups  # The failures are printed by the gate, and read in `bench review`.
 
     if by_case:
         shown = [m for m in metrics.values() if any(m.name in row for row in by_case.values())]
@@ -111,17 +112,17 @@ def _heading(metric: Metric) -> str:
 
 
 def _print_caveats(measured: Measured) -> None:
-    for gap in measured.gaps[:MOST_QUESTION_ROWS]:
+    for gap in measured.gaps[:MOST_CAVEATS]:
         out(f"Not averaged, case {gap.case}: {gap.samples} {gap.status.replace('_', ' ')}")
-    if len(measured.gaps) > MOST_QUESTION_ROWS:
-        out(f"Not averaged: {len(measured.gaps) - MOST_QUESTION_ROWS} more cases")
+    if len(measured.gaps) > MOST_CAVEATS:
+        out(f"Not averaged: {len(measured.gaps) - MOST_CAVEATS} more cases")
     offloaded = {
         figure.case: f"{figure.case or 'overall'} {figure.gpu_share:.0%}"
         for figure in measured.figures
         if figure.gpu_share and figure.gpu_share < 1
     }
     if offloaded:
-        out(f"Only partly on the GPU: {', '.join(list(offloaded.values())[:MOST_QUESTION_ROWS])}")
+        out(f"Only partly on the GPU: {', '.join(list(offloaded.values())[:MOST_CAVEATS])}")
     if measured.retries:
         out(f"Requests tried again: {measured.retries}")
     if measured.short_context:

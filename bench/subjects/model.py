@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from bench.config import Config, EngineConfig
 from bench.engines import locate, open_engine
+from bench.engines.address import base_url
 from bench.engines.base import DoesNotFit, Engine, Loaded
 from bench.errors import CouldNotFinish
 from bench.files import Home
@@ -107,15 +108,19 @@ def _too_short(request: Request, context: int | None) -> Exchange | None:
     return Exchange(outcome="beyond_context", error=error)
 
 
-def rig_of(engine: EngineConfig | None, config: Config) -> str | None:
+def _rig_of(engine: EngineConfig | None, config: Config, say: Callable[[str], None]) -> str | None:
     """An engine on this machine that names no rig has the one rig that can be this machine."""
     if engine and engine.rig:
         return engine.rig
-    if machine(engine.url if engine else None) != THIS_MACHINE:
-        return None
     elsewhere = {e.rig for e in config.engines.values() if machine(e.url) != THIS_MACHINE}
     here = [name for name, rig in config.rigs.items() if not rig.ssh and name not in elsewhere]
-    return here[0] if len(here) == 1 else None
+    if len(here) != 1:
+        return None
+    if engine is None or engine.url is None:
+        return here[0]
+    # A port on loopback may be a tunnel, whose far end must not get this machine's meter.
+    with open_rig(None, None, say) as rig:
+        return here[0] if rig.find_server(base_url(engine.url)) else None
 
 
 @contextmanager
@@ -129,7 +134,7 @@ def open_model(
 ) -> Iterator[ModelSubject]:
     """The model is checked and hashed, but not loaded. It is unloaded on the way out."""
     _, table = locate(engine, model, config)
-    rig_name = rig_of(table, config)
+    rig_name = _rig_of(table, config, say)
     with (
         open_rig(rig_name, config.rigs[rig_name] if rig_name else None, say) as rig,
         open_engine(

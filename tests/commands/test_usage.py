@@ -156,3 +156,8 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "bench", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not [name for name in ("pydantic", "duckdb", "httpx", "rich") if name in imports]
+
+
+def test_the_demo_never_approves_in_someones_own_folder(bench, home):
+    bench("init", "mine")
+    assert "Name a new folder" in bench("demo", "mine", status=2).stderr

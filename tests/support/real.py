@@ -44,6 +44,10 @@ def ollama():
     return _fetched(lambda: install.program("ollama", "ollama", "0.24.0", "cpu", print))
 
 
+def actionlint():
+    return _fetched(lambda: install.program("actionlint", "actionlint", "1.7.12", "h", print))
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
