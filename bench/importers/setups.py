@@ -107,7 +107,7 @@ def _hardware(recorded: Mapping[str, str], backend: str | None, rig: RigConfig) 
     is_cpu_build = backend and set(backend.split(",")) <= {"CPU", "BLAS"}
     if is_cpu_build or recorded.get("devices") == "none":
         used, placement = [], "cpu"
-    elif used and (recorded.get("n_gpu_layers") == "0" or recorded.get("n_cpu_moe", "0") != "0"):
+    elif used and _is_partly_elsewhere(recorded):
         placement = "partial"
     machine = declared(rig, Hardware(), Account(None, [], None))
     told = cpu or cards or machine.origin == "declared"
@@ -120,6 +120,12 @@ def _hardware(recorded: Mapping[str, str], backend: str | None, rig: RigConfig) 
             "placement": placement,
         }
     )
+
+
+def _is_partly_elsewhere(recorded: Mapping[str, str]) -> bool:
+    """On the CPU, or on other machines' cards."""
+    on_cpu = recorded.get("n_gpu_layers") == "0" or recorded.get("n_cpu_moe", "0") != "0"
+    return on_cpu or "rpc_servers" in recorded
 
 
 def _card(name: str) -> Gpu:

@@ -90,7 +90,7 @@ def _is_random(value: str) -> bool:
     """Some stretch of it is too long to be a word of an identifier."""
     longest = max(re.split(r"[_-]", value), key=len)
     is_mixed = not (value.islower() or value.isupper())
-    return len(set(longest)) > 1 and (len(longest) >= 20 or (len(longest) >= 10 and is_mixed))
+    return len(longest) >= 20 or (len(longest) >= 10 and is_mixed)
 
 
 def _is_secret(view: View, found: re.Match[str], value: str) -> bool:

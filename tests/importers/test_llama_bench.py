@@ -106,6 +106,7 @@ def test_another_setting_is_another_run_even_one_we_do_not_know(bench, home):
         ({"gpu_info": "RTX 3090, RTX 4090", "split_mode": "none"}, ["RTX 3090"], "declared"),
         ({"gpu_info": "RTX 3090, RTX 4090", "tensor_split": "0.00/1.00"}, ["RTX 4090"], "declared"),
         ({"gpu_info": "RTX 3090", "n_cpu_moe": 12}, ["RTX 3090"], "partial"),
+        ({"gpu_info": "RTX 3090", "rpc_servers": "10.0.0.2:50052"}, ["RTX 3090"], "partial"),
         ({"devices": "none"}, [], "cpu"),
         ({"gpu_info": ""}, [], "unknown"),
     ],

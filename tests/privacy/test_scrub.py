@@ -1,6 +1,7 @@
 import html
 import json
 import random
+import re
 import socket
 import string
 from urllib.parse import quote
@@ -154,9 +155,18 @@ def test_a_name_is_not_found_inside_a_word_or_a_hash():
     assert scrub(text, ["selin", "ali", "beef", "10.0.0.7"]) == text
 
 
-@pytest.mark.parametrize("text", ["Tried 10.3.0.26 again.", "10.240.128.200", "CUDA 10.0.1.5"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tried 10.3.0.26 again.",
+        "10.240.128.200",
+        "Moved the model from 10.12.0.4 to the new card",
+        "The request came from 10.20.0.8.",
+        "TensorRT-10.0.1.6.Linux.x86_64-gnu.tar.gz",
+    ],
+)
 def test_a_value_that_could_be_either_is_left_to_the_owner(text):
-    value = next(word for word in text.split() if word.startswith("10."))
+    value = re.search(r"10(\.\d+){3}", text)[0]
     unsure, hiding, allowing = Scrubber([]), Scrubber([value]), Scrubber([], [value])
     assert value not in unsure.scrub(text)
     assert (unsure.undecided, unsure.replaced) == ([value], [])
