@@ -119,7 +119,9 @@ class Wording:
         if not is_current or figure.metric == "mrr":
             return ""
         count = self.sheet.count(figure.series, figure.metric)
-        return f"{self.language.short(count[0], 2)}/{count[1]}" if count else ""
+        return (
+            f"{self.language.short(count[0], 2)}/{self.language.fixed(count[1])}" if count else ""
+        )
 
     @cached_property
     def summary(self) -> str:

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ from bench.records import End, Reading, now
 from bench.store.journal import Journal
 from tests.support import runs
 from tests.support.publishing import note, pages, write
+from tests.support.real import free_port
 from tests.support.sites import MKDOCS
 
 PAGE = "speed-rtx-3090"
@@ -19,9 +19,7 @@ PAGE = "speed-rtx-3090"
 @pytest.fixture
 def preview(site, tmp_path):
     """A running `mkdocs serve`. Gives a function that waits for a text on a page, and the log."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{free_port()}"
     log = tmp_path / "serve.txt"
 
     def wait_for(text, page=PAGE):

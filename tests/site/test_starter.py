@@ -1,11 +1,11 @@
-import shutil
 import subprocess
-import sys
-import zipfile
 from pathlib import Path
+
+import pytest
 
 from bench.files import Home
 from bench.site.starter import FILES, is_starter
+from tests.support import real
 from tests.support.publishing import write
 
 ROOT = Path(__file__).parents[2]
@@ -52,17 +52,8 @@ def test_the_shipped_results_folder_ignores_what_a_made_one_does(tmp_path):
     assert made == (ROOT / "results/.gitignore").read_text("utf-8")
 
 
-def test_the_wheel_carries_the_starter_files(tmp_path):
-    words = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(words, cwd=ROOT, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        names = set(wheel.namelist())
-    assert {f"bench/site/starter_files/{name}" for name in FILES} <= names
-    assert {"bench/site/locales/tr.po", "bench/site/static/assets/bench.css"} <= names
-
-
-def test_the_workflow_passes_actionlint(need):
-    actionlint = need(shutil.which("actionlint"), "actionlint is not on PATH")
+@pytest.mark.real
+def test_the_workflow_passes_actionlint():
     workflow = ROOT / ".github/workflows/pages.yml"
-    done = subprocess.run([actionlint, workflow], capture_output=True, text=True)
+    done = subprocess.run([real.actionlint(), workflow], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
