@@ -129,6 +129,8 @@ class Sheet:
         if not self.is_speed:
             for metric in self.overall:
                 chosen.setdefault(metric.name, None)
+                if metric.name == "wrong" and "hit_limit" in self.metrics:
+                    chosen.setdefault("hit_limit", None)  # Neither right nor wrong.
         return [(self.metrics[name], case) for name, case in chosen.items()][:MAX_KEY_FIGURES]
 
     def ranked(self, metric: Metric, case: str | None) -> list[Series]:

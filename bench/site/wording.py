@@ -37,7 +37,10 @@ class Wording:
 
     @cached_property
     def suite(self) -> str:
-        return labels.named(self.language, labels.SUITES, self.edition.suite).removeprefix("set-")
+        suite = self.edition.suite
+        if suite.startswith("set-"):
+            return self.language.say("Test set “%(name)s”", name=suite.removeprefix("set-"))
+        return labels.named(self.language, labels.SUITES, suite)
 
     @cached_property
     def title(self) -> str:
@@ -214,7 +217,11 @@ class Wording:
 
         def who(holds: Callable[[Series], object]) -> str:
             found = [full_label(series) for series in rows if holds(series)]
-            return say("all rows") if 1 < len(found) == len(rows) else self.language.listing(found)
+            return (
+                say("all of those below")
+                if 1 < len(found) == len(rows)
+                else self.language.listing(found)
+            )
 
         for program in dict.fromkeys(series.setup.imported_from for series in rows):
             if program:
