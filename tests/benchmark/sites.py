@@ -1,0 +1,141 @@
+"""The rows that build and serve sites."""
+
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import psutil
+
+from bench.files import Home
+from tests.benchmark import peers
+from tests.benchmark.labs import approved_site, git, plain_site
+from tests.benchmark.timing import MKDOCS, Contestant, Cost, NotDone, against, expect, race, tree_mb
+
+BUILD = [MKDOCS, "build", "--strict"]
+CHART = 'class="bench-chart"><svg'
+SERVE_WAIT_S = 300
+
+
+def built_pages(folder):
+    return len(list((folder / "site").rglob("index.html")))
+
+
+def _charts(home):
+    return home.published / "charts"
+
+
+def check_built(home, pages):
+    """Every approved page is there, and those of speed have their charts."""
+    names = [path.stem for path in home.published.glob("*.json") if path.stem != "index"]
+    expect("approved pages", len(names), pages)
+    for name in names:
+        html = (home.root / "site" / name / "index.html").read_text("utf-8")
+        if "<table" not in html or (name.startswith("speed") and CHART not in html):
+            raise NotDone(f"{name} was built without its table or charts")
+
+
+def _fresh_clone(folder, origin, pages, *, keep_charts=True):
+    def prepare():
+        shutil.rmtree(folder, ignore_errors=True)
+        git(folder.parent, "clone", origin, folder)
+        if not keep_charts:
+            shutil.rmtree(_charts(Home(folder)))
+
+    return Contestant(BUILD, folder, lambda _: check_built(Home(folder), pages), prepare)
+
+
+def _builds(work, origin, pages):
+    """Ours and plain Material with as many pages in all, and words for that."""
+    ours = _fresh_clone(work / "clone", origin, pages)
+    ours()
+    total, charts = built_pages(ours.folder), len(list(_charts(Home(origin)).iterdir()))
+    plain = plain_site(work / "plain", total)
+    theirs = Contestant(
+        BUILD,
+        plain,
+        lambda _: expect("plain pages", built_pages(plain), total),
+        lambda: shutil.rmtree(plain / "site", ignore_errors=True),
+    )
+    label = (
+        f"`mkdocs build` of a fresh clone: {pages} approved pages, {charts} charts; "
+        f"{total} pages with the model, hardware and index pages"
+    )
+    return {"bench": ours, "plain": theirs}, label, f"plain Material, {total} pages"
+
+
+def build300(work, quick):
+    pages = 6 if quick else 300
+    contestants, label, plain = _builds(work, approved_site(pages), pages)
+    costs = race(contestants, 1 if quick else 5)
+    yield against(label, costs["bench"], plain, costs["plain"], 1.5)
+
+
+def build30(work, quick):
+    pages, runs = (6, 20) if quick else (30, 1000)
+    origin = approved_site(pages)
+    contestants, label, plain = _builds(work, origin, pages)
+    contestants["asv"] = peers.asv_publish(work / "asv", runs)
+    contestants["drawing"] = _fresh_clone(work / "bare", origin, pages, keep_charts=False)
+    costs = race(contestants, 1 if quick else 5)
+    asv = f"`asv publish`, {runs:,} runs of {peers.ASV_METRICS} metrics"
+    yield against(label, costs["bench"], asv, costs["asv"], 0.5)
+    yield against("The same", costs["bench"], "ours, drawing every chart", costs["drawing"], 0.1)
+    yield against("The same", costs["bench"], plain, costs["plain"])
+
+
+@contextmanager
+def _serving(folder, source, address):
+    """Gives a contestant that edits `source`, and waits as a browser does for the new page."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host = f"127.0.0.1:{free.getsockname()[1]}"
+    client = httpx.Client(base_url=f"http://{host}", timeout=SERVE_WAIT_S, trust_env=False)
+    log = folder.with_suffix(".log")
+
+    def page_with(text):
+        deadline = time.monotonic() + SERVE_WAIT_S
+        while server.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.ConnectError):
+                if text in (html := client.get(address).text):
+                    return html
+            time.sleep(0.05)
+        raise NotDone(f"mkdocs serve never showed {text}:\n{log.read_text('utf-8')[-1500:]}")
+
+    def edit():
+        time.sleep(1)  # Whatever the last build set off must be over.
+        epoch = re.search(r"livereload\((\d+), (\d+)\)", page_with("livereload("))
+        marker = f"Edit {secrets.randbelow(10**9)}"
+        cpu_s, start = sum(server.cpu_times()[:4]), time.perf_counter()
+        with source.open("a", encoding="utf-8") as file:
+            file.write(f"\n{marker}.\n")
+        client.get(f"/livereload/{epoch[1]}/{epoch[2]}")
+        page_with(marker)
+        wall_s, cpu_s = time.perf_counter() - start, sum(server.cpu_times()[:4]) - cpu_s
+        return Cost(wall_s, cpu_s, tree_mb([server, *server.children(recursive=True)]))
+
+    with log.open("wb") as output, client:
+        command = [MKDOCS, "serve", "--dev-addr", host]
+        server = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
+        try:
+            yield edit
+        finally:
+            server.terminate()
+            server.wait()
+
+
+def reload(work, quick):
+    pages, page = 6 if quick else 30, "speed-rtx-3090"
+    origin = approved_site(pages)
+    contestants, _, plain = _builds(work, origin, pages)
+    home, other = Home(shutil.copytree(origin, work / "lab")), contestants["plain"].folder
+    with (
+        _serving(home.root, home.make(home.notes) / f"{page}.md", f"/{page}/") as ours,
+        _serving(other, other / "docs" / "index.md", "/") as theirs,
+    ):
+        costs = race({"bench": ours, "plain": theirs}, 1 if quick else 5)
+    label = f"A reload in `mkdocs serve` after editing a note, {pages} approved pages"
+    yield against(label, costs["bench"], plain, costs["plain"], 2)
