@@ -6,10 +6,11 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from bench.publish.drafts import drafts
 from bench.records import End, Reading, now
 from bench.store.journal import Journal
 from tests.support import runs
-from tests.support.publishing import note, pages, write
+from tests.support.publishing import note, write
 from tests.support.real import free_port
 from tests.support.sites import MKDOCS
 
@@ -47,7 +48,7 @@ def preview(site, tmp_path):
 def test_the_preview_follows_runs_notes_and_approvals(site, bench, preview):
     wait_for, log = preview
     run = runs.speed_run(site)
-    wait_for(f"bench approve {PAGE} --digest {pages(bench)[PAGE]['digest']}")
+    wait_for(f"bench approve {PAGE} --digest {drafts(site)[0].digest}")
     assert not (site.published / "charts").exists()
 
     note(site, PAGE, "It is {{ nonsense }} fast.")
