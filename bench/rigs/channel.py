@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from bench.errors import CouldNotFinish
+from bench.files import read_text
 
-SCRIPT = Path(__file__).with_name("probe.py")
+PROBE = Path(__file__).with_name("probe")
 SILENCE_S = 60.0
 CLOSE_S = 8.0  # Longer than the probe gives a server to stop.
 MAX_LINE_BYTES = 16 * 2**20
@@ -21,6 +22,21 @@ MAX_LINE_BYTES = 16 * 2**20
 # For ssh the first value wins. Host keys are checked as the owner's own configuration says.
 _SSH = ["ssh", "-T", "-o", "BatchMode=yes"]
 _SSH_DEFAULTS = ["ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"]
+# Each after those that it imports.
+_MODULES = ("__init__", "system", "processes", "cards", "servers", "weights", "keeper", "jobs")
+_LOADER = """
+for name, source in {sources!a}:
+    module = sys.modules["probe" if name == "__init__" else "probe." + name] = type(sys)(name)
+    module.__package__ = "probe"
+    exec(compile(source, name, "exec"), vars(module))
+module.main()
+"""
+
+
+def script() -> bytes:
+    """The probe's files as one program."""
+    sources = [(name, read_text(PROBE / f"{name}.py")) for name in _MODULES]
+    return _LOADER.format(sources=sources).encode()
 
 
 class ProbeError(CouldNotFinish):
@@ -39,15 +55,14 @@ class Channel:
     ) -> None:
         self._ssh = ssh
         self._replies: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self._unsent = b""
-        command = [sys.executable, "-P", str(SCRIPT)]
+        self._unsent = script()
+        start = f"import sys;exec(sys.stdin.buffer.read({len(self._unsent)}))"
+        command = [sys.executable, "-P", "-c", start]
         if ssh:
-            self._unsent = SCRIPT.read_bytes()
             options = [word for option in _SSH_DEFAULTS for word in ("-o", option)]
             options += ["-L", forward] if forward else ["-o", "ClearAllForwardings=yes"]
             # Double quotes and no special character: every login shell reads this alike.
-            start = f'python3 -I -c "import sys;exec(sys.stdin.buffer.read({len(self._unsent)}))"'
-            command = [*_SSH, *ssh[:-1], *options, "--", ssh[-1], start]
+            command = [*_SSH, *ssh[:-1], *options, "--", ssh[-1], f'python3 -I -c "{start}"']
         self._errors: IO[bytes] = log.open("a+b") if log else tempfile.TemporaryFile()  # noqa: SIM115
         self._errors_from = self._errors.tell()
         try:

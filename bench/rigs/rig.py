@@ -17,6 +17,7 @@ from bench.records import Hardware, ModelFile, Reading, digest, now
 from bench.rigs.channel import Channel, ProbeError
 from bench.rigs.hashes import hash_files
 from bench.rigs.placement import Account, Holding, declared, place
+from bench.rigs.probe.keeper import free_port
 
 if TYPE_CHECKING:
     from bench.rigs.meters import Meter
@@ -129,8 +130,6 @@ class Rig:
         port = there = self._ask("free_port")
         forward = None
         if self.remote:
-            from bench.rigs.probe import free_port
-
             port = free_port()
             forward = f"127.0.0.1:{port}:127.0.0.1:{there}"
         words = [word.replace("{port}", str(there)) for word in argv]

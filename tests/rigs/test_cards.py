@@ -5,7 +5,7 @@ import pytest
 
 from bench.config import RigConfig
 from bench.rigs import open_rig
-from bench.rigs.probe import drm_bytes
+from bench.rigs.probe.cards import drm_bytes
 from tests.support.cards import GIB, Nvidia
 
 ME = os.getpid()

@@ -8,7 +8,7 @@ import pytest
 from bench.config import MeterConfig
 from bench.errors import BenchError
 from bench.rigs.meters import check_meter, open_meter
-from bench.rigs.probe import free_port
+from bench.rigs.probe.keeper import free_port
 from tests.support.meter import meter
 
 SECRET = "s3cr&t pass"

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bench.rigs.probe import free_port
+from bench.rigs.probe.keeper import free_port
 from bench.store.journal import journal_path, read_journal
 from tests.support.cards import Nvidia
 from tests.support.meter import meter

@@ -16,8 +16,11 @@ import pytest
 
 from bench.config import RigConfig
 from bench.errors import BenchError
-from bench.rigs import open_rig, probe
-from bench.rigs.probe import Socket, Task, free_port
+from bench.rigs import open_rig
+from bench.rigs.probe import processes, servers
+from bench.rigs.probe.keeper import free_port
+from bench.rigs.probe.processes import Task
+from bench.rigs.probe.servers import Socket
 from tests.support.cards import GIB, Nvidia
 from tests.support.scripted import ScriptedEngine
 from tests.support.sshd import SSHD, eventually, listening, sshd
@@ -84,14 +87,16 @@ def test_an_engine_is_not_taken_for_whatever_listens_here_on_the_same_port(rig):
 
 def test_only_this_machines_addresses_are_its_own():
     interfaces = [one for found in psutil.net_if_addrs().values() for one in found]
-    assert all(probe.is_own(one.address) for one in interfaces if one.family == socket.AF_INET)
-    assert not probe.is_own("127.0.0.2")  # It is reached from 127.0.0.1, as another host would be.
+    assert all(servers.is_own(one.address) for one in interfaces if one.family == socket.AF_INET)
+    assert not servers.is_own(
+        "127.0.0.2"
+    )  # It is reached from 127.0.0.1, as another host would be.
 
 
 def test_an_engine_on_another_host_is_not_looked_for_here(monkeypatch):
-    monkeypatch.setattr(probe, "is_own", lambda address: False)
+    monkeypatch.setattr(servers, "is_own", lambda address: False)
     with ScriptedEngine() as engine:
-        assert probe.find(["192.0.2.7"], engine.port) == {"elsewhere": True}
+        assert servers.find(["192.0.2.7"], engine.port) == {"elsewhere": True}
 
 
 def test_an_ssh_tunnel_gets_no_hardware(rig, tmp_path, need):
@@ -134,7 +139,7 @@ def test_another_users_engine_is_known_by_its_account_and_port(port, others, exp
         **{pid: Task(1, 999, command.split()) for pid, command in others.items()},
     }
     listener = Socket("127.0.0.1", port, 0, True, 999, "1")
-    assert probe.other_users_engine(listener, table) == expected
+    assert servers.other_users_engine(listener, table) == expected
 
 
 def test_an_engine_in_a_container_is_found_through_its_published_port(rig, tmp_path):
@@ -153,10 +158,11 @@ def test_an_engine_in_a_container_is_found_through_its_published_port(rig, tmp_p
 def test_without_proc_a_known_engine_is_still_found(tmp_path, monkeypatch):
     port, program = free_port(), tmp_path / "llama-server"
     program.symlink_to(os.path.realpath(sys.executable))
-    monkeypatch.setattr(probe, "LINUX", False)
+    for module in (processes, servers):
+        monkeypatch.setattr(module, "LINUX", False)
     with running([program, *WEB_SERVER[1:-1], port], port) as process, ScriptedEngine() as other:
-        assert probe.find(["127.0.0.1"], port)["pid"] == process.pid
-        assert probe.find(["127.0.0.1"], other.port) == {}
+        assert servers.find(["127.0.0.1"], port)["pid"] == process.pid
+        assert servers.find(["127.0.0.1"], other.port) == {}
 
 
 def test_a_launched_server_is_reached_logged_and_stopped(table, tmp_path):

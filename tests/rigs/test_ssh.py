@@ -10,8 +10,8 @@ import pytest
 from bench.config import RigConfig
 from bench.errors import BenchError, CouldNotFinish
 from bench.rigs import open_rig
-from bench.rigs.channel import SCRIPT
-from bench.rigs.probe import free_port
+from bench.rigs.channel import PROBE
+from bench.rigs.probe.keeper import free_port
 from tests.support.cards import Nvidia
 from tests.support.scripted import ScriptedEngine
 from tests.support.sshd import SSHD, eventually, sshd
@@ -26,8 +26,9 @@ def ssh(tmp_path, cards, need, monkeypatch):
         yield words
 
 
-def test_the_probe_is_written_for_python_3_7():
-    tree = ast.parse(SCRIPT.read_text(encoding="utf-8"), feature_version=(3, 7))
+@pytest.mark.parametrize("file", sorted(PROBE.glob("*.py")), ids=lambda file: file.name)
+def test_the_probe_is_written_for_python_3_7(file):
+    tree = ast.parse(file.read_text(encoding="utf-8"), feature_version=(3, 7))
     imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert not any(name.startswith("bench") for name in imported)
 

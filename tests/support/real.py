@@ -7,7 +7,6 @@ bench("run", "speed", "--model", models()[0], "--lengths", "200")  # bench start
 
 import hashlib
 import os
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -20,6 +19,7 @@ from bench import net
 from bench.demo.model import demo_models
 from bench.engines import install
 from bench.errors import BenchError
+from bench.rigs.probe.keeper import free_port
 
 OLLAMA_MODELS = ["smol:q8_0", "smol:q4_0"]  # The files of `models()`, in the same order.
 
@@ -46,11 +46,6 @@ def ollama():
 
 def actionlint():
     return _fetched(lambda: install.program("actionlint", "actionlint", "1.7.12", "h", print))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

@@ -1,0 +1,239 @@
+"""The machine and its cards: what they are, what they draw, and who is on them."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from .processes import family, processes
+from .system import LINUX, SYSFS, Facts, first, link, listing, read, scaled
+
+VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
+THROTTLES = {"power_cap": 0x4, "hardware": 0x8, "thermal": 0x60, "power_brake": 0x80}
+PCIE_GENERATIONS = {"2.5": 1, "5": 2, "8": 3, "16": 4, "32": 5, "64": 6}
+# WSL shows neither the machine's cards nor the processes on them.
+SEES_ALL = sys.platform == "darwin" or (LINUX and "microsoft" not in os.uname().release.lower())
+
+
+class NvidiaCard:
+    def __init__(self, nvml: Any, index: int) -> None:
+        self.nvml = nvml
+        self.handle = nvml.nvmlDeviceGetHandleByIndex(index)
+        self.address = getattr(self.get("PciInfo"), "busId", "").lower()[-12:]
+        self.id = self.get("UUID") or self.address or f"nvidia-{index}"
+
+    def get(self, calls: str, *arguments: int) -> Any:
+        """The answer of the first of these calls that this card and driver support."""
+        for call in calls.split():
+            with suppress(self.nvml.NVMLError, AttributeError):
+                return getattr(self.nvml, "nvmlDeviceGet" + call)(self.handle, *arguments)
+        return None
+
+    def describe(self) -> Facts:
+        return {
+            "name": self.get("Name") or "NVIDIA GPU",
+            "memory_bytes": getattr(self.get("MemoryInfo"), "total", None),
+            "driver": self.nvml.nvmlSystemGetDriverVersion(),
+            "power_limit_w": scaled(self.get("EnforcedPowerLimit"), 1e-3),
+            "default_power_limit_w": scaled(self.get("PowerManagementDefaultLimit"), 1e-3),
+        }
+
+    def sample(self) -> Facts:
+        mask = self.get("CurrentClocksEventReasons CurrentClocksThrottleReasons")
+        return {
+            "watts": scaled(self.get("PowerUsage"), 1e-3),
+            "temperature_c": self.get("TemperatureV Temperature", 0),
+            "core_mhz": self.get("ClockInfo", 0),
+            "memory_mhz": self.get("ClockInfo", 2),
+            "memory_used_bytes": getattr(self.get("MemoryInfo"), "used", None),
+            "throttle": None if mask is None else [n for n in THROTTLES if mask & THROTTLES[n]],
+            "pcie_generation": self.get("CurrPcieLinkGeneration"),
+            "pcie_width": self.get("CurrPcieLinkWidth"),
+        }
+
+    def held_by(self, pids: set[int], running: Iterable[int]) -> Facts:
+        compute = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2")
+        vulkan = self.get("GraphicsRunningProcesses_v3 GraphicsRunningProcesses_v2")
+        listed = (compute or []) + (vulkan or [])
+        ours = {user.pid: user.usedGpuMemory for user in listed if user.pid in pids}
+        if ours:
+            return {"on": True, "bytes": None if None in ours.values() else sum(ours.values())}
+        # From inside a container, the driver's process ids may be the host's.
+        clear = SEES_ALL and compute is not None and {user.pid for user in listed} <= set(running)
+        return {"on": False if clear else None}
+
+
+class PciCard:
+    """A card as Linux shows it. Only AMD's driver offers all the sensors."""
+
+    def __init__(self, address: str) -> None:
+        self.id = self.address = address
+        self.folder = f"{SYSFS}/bus/pci/devices/{address}"
+        self.hwmon = "hwmon/" + "".join(listing(self.folder + "/hwmon")[:1])
+        self.driver = os.path.basename(link(self.folder + "/driver"))
+
+    def get(self, name: str) -> str:
+        return read(f"{self.folder}/{name}")
+
+    def sensor(self, name: str, factor: float) -> float | None:
+        return scaled(self.get(f"{self.hwmon}/{name}"), factor)
+
+    def name(self) -> str:
+        vendor, device, revision = (self.get(part)[2:] for part in ("vendor", "device", "revision"))
+        maker, share = VENDORS["0x" + vendor], os.path.dirname(SYSFS.rstrip("/")) + "/usr/share/"
+        name: str | None = self.get("product_name")
+        if maker == "AMD" and not name:
+            ids = read(share + "libdrm/amdgpu.ids")
+            name = first(f"^{device.upper()},\\s*{revision.upper()},(.+)", ids)
+        if not name:
+            ids = read(share + "hwdata/pci.ids") or read(share + "misc/pci.ids")
+            chip = first(f"^{vendor} .*\n(?:[\t#].*\n)*?\t{device} (.+)", ids) or ""
+            name = first(r"\[(.+)\]", chip) or chip or f"GPU {vendor}-{device}"
+        return name if name.startswith(maker) else f"{maker} {name}"
+
+    def describe(self) -> Facts:
+        version = read(f"{SYSFS}/module/{self.driver}/version") or os.uname().release.split("-")[0]
+        return {
+            "name": self.name(),
+            "memory_bytes": scaled(self.get("mem_info_vram_total")),
+            "driver": f"{self.driver} {version}" if self.driver else None,
+            "power_limit_w": self.sensor("power1_cap", 1e-6) or None,
+            "default_power_limit_w": self.sensor("power1_cap_default", 1e-6) or None,
+        }
+
+    def sample(self) -> Facts:
+        # A Radeon sits behind its own PCIe switch, whose inner link is always at full speed.
+        port = os.path.realpath(self.folder)
+        while read(os.path.dirname(port) + "/vendor") == "0x1002":
+            port = os.path.dirname(port)
+        speed = first(r"^(2\.5|\d+)", read(port + "/current_link_speed"))
+        return {
+            "watts": self.sensor("power1_average", 1e-6) or self.sensor("power1_input", 1e-6),
+            "temperature_c": self.sensor("temp1_input", 1e-3),
+            "core_mhz": self.sensor("freq1_input", 1e-6),
+            "memory_mhz": self.sensor("freq2_input", 1e-6),
+            "memory_used_bytes": scaled(self.get("mem_info_vram_used")),
+            "pcie_generation": PCIE_GENERATIONS.get(speed or ""),
+            "pcie_width": scaled(read(port + "/current_link_width")) if speed else None,
+        }
+
+    def held_by(self, pids: set[int], running: Iterable[int]) -> Facts:
+        held, clear = 0, self.driver != "nvidia"
+        for pid in pids:
+            files = listing(f"/proc/{pid}/fd")
+            opened = [fd for fd in files if link(f"/proc/{pid}/fd/{fd}").startswith("/dev/dri/")]
+            accounts = [drm_bytes(read(f"/proc/{pid}/fdinfo/{fd}"), self.id) for fd in opened]
+            held += max([self.rocm_bytes(pid), *(size or 0 for size in accounts)])
+            clear = clear and bool(files) and None not in accounts
+        return {"on": True, "bytes": held} if held else {"on": False if clear else None}
+
+    def rocm_bytes(self, pid: int) -> int:
+        kfd = SYSFS + "/class/kfd/kfd"
+        domain, bus, slot, function = (int(part, 16) for part in re.split("[:.]", self.address))
+        place = {f"domain {domain}", f"location_id {bus << 8 | slot << 3 | function}"}
+        for node in listing(kfd + "/topology/nodes"):
+            if place <= set(read(f"{kfd}/topology/nodes/{node}/properties").splitlines()):
+                gpu = read(f"{kfd}/topology/nodes/{node}/gpu_id")
+                return int(read(f"{kfd}/proc/{pid}/vram_{gpu}") or 0)
+        return 0
+
+
+def drm_bytes(fdinfo: str, address: str) -> int | None:
+    """What one open graphics device holds on this card; None if the kernel does not say."""
+    if first(r"^drm-pdev:(.+)", fdinfo) not in (address, None):
+        return 0
+    pools = re.findall(r"^drm-(?:memory|total)-(?!cycles)(\w+):\s*(\d+) ?(\w?)", fdinfo, re.M)
+    sizes = {pool: int(size) << 10 * " KMG".index(unit or " ") for pool, size, unit in pools}
+    return sum(sizes.values()) if sizes else None
+
+
+CARDS: list[NvidiaCard | PciCard] = []
+
+
+def nvidia_cards(source: str | None) -> list[NvidiaCard]:
+    import ctypes
+
+    try:
+        if sys.platform != "win32":
+            ctypes.CDLL("libnvidia-ml.so.1")  # Without a driver, pynvml is not worth its import.
+    except OSError:
+        return []
+    if source:
+        sys.modules["pynvml"] = type(sys)("pynvml")
+        exec(source, vars(sys.modules["pynvml"]))
+    import pynvml
+
+    cards = []
+    with suppress(pynvml.NVMLError):
+        pynvml.nvmlInit()
+        for index in range(pynvml.nvmlDeviceGetCount()):
+            with suppress(pynvml.NVMLError):
+                cards.append(NvidiaCard(pynvml, index))
+    return cards
+
+
+def inventory(pynvml_source: str | None = None) -> Facts:
+    import getpass
+
+    CARDS[:] = sorted(nvidia_cards(pynvml_source), key=lambda card: card.address)
+    for address in listing(SYSFS + "/bus/pci/devices"):
+        folder = f"{SYSFS}/bus/pci/devices/{address}"
+        if read(folder + "/class").startswith("0x03") and read(folder + "/vendor") in VENDORS:
+            card = PciCard(address)
+            if card.driver != "vfio-pci" and all(known.address != address for known in CARDS):
+                CARDS.append(card)
+    machine = linux_machine() if LINUX else other_machine()
+    machine["gpus"] += [dict(card.describe(), id=card.id) for card in CARDS]
+    names = [socket.gethostname()]
+    with suppress(KeyError, OSError):
+        names.append(getpass.getuser())
+    return {
+        "hardware": dict(machine, cpu_threads=os.cpu_count()),
+        "sees_all_cards": SEES_ALL,
+        "names": names,
+        "identity": read("/etc/machine-id") + names[0],
+    }
+
+
+def linux_machine() -> Facts:
+    system = first(r'^PRETTY_NAME="?([^"\n]+)', read("/etc/os-release")) or "Linux"
+    return {
+        "cpu": first(r"^(?:model name|Model)\s*:(.+)", read("/proc/cpuinfo")) or os.uname().machine,
+        "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+        "os": "{}, Linux {}".format(system, os.uname().release.split("-")[0]),
+        "gpus": [],
+    }
+
+
+def other_machine() -> Facts:
+    import platform
+    import subprocess
+
+    if platform.system() == "Darwin":
+        asked = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string", "hw.memsize"]
+        cpu, memory = subprocess.check_output(asked, encoding="utf-8").splitlines()
+        gpus = [{"name": cpu + " GPU", "id": "apple"}] if cpu.startswith("Apple") else []
+        system = "macOS " + platform.mac_ver()[0]
+        return {"cpu": cpu, "memory_bytes": int(memory), "os": system, "gpus": gpus}
+    system = platform.system() + " " + platform.release()
+    machine: Facts = {"cpu": platform.processor() or None, "os": system, "gpus": []}
+    with suppress(ImportError):
+        import psutil
+
+        machine["memory_bytes"] = psutil.virtual_memory().total
+    return machine
+
+
+def sample(devices: list[str]) -> list[Facts]:
+    return [dict(card.sample(), device=card.id) for card in CARDS if card.id in devices]
+
+
+def holdings(pid: int) -> Facts:
+    """By card: whether this process and its children are on it (None if unseen), and how much."""
+    table = processes() if CARDS else {}
+    return {card.id: card.held_by(family(pid, table), table) for card in CARDS}

@@ -1,0 +1,26 @@
+"""The questions that the probe answers."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any
+
+from .cards import holdings, inventory, sample
+from .keeper import free_port, keep
+from .servers import find
+from .system import emit
+from .weights import sha256, weights
+
+
+def main() -> None:
+    jobs: list[Any] = [inventory, sample, holdings, find, weights, sha256, free_port, keep]
+    by_name = {job.__name__: job for job in jobs}
+    for line in sys.stdin.buffer:
+        name, arguments = json.loads(line)
+        try:
+            emit(answer=by_name[name](**arguments))
+        except BrokenPipeError:
+            return
+        except Exception as error:
+            emit(error=getattr(error, "strerror", None) or repr(error))
