@@ -57,11 +57,14 @@ def machine(address: str | None) -> str:
 
 
 def _in_the_lab(host: str) -> bool:
+    if host.endswith((".lan", ".local", ".home.arpa", ".internal")):
+        return True
     try:
         found = socket.getaddrinfo(host, None)
     except (OSError, UnicodeError):
-        return "." not in host or host.endswith((".lan", ".local", ".home.arpa", ".internal"))
-    return not any(ipaddress.ip_address(address[0]).is_global for *_, address in found)
+        return "." not in host
+    # One private address is enough: with IPv6, a machine at home also has a public one.
+    return not all(ipaddress.ip_address(address[0]).is_global for *_, address in found)
 
 
 def uses_proxy(url: str) -> bool:
@@ -75,7 +78,13 @@ def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
     # Loading the system's certificates is slow, so plain HTTP gets a context that trusts none.
     secure = url.startswith("https:") or proxied or options.get("follow_redirects")
     context = ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)
+    try:
+        return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise BenchError(
+            "The proxy in the environment is not an HTTP one. Correct or unset ALL_PROXY, "
+            "HTTPS_PROXY and HTTP_PROXY."
+        ) from error
 
 
 def retry_after_s(response: httpx.Response) -> float | None:

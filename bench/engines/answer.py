@@ -122,6 +122,7 @@ class Answer:
         self.error: str | None = None
         self.error_status: int | None = None
         self.streamed = True
+        self.over = False  # The protocol's last line has come.
         self.text: list[str] = []
         self.thinking: list[str] = []
         self._text_times: list[float] = []

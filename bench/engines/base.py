@@ -1,6 +1,6 @@
 """What the rest of the package may ask of a model server, and what a server needs of its rig."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +8,6 @@ from typing import Protocol
 
 from bench.errors import CouldNotFinish
 from bench.records import EngineInfo, Exchange, Hardware, ModelFile, ModelInfo, Request
-
-DEFAULT_CONTEXT = 4096  # For a request that comes before any load, and names no context.
 
 
 class DoesNotFit(CouldNotFinish):
@@ -70,6 +68,10 @@ class Engine(Protocol):
     """
 
     @property
+    def known_unloaded(self) -> bool:
+        """Whether its version and weights are as well known before a load as after one."""
+
+    @property
     def info(self) -> EngineInfo: ...
 
     @property
@@ -91,18 +93,4 @@ class Engine(Protocol):
         """
 
     def chat(self, request: Request) -> Exchange:
-        """One try. A failure is an outcome; only an answer from another model is an exception."""
-
-    def count_tokens(self, text: str) -> int | None:
-        """None where the engine has no tokenizer to ask."""
-
-
-def failure_of(load: Callable[[], object]) -> Exchange | None:
-    """For a load in the course of a chat, where a failure is an outcome."""
-    try:
-        load()
-    except DoesNotFit as error:
-        return Exchange(outcome="out_of_memory", error=str(error))
-    except CouldNotFinish as error:
-        return Exchange(outcome="failed", error=str(error), fault="down")
-    return None
+        """One try, after `load`. A failure is an outcome, but another model's answer is raised."""

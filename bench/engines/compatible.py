@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from bench.engines import identity
-from bench.engines.answer import call_arguments, dig, objects_at, text_at, tool_schemas
+from bench.engines.answer import call_arguments, count, dig, objects_at, text_at, tool_schemas
 from bench.engines.base import Loaded, Process
 from bench.engines.dialects import GENERIC, Dialect, Entry, Facts
 from bench.engines.events import EventAnswer
@@ -17,6 +17,10 @@ from bench.engines.server import Server
 from bench.engines.settings import ALWAYS_LISTED, checked
 from bench.errors import BenchError
 from bench.records import Exchange, Message, ModelFile, Request
+
+# A reply also ends at "length" when the context is full. Nearly a chunk for each token that was
+# allowed shows that it did not.
+CHUNKS_AT_THE_LIMIT = 0.9
 
 _NOT_IN_OPENAI = ("top_k", "min_p", "repeat_penalty", "chat_template_kwargs")
 
@@ -53,6 +57,7 @@ class Chat:
         """The first name is asked for. The server may answer under any of them."""
         self._server, self._dialect, self._names = server, dialect, names
         self._refused: tuple[str, ...] = ()
+        self._counts_unstreamed = True
         self.tokenizer_prefix = ""
         server.reuse_connections = dialect.reuse_connections
 
@@ -65,14 +70,35 @@ class Chat:
             self._refused = _NOT_IN_OPENAI
             return self.ask(request, path)
         identity.check_answered_by(answer.model, self._names, self._server.address)
-        if exchange.thinking and exchange.thinking_tokens is None and exchange.error is None:
-            tokens = self.count_tokens(exchange.thinking)
-            if tokens is not None:
-                tokens = min(tokens, exchange.output_tokens or tokens)
-                return exchange.model_copy(update={"thinking_tokens": tokens})
-        return exchange
+        if exchange.error is not None:
+            return exchange
+        counts: dict[str, int | None] = {}
+        if request.timed and exchange.output_tokens is None and exchange.outcome == "limit":
+            limit = request.sampling.max_tokens
+            reached = exchange.chunks >= CHUNKS_AT_THE_LIMIT * limit
+            counts["output_tokens"] = limit if reached else None
+        if request.timed and exchange.prompt_tokens is None:
+            counts["prompt_tokens"] = self._count_prompt(request, path)
+        if exchange.thinking and exchange.thinking_tokens is None:
+            tokens = self._count_tokens(exchange.thinking)
+            counts["thinking_tokens"] = tokens and min(tokens, exchange.output_tokens or tokens)
+        return exchange.model_copy(update=counts) if counts else exchange
 
-    def count_tokens(self, text: str) -> int | None:
+    def _count_prompt(self, request: Request, path: str) -> int | None:
+        """Some servers, such as llama-cpp-python, count only in a reply that is not streamed."""
+        if not self._counts_unstreamed:
+            return None
+        body = self._body(request) | {"stream": False, "max_tokens": 1}
+        del body["stream_options"]
+        try:
+            reply = self._server.ask(path, body, wait_s=self._server.load_s)
+        except BenchError:
+            return None
+        tokens = count(dig(reply, "usage", "prompt_tokens"))
+        self._counts_unstreamed = bool(tokens)
+        return tokens
+
+    def _count_tokens(self, text: str) -> int | None:
         if self._dialect.tokenizer is None:
             return None
         path, field, options = self._dialect.tokenizer
@@ -133,6 +159,8 @@ def _message(message: Message) -> dict[str, Any]:
 
 
 class Outside:
+    known_unloaded = True
+
     def __init__(self, server: Server, order: identity.Order, dialect: Dialect, entry: Entry):
         self._server, self._order, self._dialect, self._entry = server, order, dialect, entry
         self._name: str = entry["id"]
@@ -183,9 +211,6 @@ class Outside:
 
     def chat(self, request: Request) -> Exchange:
         return self._chat.ask(request)
-
-    def count_tokens(self, text: str) -> int | None:
-        return self._chat.count_tokens(text)
 
     def close(self) -> None:
         """Unloading would leave the owner's server with nothing to answer with."""

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from bench import net
 from bench.config import EngineConfig, arguments
 from bench.engines import hub, identity, llama_cpp
 from bench.engines.answer import OUT_OF_MEMORY
-from bench.engines.base import DEFAULT_CONTEXT, DoesNotFit, Host, Loaded, Process, failure_of
+from bench.engines.base import DoesNotFit, Host, Loaded, Process
 from bench.engines.compatible import Chat, choose, entries, unapplied
 from bench.engines.dialects import LLAMA_CPP
 from bench.engines.server import Server
@@ -26,6 +26,7 @@ from bench.files import Home
 from bench.records import EngineInfo, Exchange, Request, new_id
 
 ANSWER_WAIT_S = 60.0
+LISTEN_WAIT_S = 180.0
 MAX_LOG_BYTES = 4 * 2**20
 
 
@@ -101,6 +102,8 @@ def _weights(order: identity.Order) -> tuple[str, str | None]:
 
 
 class Embedded:
+    known_unloaded = True
+
     def __init__(self, order: identity.Order, home: Home) -> None:
         self._order, self._home = order, home
         chosen = checked(
@@ -130,7 +133,7 @@ class Embedded:
         self._running = ExitStack()
         self._own_flags: list[str] | None = None
         self._loaded: Loaded | None = None
-        self._context = DEFAULT_CONTEXT
+        self._context = 0
 
     def load(self, context_tokens: int) -> Loaded:
         context = min(context_tokens, self.model.context_tokens or context_tokens)
@@ -147,18 +150,13 @@ class Embedded:
         return self._loaded
 
     def chat(self, request: Request) -> Exchange:
-        # Also starts the server again if it died under the last request.
-        context = self._context if self._loaded else request.context_tokens or DEFAULT_CONTEXT
-        exchange = failure_of(lambda: self.load(context)) or self._chat.ask(request)
-        if exchange.fault and self._loaded and (cause := _out_of_memory(self._log)):
+        exchange = self._chat.ask(request)
+        if exchange.fault and (cause := _out_of_memory(self._log)):
             self.close()
             return exchange.model_copy(
                 update={"outcome": "out_of_memory", "error": cause, "fault": None}
             )
         return exchange
-
-    def count_tokens(self, text: str) -> int | None:
-        return self._chat.count_tokens(text) if self._loaded else None
 
     def close(self) -> None:
         self._loaded = self.process = None
@@ -191,7 +189,7 @@ class Embedded:
         started = time.perf_counter()
         process = self._running.enter_context(self._order.host.launch(argv, self._log))
         server = self._running.enter_context(closing(Server(process.url, self._order.table)))
-        self._wait_until_ready(process, server.load_s)
+        self._wait_until_ready(process, server)
         took = time.perf_counter() - started
         self.process = process
 
@@ -216,19 +214,20 @@ class Embedded:
             took, facts.context_tokens, report.gpu_share, report.backend, settings, report.gpu_names
         )
 
-    def _wait_until_ready(self, process: Process, wait_s: float) -> None:
-        deadline = time.monotonic() + wait_s
+    def _wait_until_ready(self, process: Process, server: Server) -> None:
+        # It listens before it reads the model, so only a server that has answered gets long.
+        started, wait_s = time.monotonic(), min(LISTEN_WAIT_S, server.load_s)
         with net.client(process.url, timeout=5) as client:
             while process.alive():
-                if time.monotonic() > deadline:
-                    raise CouldNotFinish(
-                        f"llama-server was not ready after {wait_s:.0f} s. See {self._log}."
-                    )
-                try:
+                with suppress(httpx.TransportError):
                     if client.get(f"{process.url}/health").status_code != 503:
                         return
-                except httpx.TransportError:
-                    pass  # It is not listening yet.
+                    wait_s = server.load_s
+                if time.monotonic() > started + wait_s:
+                    hint = ", and allow TCP forwarding in the rig's sshd" * self._order.host.remote
+                    raise CouldNotFinish(
+                        f"llama-server was not ready after {wait_s:.0f} s. See {self._log}{hint}."
+                    )
                 time.sleep(0.02)
         self._running.close()  # The log is complete only now.
         if cause := _out_of_memory(self._log):

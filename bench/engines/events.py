@@ -26,7 +26,8 @@ class EventAnswer(Answer):
             return self.fail(error_message(json.loads(line[6:])))
         else:
             return None
-        if not data or data == b"[DONE]":
+        self.over = data == b"[DONE]"
+        if not data or self.over:
             return None
         record = json.loads(data.decode(errors="replace"))
         if record.get("error") or record.get("object") == "error":

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,33 +27,19 @@ def cache_folder() -> Path:
 
 def llama_server(say: Say, gpus: Sequence[Gpu] = ()) -> Path:
     """The pinned llama-server, in the best build for these cards. Installed on first use."""
-    accelerated = _gpu_builds(gpus)
-    # One that is installed comes first, so that later runs need no network.
-    accelerated.sort(key=lambda build: not _marker("llama.cpp", LLAMA_CPP_BUILD, build).exists())
-    for build in accelerated:
-        with suppress(NoSuchBuild):
-            return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, build, say)
-    if accelerated:
-        say("No GPU build of llama.cpp suits this machine. To use the GPU, put your own on PATH.")
+    # NVML gives these ids, so the driver is there. CUDA 13 has dropped cards such as the P40.
+    if any((gpu.id or "").startswith("GPU-") for gpu in gpus):
+        try:
+            return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, "cuda12", say)
+        except NoSuchBuild:
+            say("No CUDA build of llama.cpp suits this machine, so Vulkan is tried.")
+    # Whatever its name says, this build has Vulkan on Linux and Windows, and Metal on Apple chips.
     return program("llama-server", "llama.cpp", LLAMA_CPP_BUILD, "cpu", say)
 
 
-def _gpu_builds(gpus: Sequence[Gpu]) -> list[str]:
-    """The beginnings of build names, best first."""
-    if sys.platform == "darwin":
-        return ["mps"]
-    # Only NVIDIA's driver lets a CUDA build be solved, so any card may try it first.
-    return ["cuda", "vulkan"] if gpus else []
-
-
-def _marker(package: str, version: str, build: str) -> Path:
-    """Written last, so that an interrupted installation is never taken for a finished one."""
-    return cache_folder() / "engines" / f"{package}-{version}-{build}" / "installed"
-
-
 def program(name: str, package: str, version: str, build: str, say: Say) -> Path:
-    finished = _marker(package, version, build)
-    prefix = finished.parent
+    prefix = cache_folder() / "engines" / f"{package}-{version}-{build}"
+    finished = prefix / "installed"  # Written last: an interrupted installation is done again.
     if not finished.exists():
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{prefix}.lock"):

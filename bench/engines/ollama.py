@@ -21,7 +21,7 @@ from bench.engines.answer import (
     text_at,
     tool_schemas,
 )
-from bench.engines.base import DEFAULT_CONTEXT, Loaded, failure_of
+from bench.engines.base import Loaded
 from bench.engines.server import Rejected, Server
 from bench.engines.settings import (
     ALWAYS_LISTED,
@@ -50,6 +50,7 @@ _SERVER_WIDE = (
 # Longer than any pause in a run, yet the card is freed if bench is killed.
 KEEP_ALIVE = "30m"
 UNLOAD_WAIT_S = 10.0
+_NOT_OFFERED = (403, 404, 405, 501)
 # Ollama gives up on the 32nd equal token. Its thinking parser may hold back the last few.
 LOOP_CHUNKS = 25
 
@@ -79,7 +80,7 @@ class OllamaAnswer(Answer):
                 name = text_at(call, "function", "name") or ""
                 self.add_call(object(), text_at(call, "id") or "", name, arguments, at)
         if record.get("done"):
-            self.closing = record
+            self.closing, self.over = record, True
             self.model = text_at(record, "model")
             self.outcome = "limit" if record.get("done_reason") == "length" else "stop"
             if record.get("done_reason") in ("load", "unload"):
@@ -122,7 +123,7 @@ def version(server: Server) -> str | None:
 
 
 def _listed(server: Server, path: str) -> list[dict[str, Any]]:
-    return objects_at(server.ask(path), "models")
+    return objects_at(server.probe(path), "models")
 
 
 def _same(name: str, other: str | None) -> bool:
@@ -130,6 +131,10 @@ def _same(name: str, other: str | None) -> bool:
 
 
 class Ollama:
+    """A gateway in front of it may pass on only the list and the chat. The rest is then unknown."""
+
+    known_unloaded = True
+
     def __init__(self, server: Server, order: identity.Order) -> None:
         self._server = server
         chosen = checked(order.settings, SETTINGS, "Ollama", _SERVER_WIDE)
@@ -139,7 +144,7 @@ class Ollama:
             fix = f"Name one of them, or run `ollama pull {order.model}`."
             raise identity.unknown_model(order.model, f"Ollama at {server.address}", known, fix)
         self._name: str = entry["name"].removesuffix(":latest")
-        shown = server.ask("/api/show", {"model": self._name})
+        shown = server.probe("/api/show", {"model": self._name})
         able = dig(shown, "capabilities")
         if dig(shown, "remote_host"):
             raise BenchError(f"'{self._name}' runs in Ollama's cloud. Name a local model.")
@@ -182,9 +187,11 @@ class Ollama:
         try:
             self._server.ask("/api/generate", self._body(stream=False), wait_s=self._server.load_s)
         except Rejected as error:
-            raise CouldNotFinish(
-                f"Ollama could not load '{self._name}': {error}. Its own log has the cause."
-            ) from error
+            if error.status not in _NOT_OFFERED:
+                raise CouldNotFinish(
+                    f"Ollama could not load '{self._name}': {error}. Its own log has the cause."
+                ) from error
+            cold = False
         took = time.perf_counter() - started
         held = self._entry("/api/ps", self._name) or {}
         size, on_gpu = count(held.get("size")), count(held.get("size_vram"))
@@ -199,9 +206,6 @@ class Ollama:
         return self._loaded
 
     def chat(self, request: Request) -> Exchange:
-        context = request.context_tokens or DEFAULT_CONTEXT
-        if self._loaded is None and (failure := failure_of(lambda: self.load(context))):
-            return failure
         if request.timed and (failure := self._evict_cache()):
             return failure
         sampling = request.sampling
@@ -217,9 +221,6 @@ class Ollama:
         answer, exchange = self._server.stream("/api/chat", body, OllamaAnswer)
         identity.check_answered_by(answer.model, [self._name], self._server.address)
         return exchange
-
-    def count_tokens(self, text: str) -> int | None:
-        return None
 
     def close(self) -> None:
         if self._touched:
@@ -248,14 +249,14 @@ class Ollama:
         return next((entry for entry in entries if _same(name, text_at(entry, "name"))), None)
 
     def _unload(self) -> bool:
-        """Whether the model is gone. It stays while someone else is using it."""
+        """Whether the model is seen to be gone. It stays while someone else is using it."""
         self._server.probe("/api/generate", {"model": self._name, "keep_alive": 0})
         deadline = time.monotonic() + UNLOAD_WAIT_S
         while self._entry("/api/ps", self._name):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.05)
-        return True
+        return self._server.probe("/api/ps") is not None
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from bench.records import Exchange, Request
 
 
 class _OnDemand(Outside):
+    known_unloaded = False
     _held = False
 
     def _unload(self) -> None:

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from bench.config import Config, EngineConfig
 from bench.engines import dialects, identity, ollama
 from bench.engines.address import base_url
-from bench.engines.answer import dig, objects_at
+from bench.engines.answer import dig
 from bench.engines.base import Engine, Host
 from bench.engines.compatible import Outside, choose, entries
 from bench.engines.dialects import Dialect, Entry
 from bench.engines.embedded import Embedded
 from bench.engines.on_demand import LmStudio, Routed, Swapped
-from bench.engines.server import Server
+from bench.engines.server import Rejected, Server, WantsKey
 from bench.errors import BenchError, CouldNotFinish, suggestion
 from bench.files import Home
 from bench.records import EngineInfo
@@ -40,7 +40,7 @@ def open_engine(
             engine = Embedded(order, home)
         else:
             server = stack.enter_context(closing(Server(base_url(table.url), table)))
-            engine = _client(server, order, *_detect(server, table))
+            engine = _client(server, order, *_detect(server, table, model))
         stack.callback(engine.close)
         yield engine
 
@@ -63,8 +63,7 @@ def _client(
 ) -> ollama.Ollama | Outside:
     if dialect is None:
         return ollama.Ollama(server, order)
-    unlisted = not listed and order.table and order.table.kind
-    entry = {"id": order.model} if unlisted else choose(listed, order.model, server)
+    entry = choose(listed, order.model, server)
     kind = Outside
     if dialect is dialects.LLAMA_SWAP:
         kind = Swapped
@@ -75,28 +74,51 @@ def _client(
     return kind(server, order, dialect, entry)
 
 
-def _detect(server: Server, table: EngineConfig) -> tuple[Dialect | None, list[Entry]]:
-    """No dialect means Ollama."""
+def _detect(
+    server: Server, table: EngineConfig, model: str | None = None
+) -> tuple[Dialect | None, list[Entry]]:
+    """No dialect means Ollama. A server that keeps no list is taken to have `model`."""
+    unlisted = [{"id": model}] if model else []
     if table.kind:
         declared = _declared(table.kind)
-        return declared, entries(server) if declared else []
+        return declared, (entries(server) or unlisted) if declared else []
+
+    def has(path: str, key: str) -> bool:
+        with suppress(WantsKey):  # A gateway may let a key in on the OpenAI paths alone.
+            return bool(dig(server.probe(path), key))
+        return False
+
     listed = entries(server)
     # The owner comes first: SGLang, llama-swap and KoboldCpp also answer on Ollama's paths.
     if dialect := dialects.by_owner(listed):
         return dialect, listed
     imitates = any(entry.get("owned_by") == "koboldcpp" for entry in listed)
-    if not imitates and dig(server.probe("/api/version"), "version"):
+    if not imitates and has("/api/version", "version"):
         return None, []
     if not listed and dig(server.probe("/v1/models"), "data") is None:
-        raise CouldNotFinish(
-            f"Something answers at {server.address}, but it lists no models. Check the address and "
-            "the port, or set `kind` in the engine's table in bench.toml."
-        )
-    if dig(server.probe("/props"), "build_info"):
+        if has("/api/tags", "models"):
+            return None, []
+        _check_that_it_chats(server, model)
+        return dialects.GENERIC, unlisted
+    if has("/props", "build_info"):
         return dialects.LLAMA_CPP, listed
-    if objects_at(server.probe("/api/v1/models"), "models"):
-        return dialects.LM_STUDIO, listed
-    return dialects.GENERIC, listed
+    return dialects.LM_STUDIO if has("/api/v1/models", "models") else dialects.GENERIC, listed
+
+
+def _check_that_it_chats(server: Server, model: str | None) -> None:
+    hello = {"model": model, "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
+    cause = ""
+    try:
+        if not model:
+            server.ask("/v1/models")
+        elif "choices" in str(server.ask("/v1/chat/completions", hello, wait_s=server.load_s)):
+            return
+    except Rejected as error:
+        cause = f" ({error})"
+    raise CouldNotFinish(
+        f"Something answers at {server.address}, but it lists no models{cause}. Check the address "
+        "and the port, or set `kind` in the engine's table in bench.toml."
+    )
 
 
 def _declared(kind: str) -> Dialect | None:

@@ -5,7 +5,7 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from time import perf_counter
 from typing import Any
@@ -14,7 +14,7 @@ import httpx
 
 from bench import net
 from bench.config import EngineConfig, reveal
-from bench.engines.answer import Answer, Unreadable, error_message, outcome_of, seconds
+from bench.engines.answer import Answer, Unreadable, error_message, outcome_of
 from bench.engines.base import DoesNotFit
 from bench.errors import BenchError, CouldNotFinish
 from bench.records import Exchange
@@ -38,6 +38,14 @@ _NOT_THE_PROTOCOL = (ValueError, TypeError, AttributeError, LookupError, Recursi
 
 class Rejected(CouldNotFinish):
     """The server is there, and refused one question."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class WantsKey(BenchError):
+    """The server did not let us in."""
 
 
 class Server:
@@ -88,12 +96,14 @@ class Server:
             elif status in _PASSING:
                 raise CouldNotFinish(f"{self.address} stays busy ({status}: {message}). Try later.")
             elif status == 401:
-                raise BenchError(
+                raise WantsKey(
                     f"{self.address} {'refused the' if self._key else 'wants an'} API key. Set "
                     'api_key = { env = "NAME" } in its [engines.NAME] table in bench.toml.'
                 )
             else:
-                raise Rejected(f"{self.address}{path} answered {status}: {message}")
+                if response.has_redirect_location:
+                    message = f"go to {response.headers['location'].partition('?')[0][:300]}"
+                raise Rejected(f"{self.address}{path} answered {status}: {message}", status)
 
     def probe(self, path: str, body: Any = None) -> Any:
         """As `ask`, but None where this server has no such thing."""
@@ -114,14 +124,11 @@ class Server:
             try:
                 if response.is_success:
                     self._watchdog.watch(response, answer, patience_s)
-                    read_stream(response.iter_raw(), answer)
+                    _read_response(response, answer)
                 else:
                     message = error_message(_parsed(response, MAX_ERROR_BYTES))
                     answer.fail(f"HTTP {response.status_code}: {message}", response.status_code)
-                    with suppress(ValueError):
-                        fault["retry_after_s"] = seconds(
-                            float(response.headers.get("Retry-After", 0))
-                        )
+                    fault["retry_after_s"] = net.retry_after_s(response)
             finally:
                 self._watchdog.rest()
                 response.close()
@@ -133,7 +140,7 @@ class Server:
         except httpx.HTTPError as error:
             answer.fail(f"The connection broke: {error}")
             fault["fault"] = "passing"
-        if self._watchdog.take_alarm():
+        if self._watchdog.take_alarm() and not answer.over:
             answer.fail(self._silent(answer))
             fault = {}
         if answer.error is not None:
@@ -175,36 +182,52 @@ class Server:
         return f"The engine was silent for {waited:.0f} s. If it is that slow, raise its silence_s."
 
 
+def _read_response(response: httpx.Response, answer: Answer) -> None:
+    chunks = response.iter_raw()
+    read_stream(chunks, answer)
+    # Only a body that is read to its end leaves the connection fit for the next request. One with
+    # no framing has no end to wait for.
+    if answer.over and response.headers.keys() & {"transfer-encoding", "content-length"}:
+        with suppress(httpx.HTTPError):
+            next(chunks, None)
+
+
 def read_stream(chunks: Iterable[bytes], answer: Answer) -> None:
-    """Feed whole lines to `answer`, however the bytes are cut, up to the first error."""
+    """Feed `answer` its lines, however the bytes are cut, up to its last or its first error."""
+    try:
+        for line, at in _lines(chunks):
+            answer.read(line, at)
+            if answer.over or answer.error is not None:
+                break
+    except _NOT_THE_PROTOCOL as error:
+        answer.fail(f"The engine's reply cannot be read: {error}.")
+    answer.ended()
+    if answer.outcome is None:
+        answer.fail("The stream ended before its closing record.")
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
+    """Each line, with the moment when its end arrived."""
     # Not httpx-sse: it bounds no line, and Ollama's stream is no event stream.
     pending = bytearray()
     lines = 0
-    try:
-        for chunk in chunks:
-            at = perf_counter()
-            *complete, rest = chunk.split(b"\n")
-            if pending and complete:
-                complete[0] = bytes(pending) + complete[0]
-                pending.clear()
-            pending += rest
-            lines += len(complete)
-            if len(pending) > MAX_LINE_BYTES:
-                raise Unreadable(f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB")
-            if lines > MAX_LINES:
-                raise Unreadable(f"it is over the limit of {MAX_LINES:,} lines")
-            for line in complete:
-                if len(line) > 1:
-                    answer.read(line, at)
-                    if answer.error is not None:
-                        return
-        if pending.strip():
-            answer.read(bytes(pending), perf_counter())
-        answer.ended()
-        if answer.outcome is None:
-            answer.fail("The stream ended before its closing record.")
-    except _NOT_THE_PROTOCOL as error:
-        answer.fail(f"The engine's reply cannot be read: {error}.")
+    for chunk in chunks:
+        at = perf_counter()
+        *complete, rest = chunk.split(b"\n")
+        if pending and complete:
+            complete[0] = bytes(pending) + complete[0]
+            pending.clear()
+        pending += rest
+        lines += len(complete)
+        if len(pending) > MAX_LINE_BYTES:
+            raise Unreadable(f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        if lines > MAX_LINES:
+            raise Unreadable(f"it is over the limit of {MAX_LINES:,} lines")
+        for line in complete:
+            if len(line) > 1:
+                yield line, at
+    if pending.strip():
+        yield bytes(pending), perf_counter()
 
 
 def _parsed(response: httpx.Response, limit: int) -> Any:

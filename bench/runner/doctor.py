@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from bench.config import Config, EngineConfig, RigConfig, load_config
 from bench.engines import locate, survey
-from bench.errors import BenchError
+from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home
 from bench.rigs import open_rig
 from bench.rigs.meters import check_meter
 from bench.store.database import open_database
-from bench.subjects.model import open_model
+from bench.subjects.model import ModelSubject, open_model
 
 MOST_MODELS_NAMED = 12
 
@@ -28,10 +28,10 @@ class Check(NamedTuple):
 def examine(home: Home, say: Say) -> Iterator[Check]:
     config = load_config(home)
     yield from _guarded("results", _results(home))
-    rigs: dict[str | None, RigConfig | None] = {**config.rigs}
+    rigs: list[tuple[str | None, RigConfig | None]] = list(config.rigs.items())
     if all(rig.ssh or rig.gpus for rig in config.rigs.values()):
-        rigs = {None: None} | rigs
-    for name, rig in rigs.items():
+        rigs.insert(0, (None, None))
+    for name, rig in rigs:
         about = f"rig {name}" if name else "this machine"
         yield from _guarded(about, _rig(about, name, rig, say))
     for name, engine in config.engines.items():
@@ -108,18 +108,32 @@ def _engine(
     info, models = survey(table)
     more = len(models) - MOST_MODELS_NAMED
     names = ", ".join(models[:MOST_MODELS_NAMED]) + (f" and {more} more" if more > 0 else "")
-    yield Check(about, "ok", f"{info.name} {info.version or ''}, with {names or 'no model'}.")
-    if info.version is None:
-        yield Check(about, "note", "It does not tell its version. Declare `version` in its table.")
-    if not models:
+    engine = " ".join(filter(None, (info.name, info.version)))
+    yield Check(about, "ok", f"{engine}, with {names or 'no model'}.")
+    # The first may be one that cannot be tested, such as a model for embeddings.
+    for model_name in models[:MOST_MODELS_NAMED]:
+        try:
+            with open_model(name, model_name, {}, home, config, say) as model:
+                yield from _model(about, model_name, model)
+            return
+        except CouldNotFinish:
+            raise
+        except BenchError as refusal:
+            yield Check(about, "note", str(refusal))
+
+
+def _model(about: str, name: str, model: ModelSubject) -> Iterator[Check]:
+    setup, engine = model.describe(), model.engine
+    if engine.model.sha256:
+        yield Check(about, "ok", f"The weights of {name} are {engine.model.sha256[:12]}.")
+    if not engine.known_unloaded:
+        yield Check(about, "note", "It tells what runs a model only once that is loaded.")
         return
-    with open_model(name, models[0], {}, home, config, say) as model:
-        setup = model.describe()
-    if setup.model and setup.model.sha256:
-        yield Check(about, "ok", f"The weights of {models[0]} are {setup.model.sha256[:12]}.")
-    else:
-        fix = f'Give the rig `ssh`, or set `path` or `sha256` in [models."{models[0]}"].'
-        yield Check(about, "note", f"The weights of {models[0]} cannot be hashed. {fix}")
+    if engine.info.version is None:
+        yield Check(about, "note", "It does not tell its version. Declare `version` in its table.")
+    if engine.model.sha256 is None:
+        fix = f'Give the rig `ssh`, or set `path` or `sha256` in [models."{name}"].'
+        yield Check(about, "note", f"The weights of {name} cannot be hashed. {fix}")
     if setup.hardware.origin != "measured":
         fix = "Give the engine a `rig` with `ssh` to measure it."
         yield Check(about, "note", f"Its hardware is {setup.hardware.origin}. {fix}")

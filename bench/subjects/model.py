@@ -57,6 +57,11 @@ class ModelSubject:
                     raise
                 self._fitting_tokens = tokens // 2
 
+    def identify(self, needed_tokens: int) -> None:
+        """Have `describe` know the version and the weights, by a load only where it takes one."""
+        if not self.engine.known_unloaded:
+            self.load_most(needed_tokens)
+
     def describe(self) -> Setup:
         """Before the model is loaded, every card of the rig is taken to be used."""
         engine, loaded = self.engine, self.loaded

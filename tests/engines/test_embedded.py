@@ -11,7 +11,7 @@ import psutil
 import pytest
 import rattler
 
-from bench.engines import install, llama_cpp
+from bench.engines import embedded, install, llama_cpp
 from bench.engines.base import DoesNotFit
 from bench.errors import BenchError, CouldNotFinish
 from bench.records import Gpu
@@ -73,6 +73,7 @@ def test_the_server_is_sized_restarted_after_a_crash_and_stopped(weights):
         psutil.Process(engine.process.pid).kill()
         while engine.process.alive():
             time.sleep(0.01)
+        assert engine.load(4096).seconds
         assert engine.chat(request()).text == "Hi"
         last = engine.process.pid
     assert gone(last)
@@ -172,7 +173,7 @@ def test_a_gpu_build_is_preferred_and_an_interrupted_installation_is_redone(tmp_
 
     async def solve(channels, specs, **options):
         asked.append(specs[0].split()[-1])
-        if asked[-1] == "cuda*":
+        if asked[-1] == "cuda12*":
             raise rattler.exceptions.SolverError("nothing provides __cuda")
         return []
 
@@ -182,17 +183,17 @@ def test_a_gpu_build_is_preferred_and_an_interrupted_installation_is_redone(tmp_
         if len(asked) == 2:
             raise rattler.exceptions.InstallerError("connection reset")
 
-    monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setattr(install, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(rattler, "solve", solve)
     monkeypatch.setattr(rattler, "install", unpack)
-    cards = [Gpu(name="AMD Radeon RX 7900 XTX")]
+    cards = [Gpu(name="Tesla P40", id="GPU-1")]
     with pytest.raises(CouldNotFinish, match="again"):
         install.llama_server(print, cards)
     path = install.llama_server(print, cards)
-    assert install.llama_server(print, cards) == path
-    assert asked == ["cuda*", "vulkan*", "cuda*", "vulkan*"]
-    assert "vulkan" in str(path)
+    assert asked == ["cuda12*", "cpu*", "cuda12*", "cpu*"]
+    # That build is also the one with Vulkan, so another maker's card needs no network now.
+    assert install.llama_server(print, [Gpu(name="AMD Radeon", id="0000:03:00.0")]) == path
+    assert len(asked) == 4
 
 
 @pytest.mark.parametrize(
@@ -204,6 +205,31 @@ def test_the_log_tells_where_the_model_went(layers, settings, share):
     assert (report.gpu_share, report.backend) == (share, "CUDA")
     assert report.gpu_names == ["NVIDIA GeForce RTX 3090"]
     assert report.settings == {"flash_attention": "off", "kv_cache_type": "q8_0/f16"}
+
+
+@pytest.mark.parametrize(
+    ("device", "buffer", "name", "backend"),
+    [
+        ("Vulkan0", "Vulkan0", "AMD Radeon RX 7900 XTX (RADV NAVI31)", "Vulkan"),
+        ("MTL0", "MTL0_Mapped", "Apple M3 Max", "Metal"),
+    ],
+)
+def test_other_backends_are_read_from_the_log(device, buffer, name, backend):
+    log = f"""using device {device} ({name}) (unknown id) - 24000 MiB free
+        loading model tensors, this can take a while... (mmap = true, direct_io = false)
+        offloaded 31/31 layers to GPU
+        Vulkan_Host model buffer size =    28.69 MiB
+        {buffer} model buffer size =   136.40 MiB"""
+    report = llama_cpp.read_log(log, {})
+    assert (report.gpu_share, report.backend, report.gpu_names) == (1, backend, [name])
+
+
+def test_a_server_that_never_listens_is_not_waited_for_as_one_that_loads(weights, monkeypatch):
+    monkeypatch.setattr(embedded, "LISTEN_WAIT_S", 0.2)
+    deaf = "import sys, time; time.sleep(60 * ('--port' in sys.argv))"
+    with opened(model=weights, command=[sys.executable, "-c", deaf]) as engine:
+        with pytest.raises(CouldNotFinish, match="not ready after 0 s"):
+            engine.load(2048)
 
 
 def test_a_log_that_does_not_tell_credits_nothing():

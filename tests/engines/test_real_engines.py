@@ -81,7 +81,6 @@ def test_settings_reach_the_embedded_server_and_are_read_back_from_its_log(comma
         small, large = engine.load(256), engine.load(1024)
         engine.chat(FRANCE)
         timed = engine.chat(FRANCE.model_copy(update={"timed": True}))
-        assert engine.count_tokens("Merhaba dünya 12345") == 12
     assert (small.context_tokens, large.context_tokens) == (256, 1024)
     assert small.settings == large.settings
     assert large.settings.items() >= {"flash_attention": "on", "kv_cache_type": "q8_0"}.items()
@@ -125,7 +124,6 @@ def test_a_router_loads_and_unloads_the_named_model(tmp_path):
             assert engine.model.sha256 == sha256(path)
             loaded = engine.load(512)
             assert "Paris" in engine.chat(FRANCE).text
-            assert engine.count_tokens("Paris") == 1
         (listed,) = client.get(f"{url}/v1/models").json()["data"]
     assert (loaded.context_tokens, loaded.settings["threads"]) == (512, "1")
     assert listed["status"]["value"] == "unloaded"
