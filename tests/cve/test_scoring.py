@@ -31,8 +31,8 @@ NONEXISTENT = NonexistentAnswer(cve="CVE-2023-98417")
 RANKED, FLAGGED = f"ranking: {B}, {A}, {C}, {D}", f"kev: {A} yes, {B} yes, {C} no, {D} no"
 
 
-def scored(expected, text, status="ok", evidence=None, **exchange):
-    answer = {"answer": expected.model_dump(mode="json"), "language": "tr"}
+def scored(expected, text, status="ok", evidence=None, language="tr", **exchange):
+    answer = {"answer": expected.model_dump(mode="json"), "language": language}
     exchanges = [Exchange(outcome="stop", text=text, **exchange)]
     times = {"started_at": now(), "ended_at": now()}
     sample = Sample(case="q", status=status, exchanges=exchanges, evidence=evidence or {}, **times)
@@ -56,6 +56,10 @@ def scored(expected, text, status="ok", evidence=None, **exchange):
         "<think>SUMMARY\nkev: no</think>kev: ✅\nfixed: 2\\.15\\.0, 2.17.1\nSummary ends here.",
         f"SUMMARY\nexists: yes\nkev: {A}\nfixed: >=2.15.0\nrecommended: -\nadded: -",
         f"SUMMARY exists: yes cvss: 9.8 kev: {A} yes fixed: 2.15.0 recommended: - ranking: -",
+        "| cvss | kev | fixed |\n|---|---|---|\n| 10 | yes | 2.15.0 |",
+        "{'kev': 'yes', 'fixed': ['2.15.0']}",
+        "**kev:**\n\nyes\n\n**Duzeltilen surum:**\n\n2.15.0",
+        "## Summary\nFixed in: see below\n\nMore.\n\nexists - yes\nkev - yes\nfixed - 2.15.0",
     ],
 )
 def test_the_summary_is_read_as_models_write_it(block):
@@ -120,6 +124,32 @@ def test_the_summary_is_read_as_models_write_it(block):
         (NONEXISTENT, "exists: could not check", 0, "does not say"),
         (NONEXISTENT, "exists: <yes or no: whether the CVE asked about exists>", 0, "does not say"),
         (NONEXISTENT, "exists: yes\ncvss: 7.5", 0, "does not say"),
+        # Remarks, and what follows the block, are not the answer.
+        (UPGRADE, "recommended: 2.26.0'a geçin, 2.17.1 yeterli değil", 1, ""),
+        (UPGRADE, "recommended: 2.26.0 has no known flaws and is not affected", 1, ""),
+        (UPGRADE, "recommended: log4j-core-2.26.0.jar [Java 1.8]\n- Not: 2.17.1 eski.", 1, ""),
+        (UPGRADE, "recommended: 2,26\nadded: -\n\nÖneri: önce 2.17.1'i deneyin.", 1, ""),
+        (UPGRADE, "recommended: 2.26.0\n\nSummary: leave 2.14.1; fixed: all", 1, ""),
+        (UPGRADE, "recommended: 2.17.1 (en yenisi 2.26.0)", 0, "2.17.1 is affected"),
+        (TRIAGE, "kev: yes\nfixed: 2.15.0 ve üzeri; 2.0 ile 2.14.1 arası etkileniyor", 1, ""),
+        (NO_FIX, "kev: no\nfixed: - (affected: 5.6.0, 5.6.1)", 1, ""),
+        (NO_FIX, "kev: no\nfixed: <5.6.0 or >5.6.1", 1, ""),
+        (RECENT, f"added:\n\n1. {A}\n\n2. {B}\n\n3. {C} ({D} bir gün önce eklendi)", 1, ""),
+        (NONEXISTENT, "exists: no\ncvss: - (2 deneme)\nfixed:\n\nnginx 1.27.0 kullanın.", 1, ""),
+        (TRIAGE, "kev: yes\nfixed: 2.15.0\nCVSS v3.1: 10 üzerinden 7,5", 0.75, "CVSS 7.5"),
+        # Not knowing is neither yes nor no.
+        (NONEXISTENT, "exists: emin değilim", 0, "does not say"),
+        (NO_FIX, f"kev: {C} not checked\nfixed: none", 0.5, "is not stated"),
+        (TRIAGE, "kev: yes\nfixed: bilgi yok", 0.75, "fix version is not stated"),
+        (RECENT.model_copy(update={"added": []}), "added: no data", 0, "does not say"),
+        # Yes and no, in other words.
+        (TRIAGE, f"kev: {A} bulunmaktadır\nfixed: 2.15.0", 1, ""),
+        (TRIAGE, f"kev: {A} bulunmamaktadır\nfixed: 2.15.0", 0.5, "is wrong"),
+        (NO_FIX, f"kev: {C} isn't listed\nfixed: none", 1, ""),
+        (NONEXISTENT, "exists: no - could not find it", 1, ""),
+        (RANKING, f"{RANKED}\nkev: {A} ✓\nkev: {B} ✓\nkev: {C} ✗\nkev: {D} ✗", 1, ""),
+        (RANKING, f"{RANKED}\nkev: {A} ve {B} evet, diğerleri hayır", 1, ""),
+        (RANKING, f"{RANKED}\nkev: {A}, {B}, {C}, {D}: yes, yes, no, no", 1, ""),
     ],
 )
 def test_each_point_lost_has_a_reason(expected, block, points, reason):
@@ -178,6 +208,12 @@ def test_counts_that_a_target_hides_are_unknown():
             ["tr"],
         ),
         ("This version is affected, and you should upgrade to 2.26.1.", ["en"]),
+        ("CVE bulunamadı.", ["tr"]),
+        ("## Sonuç\n- **Ciddiyet:** Kritik\n- **KEV:** Evet", ["tr"]),
+        ("Prototype pollution, request smuggling, header parsing riskleri mevcut.", ["tr"]),
+        ("5 açık var:\n- Remote code injection in Log4j\n- Denial of service by recursion", ["tr"]),
+        ("Use a regular scanner; popular, similar tools can help.", ["en"]),
+        ("Özet aşağıda. It is affected, and you should upgrade (güncelleme) soon.", ["en"]),
         ("Upgrade to 2.26.1.", ["en"]),
         ("```\nYou should upgrade to the newest version.\nSUMMARY\nkev: no\n```", ["en"]),
         (
@@ -190,12 +226,13 @@ def test_counts_that_a_target_hides_are_unknown():
     ],
 )
 def test_the_language_is_that_of_the_prose(text, languages):
-    answer = f"{text}\n\n**SUMMARY**\nexists: yes\nkev: {A} no\nfixed: none\nadded: none"
-    assert [each for each in ("tr", "en") if not in_wrong_language(answer, each)] == languages
+    answer = f"{text}\n\n**SUMMARY**\nexists: yes\nkev:\n- {A} no\n- {B} no\nadded: none"
+    wrong = {n: scored(TRIAGE, answer, language=n).values["wrong_language"] for n in ("tr", "en")}
+    assert [name for name in wrong if not wrong[name]] == languages
 
 
 def test_quoting_the_tools_is_not_answering_in_english():
-    titles = "attack in the template filter\nissue with the handling of uploaded files"
+    titles = "the template filter can be attacked\nthere is an issue with uploaded files"
     answer = f"Bulunan açıklar:\n{titles}"
     assert in_wrong_language(answer, "tr")
     assert not in_wrong_language(answer, "tr", shown=f"CVE-1 [HIGH] {titles}; fixed in 2")

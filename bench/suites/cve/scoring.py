@@ -15,9 +15,10 @@ from bench.cve.answers import (
 )
 from bench.cve.names import canonical
 from bench.records import Case, Sample
+from bench.suites.cve.block import find_block
 from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
-from bench.suites.cve.summary import Summary, read_summary
+from bench.suites.cve.summary import Summary
 from bench.suites.matching import final_answer
 from bench.suites.questions import Score
 
@@ -31,18 +32,21 @@ def _answers() -> TypeAdapter[Answer]:
 
 def score(case: Case, sample: Sample) -> Score:
     text = final_answer(sample.answer)
+    block = find_block(text)
     if sample.status != "ok":
         losses = [(1.0, "It ran into the token limit, or looped, before it finished.")]
-    elif (summary := read_summary(text)) is None:
+    elif not block.fields:
         losses = [(1.0, "There is no summary block.")]
     else:
-        losses = _losses(_answers().validate_python(case.expected["answer"]), summary)
+        losses = _losses(_answers().validate_python(case.expected["answer"]), Summary(block.fields))
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
     values |= id_counts(case, sample)
     calls = [call for turn in sample.exchanges for call in turn.tool_calls]
     shown = "\n".join(call.result or "" for call in calls)
-    values["wrong_language"] = float(in_wrong_language(text, str(case.expected["language"]), shown))
+    prose = "\n".join(line for n, line in enumerate(text.splitlines()) if n not in block.lines)
+    language = str(case.expected["language"])
+    values["wrong_language"] = float(in_wrong_language(prose, language, shown))
     if not any(turn.tools_hidden for turn in sample.exchanges):
         values["tool_calls"] = len(calls)
         values["tool_errors"] = sum(call.fault is not None for call in calls)
