@@ -34,26 +34,32 @@ DEFAULTS: dict[Source, str] = {
 }
 
 
-def addresses(configured: CveSources) -> dict[Source, str]:
-    """Every source's endpoint. Search has one only where the owner gave it."""
+def addresses(configured: CveSources) -> dict[Source, list[str]]:
+    """Where each source may be, the likeliest first. Search is only where the owner says."""
     typed = {source: getattr(configured, source) for source in TITLES}
-    return DEFAULTS | {source: _endpoint(source, base) for source, base in typed.items() if base}
+    own = {source: _endpoints(source, base) for source, base in typed.items() if base}
+    return {source: [address] for source, address in DEFAULTS.items()} | own
 
 
-def _endpoint(source: Source, typed: str) -> str:
+def _endpoints(source: Source, typed: str) -> list[str]:
     """The owner's base address, with whatever it lacks of the service's usual path."""
     base = full_url(typed).rstrip("/")
     path = urlsplit(base).path
     if source == "search":
-        return f"{base}/search"
-    # Mirrors of these name their own folder or file.
-    if (source == "maven" and path) or path.endswith((".json", "simple")):
-        return base
+        return [f"{base}/search"]
+    if path.endswith((".json", "simple")):
+        return [base]
     usual = urlsplit(DEFAULTS[source]).path
     given = max(
         n for n in range(len(usual) + 1) if path.endswith(usual[:n]) and _at_slash(usual, n)
     )
-    return base + usual[given:]
+    whole = base + usual[given:]
+    # These two are plain files, and a mirror keeps them in a folder of its own choosing.
+    if source == "kev":
+        return [whole, f"{base}/{usual.rpartition('/')[2]}"]
+    if source == "maven" and whole != base:
+        return [base, whole] if path else [whole, base]
+    return [whole]
 
 
 def _at_slash(path: str, position: int) -> bool:

@@ -1,12 +1,18 @@
 """A package's releases, from PyPI's simple API, the npm registry or a Maven repository."""
 
-import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree import ElementTree
 
-from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
+from pypi_simple import (
+    ACCEPT_JSON_PREFERRED,
+    RepositoryPage,
+    UnparsableFilenameError,
+    UnsupportedRepoVersionError,
+    parse_filename,
+)
 
 from bench.cve.addresses import Source
 from bench.cve.names import canonical
@@ -65,19 +71,29 @@ def _route(package: Package) -> tuple[Source, str, str, _Parser]:
     return "maven", f"/{group.replace('.', '/')}/{artifact}/maven-metadata.xml", "*/*", _maven
 
 
+class _File(Wire):
+    filename: str
+    yanked: str | bool | None = None
+
+
+class _Project(Wire):
+    files: list[_File]
+
+
 def _pypi(package: Package, body: str) -> dict[str, bool]:
-    try:
-        page = (
-            ProjectPage.from_json_data(json.loads(body))
-            if body.lstrip().startswith("{")
-            else ProjectPage.from_html(package.name, body)
-        )
-    except UnsupportedRepoVersionError as error:
-        raise ValueError(error) from error
+    if body.lstrip().startswith("{"):
+        files = {f.filename: bool(f.yanked) for f in _Project.model_validate_json(body).files}
+    else:
+        try:
+            links = RepositoryPage.from_html(body).links
+        except UnsupportedRepoVersionError as error:
+            raise ValueError(error) from error
+        files = {link.text: "data-yanked" in link.attrs for link in links}
     yanked: dict[str, bool] = {}
-    for file in page.packages:
-        if file.version:
-            yanked[file.version] = yanked.get(file.version, True) and file.is_yanked
+    for name, withdrawn in files.items():
+        with suppress(UnparsableFilenameError):
+            version = parse_filename(name, package.name)[1]
+            yanked[version] = yanked.get(version, True) and withdrawn
     return yanked
 
 

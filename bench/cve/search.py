@@ -11,7 +11,7 @@ _ADVICE = {
 
 
 class Hit(Wire):
-    title: str = ""
+    title: str | None = None
     url: str = ""
     content: str | None = None
 

@@ -9,6 +9,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any
 
+import anyio.to_thread
 import uvicorn
 from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
@@ -51,12 +52,17 @@ def serve_http(server: MCPServer, port: int, say: Callable[[str], None]) -> None
     with listener:
         say(f"Serving the CVE tools at http://127.0.0.1:{listener.getsockname()[1]}/mcp")
         app = server.streamable_http_app(stateless_http=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+        config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run([listener])
 
 
 def _served(tool: Callable[..., str], sources: Sources, log: Path | None) -> Callable[..., Any]:
     @wraps(tool)
-    def call(**arguments: Any) -> CallToolResult:
+    async def call(**arguments: Any) -> CallToolResult:
+        # Abandoned, or a stalled look-up would keep the server alive after its client has gone.
+        return await anyio.to_thread.run_sync(answer, arguments, abandon_on_cancel=True)
+
+    def answer(arguments: dict[str, Any]) -> CallToolResult:
         before, failed = sources.waited_s, True
         try:
             text, failed = tool(**arguments), False

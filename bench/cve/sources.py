@@ -102,10 +102,22 @@ class Sources:
 
     def request(self, source: Source, read: Callable[[str], T], path: str = "", **sent: Any) -> T:
         """`read` of a 200's body. It raises ValueError for one that is not what was asked for."""
+        *likelier, last = self.addresses[source]
+        for address in likelier:
+            try:
+                return self._retried(source, read, address + path, sent)
+            except SourceError as error:
+                if error.status != 404:
+                    raise
+        return self._retried(source, read, last + path, sent)
+
+    def _retried(
+        self, source: Source, read: Callable[[str], T], address: str, sent: dict[str, Any]
+    ) -> T:
         for attempt in range(len(PAUSES_S) + 1):
             status, pauses, asked_s = None, PAUSES_S, 0.0
             try:
-                response, body = self._send(source, path, sent)
+                response, body = self._send(source, address, sent)
                 if response.status_code == 200:
                     return read(body)
                 status, asked_s = response.status_code, net.retry_after_s(response) or 0.0
@@ -125,8 +137,9 @@ class Sources:
                 time.sleep(max(pauses[attempt], asked_s))
         raise SourceError(source, reason, status)
 
-    def _send(self, source: Source, path: str, sent: dict[str, Any]) -> tuple[httpx.Response, str]:
-        address = self.addresses[source]
+    def _send(
+        self, source: Source, address: str, sent: dict[str, Any]
+    ) -> tuple[httpx.Response, str]:
         if source not in self._clients:
             headers = {"User-Agent": f"homelab-bench/{__version__}"}
             if source == "nvd" and self._nvd_key:
@@ -141,7 +154,7 @@ class Sources:
             _take_turn(NVD_REQUESTS_WITH_KEY if self._nvd_key else NVD_REQUESTS)
         method = "POST" if "json" in sent else "GET"
         body = bytearray()
-        with self._clients[source].stream(method, address + path, **sent) as response:
+        with self._clients[source].stream(method, address, **sent) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > MAX_SOURCE_BYTES:

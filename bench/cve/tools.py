@@ -182,7 +182,7 @@ class Tools:
         if not query:
             raise BadRequest("The query is empty.")
         hits = [
-            f"{_short(hit.title, 150)} <{hit.url[:300]}>\n{_short(hit.content or '', 500)}"
+            f"{_short(hit.title, 150)} <{hit.url[:300]}>\n{_short(hit.content, 500)}"
             for hit in search.search(self._sources, query)[:MAX_HITS]
         ]
         return "\n\n".join(hits) or "No results."
@@ -192,8 +192,8 @@ def _lines(*lines: str) -> str:
     return "\n".join(lines)
 
 
-def _short(text: str, width: int) -> str:
-    return shorten(text[: width * 2], width, placeholder=" …", break_on_hyphens=False)
+def _short(text: str | None, width: int) -> str:
+    return shorten((text or "")[: width * 2], width, placeholder=" …", break_on_hyphens=False)
 
 
 def _some(items: list[str], limit: int, rest: str = "more") -> str:

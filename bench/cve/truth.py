@@ -62,7 +62,7 @@ def freeze(
             exploitation.epss(sources, ids_asked(questions))
             derived = [derive(question, sources, started.date()) for question in questions]
         except SourceError as error:
-            address = net.without_secrets(sources.addresses[error.source])
+            address = net.without_secrets(sources.addresses[error.source][0])
             earlier = " `--truth last` runs on the earlier freeze." if _names(home) else ""
             raise CouldNotFinish(
                 f"{error} Nothing was frozen. Try again later, or check its address ({address}), "
@@ -75,8 +75,7 @@ def freeze(
         ]
         _record_ahead(sources, frozen)
 
-    sha256 = digest({each.question.id: each.answer.lasting() for each in frozen})
-    truth = Truth(frozen_at=started, sha256=sha256, questions=frozen, replies=needed)
+    truth = Truth(frozen_at=started, sha256=_hash(frozen), questions=frozen, replies=needed)
     earlier_truth = None
     with suppress(BenchError):
         earlier_truth = find_truth(home, LAST)
@@ -88,6 +87,10 @@ def freeze(
     write_whole(folder / "truth.json", truth.model_dump_json(indent=1))
     say(_news(earlier_truth, truth))
     return truth
+
+
+def _hash(frozen: list[Frozen]) -> str:
+    return digest({each.question.id: each.answer.lasting() for each in frozen})
 
 
 def _record_ahead(sources: Sources, frozen: list[Frozen]) -> None:
@@ -158,8 +161,6 @@ def _read(path: Path) -> Truth:
         truth = Truth.model_validate(stored)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise BenchError(f"{path} is damaged. Restore it, or freeze again.") from error
-    if truth.sha256 != digest(
-        {each.question.id: each.answer.lasting() for each in truth.questions}
-    ):
+    if truth.sha256 != _hash(truth.questions):
         raise BenchError(f"{path} no longer matches its hash. Restore it, or freeze again.")
     return truth

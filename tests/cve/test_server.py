@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import anyio
@@ -63,6 +64,28 @@ def test_the_sdk_lists_and_calls_every_tool(world, home, transport):
     lines = (home.logs / "cve-calls.jsonl").read_text(encoding="utf-8").splitlines()
     shown = [result.content[0].text for result in (*results.values(), failed)]
     assert [json.loads(line)["result"] for line in lines] == shown
+
+
+def test_a_stalled_look_up_does_not_keep_the_server_from_ending(world, home):
+    world.delays["search"] = 100
+    client = {"name": "chat", "version": "1"}
+    hello = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client}
+    search = {"name": "web_search", "arguments": {"query": "xz"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": search},
+    ]
+    with subprocess.Popen([sys.executable, *SERVE], stdin=subprocess.PIPE, text=True) as server:
+        try:
+            for message in messages:
+                print(json.dumps(message | {"jsonrpc": "2.0"}), file=server.stdin, flush=True)
+            while server.poll() is None and not world.asked("search"):
+                time.sleep(0.05)
+            server.stdin.close()
+            assert server.wait(20) == 0
+        finally:
+            server.kill()
 
 
 def test_search_is_offered_only_where_it_is_configured(sources, tools):

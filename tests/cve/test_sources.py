@@ -12,6 +12,7 @@ from bench.cve.tools import BadRequest
 from tests.support.cve_sources import JACKSON, LOG4J, advisory, days_ago
 
 LOG4SHELL, XZ, UNKNOWN = "CVE-2021-44228", "CVE-2024-3094", "CVE-2023-98417"
+MAVEN_PATH = "org/apache/logging/log4j/log4j-core/maven-metadata.xml"
 CALLS = {
     "nvd": lambda tools: tools.cve_details(UNKNOWN),
     "epss": lambda tools: tools.epss_scores([XZ]),
@@ -135,6 +136,23 @@ def test_a_scoped_package_is_one_part_of_the_path(world, tools):
     assert tools.package_releases("npm", "@acme/ui").splitlines()[1:] == ["1.10.0", "1.9.0"]
 
 
+def test_a_mirror_of_plain_files_may_keep_them_in_its_own_folder(world, tools):
+    world.faults |= {"kev": [(404, {}, "")], "maven": [(404, {}, "")]}
+    world.raw[f"maven2.{LOG4J}"] = world.reply("maven", MAVEN_PATH, {})
+    assert "in KEV, added" in tools.kev_status([LOG4SHELL])
+    assert world.asked("kev")[-1] == "known_exploited_vulnerabilities.json"
+    assert "2.20.0" in tools.package_releases("Maven", LOG4J)
+    assert world.asked("maven") == [MAVEN_PATH, f"maven2/{MAVEN_PATH}"]
+
+
+def test_replies_need_only_the_fields_that_are_used(world, tools):
+    files = [{"filename": "b-1.0.zip"}, {"filename": "b-2.0.zip", "yanked": "Bad"}]
+    world.faults["pypi"] = [(200, {}, {"files": [*files, {"filename": "notes"}]})]
+    assert "1.0\nNot stable: 2.0" in tools.package_releases("PyPI", "b")
+    world.search = {"results": [{"title": None, "url": "https://example.org"}]}
+    assert "example.org" in tools.web_search("xz")
+
+
 def test_a_mirror_that_speaks_only_html_is_read(world, sources):
     links = '<a href="f">b-1.0.tar.gz</a><a href="f" data-yanked="">b-2.0-py3-none-any.whl</a>'
     world.faults["pypi"] = [(200, {}, links)]
@@ -204,7 +222,7 @@ def test_real_records_are_condensed_around_what_matters(public_world, tools):
     ],
 )
 def test_addresses_work_as_people_type_them(source, typed, endpoint):
-    assert addresses(CveSources(**{source: typed}))[source] == endpoint
+    assert addresses(CveSources(**{source: typed}))[source][0] == endpoint
 
 
 @pytest.mark.real

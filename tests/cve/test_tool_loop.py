@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -157,6 +158,21 @@ def test_a_server_that_cannot_start_is_explained(home, table, message):
         open_tools({"own": ToolServerConfig(**table)}, home),
     ):
         pass
+
+
+def test_a_busy_server_does_not_outlive_a_killed_run(home):
+    (home.root / "bench.toml").write_text(f"[tools.own]\ncommand = {json.dumps(OWN)}", "utf-8")
+    (home.root / "set.jsonl").write_text('{"question": "?", "must_contain": ["a"]}', "utf-8")
+    with ScriptedEngine("ollama", reply=Reply(tool_calls=[("stall", {})])) as engine:
+        options = ["--engine", engine.url, "--model", "tiny", "--tools", "own"]
+        with subprocess.Popen([sys.executable, "-m", "bench", "run", "set.jsonl", *options]) as ran:
+            while ran.poll() is None and not (home.root / "stalled").exists():
+                time.sleep(0.05)
+            started = psutil.Process(ran.pid).children(recursive=True)
+            ran.kill()
+    assert any(OWN[1] in each.cmdline() for each in started)
+    left = psutil.wait_procs(started, timeout=20)[1]
+    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
 
 
 def test_a_test_set_may_use_the_owners_tools_or_have_one_as_its_target(home, bench):

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from pathlib import Path
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -23,6 +25,13 @@ def ask(query: str) -> dict[str, object]:
 @server.tool()
 def fail() -> str:
     raise ToolError("the index is locked")
+
+
+@server.tool()
+def stall() -> str:
+    Path("stalled").touch()
+    time.sleep(120)
+    return "late"
 
 
 @server.tool()
