@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bench.privacy.hits import Hit, Verdict
 from bench.privacy.view import View
+from bench.privacy.words import words
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = (  # 10/8, 192.168/16, 169.254/16, 172.16/12 and the tailnets' 100.64/10.
@@ -39,6 +40,11 @@ _ADDRESS_WORDS = (
     r"|connect\w*|baglan\w*|(?:un)?reach\w*|eris\w*|peer|client|node|machine|makine\w*|rig|box"
     r"|\w*met(?:er|re)\w*|plug|priz\w*|route\w*|via|uzerinden|down|timed out|refused)(?![a-z])"
 )
+_CALLED_AN_ADDRESS = (
+    r"(?:(?<![a-z])(?:ip(?:v4)?|address|adres\w*|vps|wan|endpoint)(?:'\w+)?(?: (?:is|was|at|now))*"
+    r"[ :=`*(]+|(?:https?|ssh)://|\b(?:ssh|scp|rsync) (?:.*@)?)$"
+)
+_RESOLVERS = words("1.1.1.1 1.0.0.1 8.8.8.8 8.8.4.4 9.9.9.9 208.67.222.222 1.2.3.4")
 
 
 def find_addresses(view: View) -> Iterator[Hit]:
@@ -59,13 +65,13 @@ def find_addresses(view: View) -> Iterator[Hit]:
 
 
 def find_outside_addresses(view: View) -> Iterator[Hit]:
-    """A public address is anybody's, unless the words say that it is the owner's."""
-    if "ip" in view.low or "adres" in view.low or "address" in view.low:
-        whose = r"\b(?:my|our|wan|public|external|home|static|dis|statik|ev)[ _](?:ip|add?res)"
-        whose += r"[a-z' ]{0,16}[:=]? ?`?"
-        for found in view.matches(rf"{whose}((?:{_OCTET}\.){{3}}{_OCTET})(?!\.?\d)"):
-            if ipaddress.IPv4Address(found[1]).is_global:
-                yield Hit(*found.span(1), "address", "worded")
+    """A public address that is called one, or is connected to, may be the owner's."""
+    for found in view.matches(rf"(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\.?\w)"):
+        is_address = re.search(_CALLED_AN_ADDRESS, view.before(found.start())) or re.match(
+            r":\d{2,5}\b|(?:'\w+)? (?:ip )?adres", view.after(found.end())
+        )
+        if is_address and found[0] not in _RESOLVERS and ipaddress.ip_address(found[0]).is_global:
+            yield Hit(*found.span(), "address", "worded")
 
 
 def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.hits import Hit
 from bench.privacy.view import View
-from bench.privacy.words import STAND_INS
+from bench.privacy.words import STAND_INS, is_product
 
 # What a token starts with, before its first `_` or `-`. Searching for that separator is quick.
 _ISSUERS = {
@@ -20,7 +20,19 @@ _SHAPES = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
     r"(?:(?:\s|\\+[nr])++[\w+/=]{16,}+)*+(?:[^-]{0,200}-----END [A-Z ]{1,40}-----)?",
 )
-_KEY_CUES = ("pass", "pwd", "secret", "token", "key", "parola", "sifre", "anahtar", "auth", "psk")
+_KEY_CUES: tuple[str, ...] = (
+    "pass",
+    "pwd",
+    "secret",
+    "token",
+    "key",
+    "parola",
+    "sifre",
+    "anahtar",
+    "auth",
+    "psk",
+)
+_KEY_CUES += ("credential", "login")
 _KEYS = (
     r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
     r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
@@ -30,6 +42,13 @@ _ASSIGNED = (
     rf"(?:{_KEYS})[\"'*`]{{0,3}}(?P<joint> ?[:=] ?| is | was | \| | )[*]{{0,2}} ?"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`&,;<>]{4,500}))"
 )
+_ABOUT_A_PASSWORD = (
+    r"(?:pass(?:word|wd|phrase)|parola|sifre(?!l[ei])|credentials|login)[\w']*"
+    r"(?:(?: \S+){0,5}?(?: is| was| to|:))?[ \"'`*(]+$"
+)
+_CHOSEN_PASSWORD = r"(?:\w+/)?[^\W\d_]{3,}[.!_]?\d{2,}\w*[!?#$]*|\w+[!#$]\w*\d\S*"
+_ABOUT_A_KEY = r"(?<![a-z])(?:keys?|token|secret|credentials?|anahtar\w*|jeton\w*)(?![a-z])"
+_ABOUT_A_HASH = r"sha|md5|hash|digest|commit|checksum|fingerprint|ozet|cache|\bid\b"
 _NO_SECRET = (
     r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
     r"|none|null|true|false|empty|required|string|secret|password|ollama|lm-studio|not-needed"
@@ -66,16 +85,49 @@ def find_assigned_credentials(view: View) -> Iterator[Hit]:
             value = value if found["quote"] else value.rstrip(".)]}\\*")
             if _is_secret(view, found, view.text[start : start + len(value)]):
                 yield Hit(start, start + len(value), "secret", "worded")
+        yield from _find_in_sentences(view)
     for pattern in (
         r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
         r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
         r"sshpass -p ?[\"']?([^\s\"']+)",
+        r"(?:mysql\w*|mariadb) [^\n]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,})",
+        r"(?:docker login|mosquitto_[ps]ub|redis-cli) [^\n]{0,100}?(?<= )-[pa] ([^\s`]{6,})",
+        r"(?<!\d)(\d{8,10}:aa[\w-]{33})",  # Telegram's bots.
+        r"(\$(?:2[aby]|[56y]|apr1|argon2id)\$[\w$./=,+]{20,})",  # Password hashes.
         r"cookie: [\w.-]{1,64}=([^\s\"']{12,})",
         r"/(?:webhooks?|hooks\.slack\.com/services)/((?=[a-z/_-]{0,40}\d)[\w/-]{20,})",
     ):
         for found in view.matches(pattern):
             if not re.fullmatch(_NO_SECRET + "|pass", found[1].rpartition(":")[2]):
                 yield Hit(*found.span(1), "secret", "worded")
+
+
+def _find_in_sentences(view: View) -> Iterator[Hit]:
+    """A value that no person would write, in a sentence about a key or a password."""
+    for found in view.matches(r"(?<![^\s\"'`(*=:])[^\s\"'`()*,;=:&]{7,200}+={0,2}"):
+        start = found.start()
+        value = view.text[start : found.end()].rstrip(".")
+        before = re.split(r"[.;!?] ", view.before(start))[-1]
+        sentence = before + " " + re.split(r"[.;!?] ", view.after(start + len(value), 50))[0]
+        if re.search(_ABOUT_A_PASSWORD, before):
+            is_secret = _is_jumbled(value) or re.fullmatch(_CHOSEN_PASSWORD, value)
+        elif re.search(_ABOUT_A_KEY, sentence):
+            is_hex = re.fullmatch(r"[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}", value)
+            is_secret = (len(value) >= 20 and _is_jumbled(value)) or (
+                is_hex and re.search(_ABOUT_A_KEY, before) and not re.search(_ABOUT_A_HASH, before)
+            )
+        else:
+            continue
+        if is_secret and not value.startswith("//") and not is_product(value.lower()):
+            yield Hit(start, start + len(value), "secret", "worded")
+
+
+def _is_jumbled(value: str) -> bool:
+    """Its letter case changes more often than a name's in code does."""
+    longest = max(re.split(r"[\W_]", value), key=len)
+    pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]|\d+", longest)
+    is_mixed = not (longest.islower() or longest.isupper() or longest.isdigit())
+    return is_mixed and len(longest) >= 8 and len(longest) < 2.6 * len(pieces)
 
 
 def _behind(issuers: tuple[str, ...]) -> str:
@@ -123,5 +175,5 @@ def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
     return (
         " " not in value
         and len(value) >= 8
-        and (_has_digits_and_letters(value) or _is_random(value))
+        and (_has_digits_and_letters(value) or _is_jumbled(value) or len(value) >= 20)
     )

@@ -16,10 +16,10 @@ _MACS = (
 _GPU_ID = (
     rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
 )
-_LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "mac")
+_LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "sn", "mac", "ssid")
 _LABELLED = (
-    r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n"
-    r"|machine[ _-]id|mac(?:[ _]ad\w+)?)[\"']?[ \t]{0,40}[:= ][ \t]*[\"'`]?"
+    r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n|\bsn"
+    r"|machine[ _-]id|mac(?:[ _]ad\w+)?)[\"']?(?: is| was)?[ \t]{0,40}[:=| ][ \t]*[\"'`]?"
     r"((?=[a-z-]{0,20}\d)[0-9a-z][0-9a-z-]{7,63})\b"
 )
 
@@ -38,9 +38,17 @@ def find_devices(view: View) -> Iterator[Hit]:
             yield Hit(*found.span(1), "id", "plain" if len(found[1]) > 16 else "worded")
 
 
-def find_labelled_devices(view: View) -> Iterator[Hit]:
+def find_worded_devices(view: View) -> Iterator[Hit]:
+    # As some switches print a MAC address. The middle of a UUID looks the same.
+    for found in view.matches(rf"(?<![\w-]){_HEX}{{4}}(?:-{_HEX}{{4}}){{2}}(?![\w-])"):
+        if re.search("[a-f]", found[0]):
+            yield Hit(*found.span(), "mac", "worded")
     if not any(label in view.low for label in _LABELS):
         return
+    for found in view.matches(
+        r"\be?ssid[\"']?(?: ?[:=] ?| (?=[\"']))([\"'][^\"'\n]{1,32}[\"']|\w[\w.-]*)"
+    ):
+        yield Hit(*found.span(1), "id", "worded")
     for found in view.matches(_LABELLED):
         if not found[0].startswith("mac") or found[0].startswith("machine"):
             if sum(map(str.isdigit, found[1])) >= 4:

@@ -11,16 +11,21 @@ _SURE_SUFFIXES = (
     r"home\.arpa|in-addr\.arpa|ip6\.arpa|lan|localdomain|localnet|homelab|intranet|ts\.net"
     r"|beta\.tailscale\.net|fritz\.box|duckdns\.org|ddns\.net|dyndns\.org|no-ip\.(?:org|com|biz)"
     r"|synology\.me|myqnapcloud\.com|trycloudflare\.com|ngrok(?:-free)?\.(?:io|app|dev)"
-    r"|nip\.io|sslip\.io|ui\.nabu\.casa"
+    r"|nip\.io|sslip\.io|ui\.nabu\.casa|netbird\.(?:cloud|selfhosted)|cfargotunnel\.com"
+    r"|(?:mshome|attlocal|myfritz|myunraid|mynetname|dynv6|dynu)\.net|(?:hopto|zapto)\.org"
+    r"|(?:asuscomm|tplinkdns)\.com|(?:myds|dscloud|i234)\.me|quickconnect\.to|dedyn\.io"
+    r"|keenetic\.(?:pro|link|name)|gradio\.live|proxy\.runpod\.net"
 )
 # These end attribute names and file names as well.
-_SHARED_SUFFIXES = r"local|home|internal|corp|lab|private"
+_SHARED_SUFFIXES = r"local|home|internal|corp|lab|private|intra|tailnet|lxd|yerel"
 _GENERIC_TOP = "com|org|net|edu|gov|mil|info|biz|dev|app|xyz|cloud|tech|online|site|email|example"
 _GENERIC_TOP += "|test|invalid|arpa|box|club|space|network|systems|page|pro|zone|link|live|blog"
 _TWO_LETTER_FILES = "py|md|sh|js|ts|rs|go|rb|gz|xz|db|so|pt|cc|cs|kt|ps|tf|id|el"
 _TOP_LEVEL = rf"(?:{_GENERIC_TOP}|(?!(?:{_TWO_LETTER_FILES})\b)[a-z]{{2}})"
 _DOMAIN = rf"(?:[\w-]+\.)+(?:{_TOP_LEVEL}|{_SURE_SUFFIXES}|{_SHARED_SUFFIXES})"
 
+# A full stop with no space after it, or a constant.
+_NO_HOST = r"[a-zçğıöşü]+\.[A-Z][a-z]+|[A-Z][a-z]\w+\.(?:HOME|LOCAL|INTERNAL|PRIVATE)"
 _CODE_OWNERS = words(
     "self this cls super args opts options config conf cfg settings env os sys path threading "
     "user java jdk sun com org javax kotlin scala android rc jail window process props state ctx "
@@ -35,9 +40,9 @@ _SCHEMES = (
     r"(?:https?|wss?|s?ftps?|ssh|smb|cifs|nfs|afp|tcp|udp|grpcs?|rtsp|mqtts?|rediss?|ldaps?|amqps?"
     r"|postgres(?:ql)?|mysql|mongodb|rsync|git|socks\w*|vnc|rdp)(?:\+\w+)?$"
 )
-_AFTER_AT_IN_CODE = words(
+AFTER_AT_IN_CODE = words(
     "latest next beta alpha stable canary main master head dev develop nightly lts edge rc "
-    "sha256 sha512 npm workspace file link plt got temp top best all"
+    "sha256 sha512 npm workspace file link plt got temp top best all stock idle load"
 )
 _METRICS = words("pass hit hits recall precision ndcg mrr map maj avg cons acc success top")
 _UNITS = r"\.(?:service|socket|timer|target|mount|slice|scope|path|device)$"
@@ -83,8 +88,8 @@ def _find_suffixes(view: View) -> Iterator[Hit]:
         first = name.partition(".")[0]
         if first in STAND_INS and first not in ("server", "host") and name.count(".") == 1:
             continue
-        if re.fullmatch(r"[a-zçğıöşü]+\.[A-Z][a-z]+|[A-Z][a-z]\w+\.HOME", view.text[start:end]):
-            continue  # A full stop with no space after it, or a constant.
+        if re.fullmatch(_NO_HOST, view.text[start:end]):
+            continue
         if found[1] and first not in ("self", "this"):
             yield Hit(start, end, "host")
         elif more := re.match(r"(?:[._-]\w+)+", after):
@@ -149,7 +154,8 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
     is_reference = re.fullmatch(
         r"v?\d.*|[0-9a-f]{7,}|(?:i?q|b?f|fp|int|b)\d.*|.*[._].*|.{1,2}", host
     )
-    if is_reference or host in _AFTER_AT_IN_CODE or user in _METRICS or after.startswith("("):
+    is_measure = user in _METRICS or (is_product(user) and re.search(r"\d", user))
+    if is_reference or is_measure or host in AFTER_AT_IN_CODE or after.startswith("("):
         return None
     is_locale = re.fullmatch(r"[a-z]{2}_[A-Z]{2}", view.text[start:at])
     if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before) or is_locale:
@@ -159,7 +165,7 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
 
 
 def _find_homes(view: View) -> Iterator[Hit]:
-    for found in view.matches(r"/(?:home|users|media(?=/[\w.-]+/))/([^\W_][\w.-]{0,63})"):
+    for found in view.matches(r"/(?:homes?|users|media(?=/[\w.-]+/))/([^\W_][\w.-]{0,63})"):
         path = view.low[view.reach_back(found.start(), r"\w./:-") : found.start()]
         # A link to a page called home, or a route such as /users/42, names nobody.
         is_route = view.text.startswith("/users", found.start()) and not path.endswith((":", "/c"))
@@ -177,7 +183,9 @@ def _find_homes(view: View) -> Iterator[Hit]:
 
 def _find_shares(view: View) -> Iterator[Hit]:
     name = r"[^\W_][\w.-]{0,63}"
-    for found in view.matches(rf"\\(?:users|home)\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"):
+    for found in view.matches(
+        rf"\\(?:users|homes?|kullanicilar)\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"
+    ):
         yield from _user(found[1].rstrip(".-"), found.start(1))
     # Twice as many backslashes before the host as after it, however often they were escaped.
     for found in view.matches(rf"\\(?<![\w\\:}})]\\)(\\{{1,7}})({name})(\\{{1,4}})[\w$]"):
@@ -189,48 +197,3 @@ def _find_shares(view: View) -> Iterator[Hit]:
 def _user(name: str, start: int) -> Iterator[Hit]:
     if name not in STAND_INS and not re.fullmatch(r"your.*|\d+|.*\.(?:html?|md|php|png|svg)", name):
         yield Hit(start, start + len(name), "user")
-
-
-_HOST_CUES = (
-    "host",
-    "ssh",
-    "ping",
-    "lookup",
-    "linux",
-    "darwin",
-    "dial",
-    ":/",
-    ":11434",
-    "//",
-    "enotfound",
-    "shelly",
-    "tasmota",
-    "esp",
-)
-_NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w)"
-_NUMBERED = r"(?=[a-z]+-?\d|[a-z]+-[a-z])" + _NAME
-_NAMED_HOSTS = (
-    rf"(?:linux|darwin) {_NAME} \d+\.\d+\.\d+\S* (?:#\d|darwin)",
-    rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = | ?\| )[\"'`]?{_NUMBERED}",
-    rf"host(?<![a-z]host)(?:name)?[\"']?(?:=|: | = )[\"']{_NAME}[\"']",
-    rf"(?:hostname: |resolve host(?:name|:) |_host=|--host[ =]|dial tcp:? (?:lookup )?){_NAME}",
-    rf"(?:unknownhostexception: |enotfound |unknown host:? (?=\S+$)){_NAME}",
-    rf"(?<!\S)//{_NAME}/\S{{1,200}} +/\S{{1,200}} +(?:cifs|smb)",
-    r"\b((?:shelly|tasmota|esp)[a-z0-9-]{0,24}[-_](?=[a-f]{0,11}\d)(?:[0-9a-f]{6}){1,2})\b",
-    rf"\b(?:ssh|ping|nslookup) (?:-\w+ (?:\d+ )?){{0,4}}{_NUMBERED}",
-    rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:[/~])){_NAME}",
-    rf"(?<![\w./-]){_NAME}:11434\b",
-)
-
-
-def find_named_hosts(view: View) -> Iterator[Hit]:
-    """A bare host in a command, an error or a setting."""
-    if any(cue in view.low for cue in _HOST_CUES):
-        for pattern in _NAMED_HOSTS:
-            for found in view.matches(pattern):
-                is_term = re.search(
-                    r"^(?:key|port|lookup|str(?:ing)?$)|-(?:based|only|side|like)$", found[1]
-                )
-                is_hardware = is_product(found[1]) and not found[1].isalpha()
-                if found[1] not in STAND_INS and not is_term and not is_hardware:
-                    yield Hit(*found.span(1), "host", "worded")

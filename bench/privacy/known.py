@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from bench.privacy.hits import Hit, Kind, Verdict
-from bench.privacy.hosts import is_domain
-from bench.privacy.names import SecretValue, UserName
+from bench.privacy.hits import Hit, Kind
+from bench.privacy.hosts import AFTER_AT_IN_CODE, is_domain
+from bench.privacy.names import ListedName, SecretValue, UserName
 from bench.privacy.view import View
-from bench.privacy.words import is_common
+from bench.privacy.words import STAND_INS, is_common, is_namelike
 
 # From this length on, a name is no part of another word by chance, as selin is of baseline.
 UNMISTAKABLE_LENGTH = 8
@@ -20,12 +20,22 @@ _SUFFIXES = (
     r"(?:ki(?:l[ae]r)?(?:n?[dt][ae]n?|[yn]?[aei]|n?in|y?le)?)?"
     r"(?:[dt][iu]r|y?[dt][iu]|y?m[iu]s|y?s[ae]|y?ken)?|s"
 )
+_LABEL = r"[\"']?(?: ?[:=] ?| (?=[\"'`]))"
 _ROLE_BEFORE = {
-    "host": r"(?:\b(?:host(?:name)?|rig|ssh|ping|(?:machine|server|box) (?:named|called)"
-    r"|host (?:named|called|is))|_host)[\"']?(?: ?[:=] ?| )[\"'`]?$",
-    "user": r"(?:\b(?:user(?:name)?|login|su|chown|sudo -u|(?:logged in|runs?|running|ran) as"
-    r"|user (?:named|called|is)|kullanici(?: adi)?)|_user)[\"']?(?: ?[:=] ?| )[\"'`]?$",
+    "host": rf"(?:\b(?:ssh|(?:host|machine|server|box) (?:named|called)|hostname(?: is)?) "
+    rf"|(?:\b(?:host(?:name)?|rig)|_host){_LABEL})[\"'`]?$",
+    "user": r"(?:\b(?:su|chown|sudo -u|logged in as|user (?:named|called)|kullanici adi) "
+    rf"|(?:\b(?:user(?:name)?|login|kullanici(?: adi)?)|_user){_LABEL})[\"'`]?$",
 }
+# These lead up to a name, but also to a verb or an adjective: "a user can", "host big models".
+_WEAK_ROLE_BEFORE = {
+    "host": r"\b(?:host|rig|ping) $",
+    "user": r"\b(?:user|(?:runs?|running|ran) as) $",
+}
+_ENDS_PHRASE = (
+    r"[\"'`*]*(?:$|[^\w\s-]| [(\[-]| (?:is|was|has|had|runs|ran|and|or|but|with|at|on|in|for|to"
+    r"|after|before|again|now|while|because|so|last|today|yesterday)\b)"
+)
 _ROLE_AFTER = {
     "host": r"[\"'`]? (?:makinesi|adli (?:makine|sunucu))|:[/~](?!/)",
     "user": r"[\"'`]? kullanicisi",
@@ -51,10 +61,9 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
             kind = "address"
         is_public = public_words.issuperset(re.findall(r"\w+", folded))
         is_number = kind in ("address", "secret") and not re.search("[a-z]", folded)
+        is_word = is_common(folded) or (is_namelike(folded) and not isinstance(name, ListedName))
         if folded:
-            prepared.append(
-                KnownName(folded, kind, not is_number and (is_public or is_common(folded)))
-            )
+            prepared.append(KnownName(folded, kind, not is_number and (is_public or is_word)))
     return prepared
 
 
@@ -63,8 +72,10 @@ def find_name(view: View, name: KnownName) -> Iterator[Hit]:
     while start >= 0:
         end = start + len(name.folded)
         if name.is_common:
-            if found := _role(view, start, end):
-                yield Hit(start, end, *found)
+            if role := _role(view, start, end, name):
+                yield Hit(start, end, role, "worded")
+            elif is_namelike(name.folded) and _is_used_as_name(view, start, end, name):
+                yield Hit(start, end, name.kind, "worded")
         elif _stands_alone(view, start, end, name):
             yield _with_domain(view, Hit(start, end, name.kind))
         start = view.low.find(name.folded, end)
@@ -100,27 +111,53 @@ def _with_domain(view: View, hit: Hit) -> Hit:
     return hit
 
 
-def _role(view: View, start: int, end: int) -> tuple[Kind, Verdict] | None:
+def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
     """Whether a name that is also a word stands as a host or a user here."""
-    after = view.after(end, 24)
-    if not view.starts_word(start) or re.match(r"\w|[.-]\w", after):
-        return None
-    before = view.before(start, 32)
-    if re.search(r"\w[.-]$", before):
+    before, after = view.before(start, 32), view.after(end, 24)
+    if (
+        not view.starts_word(start)
+        or re.match(r"\w|[.-]\w", after)
+        or re.search(r"\w[.-]$", before)
+    ):
         return None
     if re.search(r"(?:https?://|\\\\)$", before) and re.match(r"[:/\\]|$", after):
-        return "host", "worded"
-    if re.search(r"(?:/home/|/users/|\\users\\+|~)$", before):
-        return "user", "worded"
-    if view.low[start:end] == "root" and re.search(r"(?<![\w.])/$", before) and after[:1] == "/":
-        return "user", "worded"
-    if re.match(r"@(?!latest|main|v?\d+(?:\.\d+){0,2}(?![.\d])|sha256|k\b)[\w\[]", after):
-        return "user", "worded"
-    if re.search(r"[\w\]]@$", before) or re.match(r":\d{4,5}\b(?![-.]\w)", after):
-        return "host", "worded"
+        return "host"
+    if re.search(r"(?:/home/|/users/|\\users\\+)$", before):
+        return "user"
+    is_home = before.endswith("~") or (name.folded == "root" and re.search(r"(?<![\w.])/$", before))
+    if is_home and after.startswith("/"):
+        return "user"
+    is_prompt = re.match(r":[~/]| ~", after)
+    if re.search(r"[\w\]]@$", before):
+        is_code = name.folded in AFTER_AT_IN_CODE or name.folded.isdigit()
+        return "host" if is_prompt or not is_code or before.endswith("]@") else None
+    if at := re.match(r"@(?!k\b|v?\d+(?:\.\d+){0,2}(?![.\d]))([\w\[]+)", after):
+        return None if at[1] in AFTER_AT_IN_CODE else "user"
+    if re.match(r":\d{4,5}\b(?![-.]\w)", after) and not name.folded.isdigit():
+        return "host"
+    ends_phrase = re.match(_ENDS_PHRASE, after)
+    is_bare = ends_phrase and view.text[start:end].islower() and name.folded not in STAND_INS
     for kind in ("host", "user"):
         is_noun = re.match(r" (?:models?|cause|directory|is a)\b", after)
         is_named = re.search(_ROLE_BEFORE[kind], before) and not is_noun
-        if is_named or re.match(_ROLE_AFTER[kind], after):
-            return kind, "worded"
+        is_led_to = is_bare and re.search(_WEAK_ROLE_BEFORE[kind], before)
+        if is_named or is_led_to or re.match(_ROLE_AFTER[kind], after):
+            return kind
     return None
+
+
+def _is_used_as_name(view: View, start: int, end: int, name: KnownName) -> bool:
+    """`Grace`, `on tower` and `results_deniz`, but not `a grace period` or `Will it fit?`."""
+    written, before, after = view.text[start:end], view.before(start, 32), view.after(end, 24)
+    if not _stands_alone(view, start, end, name):
+        return False
+    if not is_common(name.folded):
+        is_joined = re.search(r"\w[-_./]$", before) or re.match(r"[-_./]?\d|[-_./]\w", after)
+        if is_joined or written.istitle() or not re.search(r"\w", before + after):
+            return True
+    if re.match(r"\w|[.-]\w", after):
+        return False
+    follows_word = re.search(r"\b[a-z]+,? $", view.text[max(0, start - 20) : start])
+    is_place = re.search(r"\b(?:on|from|by) [\"'`*]*$", before) and re.match(_ENDS_PHRASE, after)
+    is_inflected = re.match(r"['’]\w| uzerinde", after)
+    return bool((written.istitle() and follows_word) or is_place or is_inflected)

@@ -10,7 +10,7 @@ _LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|CRITICAL|FATAL|DBG|INF|
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
 _STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_CLOCK}"
 _PROGRAM = r"[\w.-]{1,63} [\w./@()-]{1,63}(?:\[\d+\])?: "
-_MARGIN = r"[ \t>]{0,40}"
+_MARGIN = r"[ \t>]{0,40}(?:[-*] )?"
 
 # Wherever these start, the rest of the line is a log's.
 _ANYWHERE = "|".join((
@@ -45,13 +45,22 @@ _AT_START = "|".join((
     r"at (?:/|file:|node:)\S{1,300}:\d+:\d+",
     r"Exception in thread \"",
     r"File \"[^\"\n]{1,300}\", line \d+",
-    r"goroutine \d+ \[",
+    r"goroutine \d+ \[|panic: \S|thread '[^'\n]{1,64}' panicked at ",
     r"/\S{1,300}\.go:\d+ \+0x",
+    r"(?:Caused by: )?(?:[a-z]\w*\.){2,12}\w+(?:Exception|Error)(?:: |$)",
+    r"#\d{1,3} +0x[0-9a-f]{8,16} ",
+    r"/\S{1,300}\.(?:cpp|cu|c|h):\d+: \S",
+    rf"\[{_LEVEL} ?\]:? \S",
+    r"(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.,]\d{3,9}\S{0,6}\s+[^\s|]",
+    r"[\w.-]{1,63}-\d+ +\| \S[^|\n]*$",  # Docker Compose.
+    r"[\w.@-]{1,63}\[\d{1,7}\]: [A-Z\[]",
 ))  # fmt: skip
 _TRACEBACK = (
     r"Traceback \(most recent call last\):[^\n]*"
     r"(?:\n>?[ \t]+\S[^\n]*)*+(?:\n(?:> ?)?[\w.]+(?::[^\n]*|(?<=Error)|(?<=Interrupt)))?"
 )
+# A few lines between two of a log's are the log's too, unless they end as a sentence does.
+_INSIDE_A_LOG = r"\r?\n(?:[^\n`]{0,500}[^\s`.:!?]\r?\n){1,8}[ \t>]*"
 
 
 def find_tracebacks(view: View) -> Iterator[Hit]:
@@ -60,8 +69,16 @@ def find_tracebacks(view: View) -> Iterator[Hit]:
 
 
 def find_log_lines(view: View) -> Iterator[Hit]:
-    if not any(sign in view.text for sign in ":[=("):
+    if not any(sign in view.text for sign in ":[=(|#"):
         return
-    for pattern in (rf"((?:{_ANYWHERE})[^\n`]*)", rf"(?m)^{_MARGIN}`?((?:{_AT_START})[^\n]*)"):
-        for found in re.finditer(pattern, view.text):
-            yield Hit(found.start(1), found.start(1) + len(found[1].rstrip("`\r")), "log", "worded")
+    patterns = (rf"((?:{_ANYWHERE})[^\n`]*)", rf"(?m)^{_MARGIN}`?((?:{_AT_START})[^\n]*)")
+    lines = sorted(
+        (found.start(1), found.start(1) + len(found[1].rstrip("`\r")))
+        for pattern in patterns
+        for found in re.finditer(pattern, view.text)
+    )
+    last_end = None
+    for start, end in lines:
+        joins = last_end and re.compile(_INSIDE_A_LOG).fullmatch(view.text, last_end, start)
+        yield Hit(last_end if last_end and joins else start, end, "log", "worded")
+        last_end = end

@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.config import Command, Config, EngineConfig, MeterConfig, Secret, ToolServerConfig
 from bench.privacy.hosts import find_hosts
 from bench.privacy.view import View, fold
-from bench.privacy.words import STAND_INS
+from bench.privacy.words import STAND_INS, is_namelike
 
 MIN_SECRET_LENGTH = 6
 # A service that anyone can use says nothing about the owner, and links to it must survive.
@@ -24,6 +24,10 @@ _PUBLIC_SERVICES = (
 
 class UserName(str):
     """A name that is known to be a person's. Any other is shown as a host's."""
+
+
+class ListedName(str):
+    """A word that is also a name, and that the owner listed under `[private]` to be hidden."""
 
 
 class SecretValue(str):
@@ -41,11 +45,13 @@ def learn_names(
         found += _from_address(name)
     for name in config.private.names:
         found += _from_address(name) if re.search("@|://", name) else (name, *_from_host(name))
+    listed = {fold(name) for name in config.private.names}
     allowed = {fold(value) for value in config.private.allow}
     names: dict[str, str] = {}
     for name in found:
         if name.strip() and fold(name) not in allowed:
-            names.setdefault(fold(name), name)
+            is_listed_word = fold(name) in listed and is_namelike(fold(name))
+            names.setdefault(fold(name), ListedName(name) if is_listed_word else name)
     return list(names.values())
 
 

@@ -7,11 +7,12 @@ from typing import NamedTuple, get_args
 
 from bench.privacy.addresses import find_addresses, find_outside_addresses
 from bench.privacy.credentials import find_assigned_credentials, find_credentials
-from bench.privacy.devices import find_devices, find_labelled_devices
+from bench.privacy.devices import find_devices, find_worded_devices
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.hosts import find_hosts, find_named_hosts
+from bench.privacy.hosts import find_hosts
 from bench.privacy.known import find_name, prepare
 from bench.privacy.logs import find_log_lines, find_tracebacks
+from bench.privacy.mentions import find_mentions
 from bench.privacy.view import View
 
 # A placeholder can bring another value to light. Text that keeps doing so is dropped whole.
@@ -24,8 +25,8 @@ PLACEHOLDER = re.compile("|".join(map(re.escape, _PLACEHOLDERS.values())))
 _PLAIN_RULES = (find_addresses, find_hosts, find_devices, find_credentials, find_tracebacks)
 _WORDED_RULES = (
     find_outside_addresses,
-    find_named_hosts,
-    find_labelled_devices,
+    find_mentions,
+    find_worded_devices,
     find_assigned_credentials,
     find_log_lines,
 )

@@ -22,7 +22,7 @@ _PRODUCTS = words(
     "ollama llama llamacpp cpp vllm sglang lm lmstudio studio tabby tabbyapi exllama kobold "
     "koboldcpp openai localai mlx swap bench gguf ggml cuda rocm vulkan metal hip sycl tensorrt "
     "python docker linux ubuntu debian fedora arch nixos proxmox unraid truenas windows macos "
-    "darwin "
+    "darwin pve esxi synology qnap raspberry kali centos rocky alpine mint manjaro "
     # Models
     "qwen qwq gemma gemini mistral mixtral ministral devstral codestral magistral phi deepseek "
     "granite falcon smollm olmo glm kimi gpt oss claude hermes dolphin zephyr vicuna orca solar yi "
@@ -33,6 +33,21 @@ _PRODUCTS = words(
     "jetson orin amd radeon rx xt xtx mi instinct ryzen epyc threadripper strix halo phoenix vega "
     "navi intel arc xeon core apple mac macbook mini air pro max ultra"
 )
+
+# Words that people and machines are often called. They are hidden where they are used as names.
+_NAMELIKE = words(
+    "amber art bill carol chase chip dawn dean don drew earl faith frank gene grace "
+    "grant guy hope hunter iris jack jade jay joy lily mark mason matt miles nick pat "
+    "penny ray rich rob robin rose ruby sandy sky sue summer victor wade will "
+    "ates baris bulut can cinar demir deniz derya doga ege emel erdem evren gul gunes ipek isik "
+    "kaya nur onur ozgur savas sevgi umut yagmur zafer "
+    "attic basement beast cellar forge garage tank tower"
+)
+
+
+def is_namelike(name: str) -> bool:
+    """`grace` or `tower`, and `gpu1`, which is also the second card."""
+    return name in _NAMELIKE or bool(re.fullmatch(r"gpu\d", name))
 
 
 def is_product(name: str) -> bool:
