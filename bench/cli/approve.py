@@ -3,7 +3,7 @@
 import click
 
 from bench.cli.output import at_terminal, json_option, out, print_json, say
-from bench.errors import Refused
+from bench.errors import BenchError, Refused
 from bench.files import Home
 
 
@@ -37,19 +37,20 @@ def approve_command(
     from bench.publish.account import account, account_data
     from bench.publish.approval import Request, commit, prepare
 
-    home = Home.find()
-    request = Request(names, everything, by, reason, digests, unverified, unreviewed)
-    proposal = prepare(home, request)
     asking = not yes and at_terminal()
     tell = say if as_json else out
-    if not proposal.empty and (asking or not as_json):
-        # Whoever is asked must see the account, also when stdout goes elsewhere.
-        (say if asking else out)("\n".join(account(proposal)))
-    for notice in proposal.notices:
-        tell(notice)
-
-    approved = False
+    request = Request(names, everything, by, reason, digests, unverified, unreviewed, asking)
+    home = Home.find()
+    report: dict[str, object] = {"approved": False, "error": None}
+    report |= {"pages": [], "files": [], "blockers": []}
     try:
+        proposal = prepare(home, request)
+        report |= account_data(proposal)
+        if not proposal.empty and (asking or not as_json):
+            # Whoever is asked must see the account, also when stdout goes elsewhere.
+            (say if asking else out)("\n".join(account(proposal)))
+        for notice in proposal.notices:
+            tell(notice)
         proposal.check()
         if proposal.empty:
             tell("Nothing to approve.")
@@ -58,11 +59,14 @@ def approve_command(
             raise Refused("Nothing was approved: there is no terminal to ask at. Add --yes.")
         if asking and not click.confirm("Publish this?", err=True):
             raise Refused("Nothing was approved.")
-        commit(home, proposal, "terminal" if asking else "unattended")
-        approved = True
+        commit(home, proposal)
+        report["approved"] = True
+    except (BenchError, OSError) as error:
+        report["error"] = str(error)
+        raise
     finally:
         if as_json:
-            print_json({"approved": approved} | account_data(proposal))
+            print_json(report)
     done = [*(draft.page for draft in proposal.drafts), *(file.name for file in proposal.files)]
     tell(f"Approved: {', '.join(done)}")
     has_site = (home.root / "mkdocs.yml").exists()

@@ -1,7 +1,7 @@
 """`bench pages`."""
 
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,7 @@ from bench.files import Home
 
 if TYPE_CHECKING:
     from bench.publish.drafts import Desk
-    from bench.publish.overview import PageSummary
+    from bench.publish.plan import Blocker
 
 MAX_NEAR_MISSES = 20
 
@@ -33,14 +33,14 @@ def pages_command(page: str | None, as_json: bool) -> None:
         if page:
             _show_figures(desk, page.lower(), as_json)
             return
-        pages = overview(home, desk)
+        pages = [_summary(desk, n, s.state, s.blockers) for n, s in overview(home, desk).items()]
     folders = docs_folder(home), home.root / TEMPLATES
     files = [file.name for file in own_files(home, desk.shelf, *folders) if file.waiting]
     misses, hints = desk.plans.near_misses, desk.plans.hints
     if as_json:
         print_json(
             {
-                "pages": [_data(summary) for summary in pages],
+                "pages": pages,
                 "files": files,
                 "near_misses": [miss._asdict() for miss in misses],
                 "hints": hints,
@@ -49,12 +49,12 @@ def pages_command(page: str | None, as_json: bool) -> None:
         return
 
     if pages:
-        print_table(["page", "state", "rows", "digest", ""], map(_row, pages))
+        print_table(["page", "state", "rows", ""], map(_row, pages))
     else:
         out("No pages yet. A complete run makes one: bench run speed --model MODEL")
     for summary in pages:
-        for text in (*(blocker.text for blocker in summary.blockers), *summary.hints):
-            out(f"\n{summary.page}: {text}")
+        for text in (*(blocker["text"] for blocker in summary["blockers"]), *summary["hints"]):
+            out(f"\n{summary['page']}: {text}")
     if misses:
         out("\nNot compared across cards:")
     for miss in misses[:MAX_NEAR_MISSES]:
@@ -66,22 +66,36 @@ def pages_command(page: str | None, as_json: bool) -> None:
         out(f"\n{hint}")
     if files:
         out(f"\nYour own files wait for approval: bench approve {shlex.join(files)}")
-    if any(summary.state in ("draft", "changed") for summary in pages):
+    if any(summary["state"] in ("draft", "changed") for summary in pages):
         say("\nRead the drafts with `mkdocs serve`, then: bench approve PAGE")
 
 
-def _row(summary: "PageSummary") -> list[object]:
-    remarks = [f"confidential ({summary.suite})"] if summary.confidential else []
-    remarks += ["blocked"] if summary.blockers else []
-    return [summary.page, summary.state, len(summary.rows), summary.digest, ", ".join(remarks)]
+def _summary(desk: "Desk", page: str, state: str, blockers: list["Blocker"]) -> dict[str, Any]:
+    """In the owner's own words, which are not scrubbed."""
+    from bench.analysis.naming import subject_name
+
+    plan = desk.plans.pages[page]
+    return {
+        "page": page,
+        "state": state,
+        "kind": plan.kind,
+        "suite": plan.example and plan.example.suite,
+        "varies": plan.varies,
+        "confidential": plan.confidential,
+        "rows": [subject_name(row[-1].newest.setup) for row in plan.rows],
+        "runs": [run.id for row in plan.rows for run in desk.lab.sources(row[-1])],
+        "blockers": [blocker._asdict() for blocker in blockers],
+        "hints": plan.hints,
+    }
 
 
-def _data(summary: "PageSummary") -> dict[str, object]:
-    return summary.model_dump() | {"blockers": [blocker._asdict() for blocker in summary.blockers]}
+def _row(summary: dict[str, Any]) -> list[object]:
+    remarks = [f"confidential ({summary['suite']})"] if summary["confidential"] else []
+    remarks += ["blocked"] if summary["blockers"] else []
+    return [summary["page"], summary["state"], len(summary["rows"]), ", ".join(remarks)]
 
 
 def _show_figures(desk: "Desk", page: str, as_json: bool) -> None:
-    from bench.publish.overview import summarise
     from bench.publish.quotes import figure_names, quoted_values
 
     if page not in desk.plans.pages:
@@ -90,6 +104,8 @@ def _show_figures(desk: "Desk", page: str, as_json: bool) -> None:
     names = figure_names(draft.edition)
     values = dict(zip(names, quoted_values(draft.edition, names.values()), strict=True))
     if as_json:
-        print_json(_data(summarise(desk, draft)) | {"quotes": values, "edition": draft.edition})
+        summary = _summary(desk, page, draft.state, draft.blockers)
+        print_json(summary | {"digest": draft.digest, "quotes": values, "edition": draft.edition})
     else:
         print_table(["in a note", "reads"], ([f"{{{{ {n} }}}}", v] for n, v in values.items()))
+        out(f"\n{page}: {draft.state} (digest {draft.digest})")

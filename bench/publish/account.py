@@ -7,7 +7,7 @@ from bench.edition import QUOTE, Answer, Change, Edition, Note, Series, Value
 from bench.privacy.scrub import Replacement
 from bench.publish.approval import Proposal
 from bench.publish.corrections import full_label
-from bench.publish.drafts import Draft
+from bench.publish.drafts import DIGEST_LENGTH, Draft
 from bench.publish.own_files import OwnFile
 from bench.publish.plan import all_series
 from bench.publish.quotes import quoted_values
@@ -32,7 +32,8 @@ def account(proposal: Proposal) -> Iterator[str]:
         yield from _indented(lines)
         yield ""
     for file in proposal.files:
-        yield f"{file.name}: {'changed' if file.name in proposal.shelf.index.files else 'new'} file"
+        age = "changed" if file.name in proposal.shelf.index.files else "new"
+        yield f"{file.name}: {age} file (digest {file.sha256[:DIGEST_LENGTH]})"
         yield from _indented(list(_file(file)))
         yield ""
     if proposal.replaced:
@@ -220,6 +221,7 @@ def account_data(proposal: Proposal) -> dict[str, object]:
             for draft in proposal.drafts
         ],
         "files": [file.name for file in proposal.files],
+        "file_digests": {file.name: file.sha256[:DIGEST_LENGTH] for file in proposal.files},
         "by": proposal.by,
         "reason": proposal.reason,
         "replaced": [replacement._asdict() for replacement in proposal.replaced],

@@ -13,7 +13,7 @@ from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.privacy.view import View
 from bench.publish.corrections import shown_figures
-from bench.publish.drafts import Desk, Draft, open_desk
+from bench.publish.drafts import DIGEST_LENGTH, Desk, Draft, open_desk
 from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
 from bench.publish.own_scan import scan_own
 from bench.publish.plan import Blocker, all_series
@@ -35,6 +35,7 @@ class Request:
     digests: Sequence[str] = ()
     unverified: bool = False
     unreviewed: bool = False
+    attended: bool = False  # Someone will read the account before it is committed.
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Proposal:
 
     shelf: Shelf
     by: str
+    mode: Literal["terminal", "unattended"]
     reason: str | None
     drafts: list[Draft] = field(default_factory=list)
     corrected: set[str] = field(default_factory=set)  # The pages that get the reason.
@@ -74,12 +76,14 @@ class Proposal:
 def prepare(home: Home, request: Request) -> Proposal:
     with open_desk(home) as desk:
         for page in desk.plans.pages:
-            if desk.lacking(page):
-                [draft] = desk.draft([page])
-                raise Refused(f"{page}: {draft.blockers[0].text}")
+            if lacking := desk.lacking(page):
+                raise Refused(f"{page}: {lacking.text}")
         sieve = Sieve(desk.secrets)
         reason = None if request.reason is None else _reason(request.reason, sieve)
-        proposal = Proposal(desk.shelf, sieve.text(request.by.strip()) or "owner", reason)
+        by = sieve.text(request.by.strip()) or "owner"
+        proposal = Proposal(
+            desk.shelf, by, "terminal" if request.attended else "unattended", reason
+        )
         proposal.replaced, proposal.cleared = sieve.scrubber.replaced, sieve.scrubber.cleared
         proposal.notices += desk.plans.hints
         folders = [docs_folder(home), home.root / TEMPLATES]
@@ -91,6 +95,7 @@ def prepare(home: Home, request: Request) -> Proposal:
         if not file.waiting:
             proposal.unchanged_files.append(file)
         elif request.everything or file.name in named_files:
+            _check_digest(file.name, file.sha256[:DIGEST_LENGTH], request)
             proposal.files.append(file)
         else:
             proposal.notices.append(f"Still waiting: bench approve {shlex.quote(file.name)}")
@@ -143,9 +148,18 @@ def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk:
             proposal.notices.append(f"Passed over, as confidential: bench approve {draft.page}")
         elif draft.state in ("draft", "changed"):
             asked.append(draft)
-    _check_digests(asked, request.digests)
+    for draft in asked:
+        _check_digest(draft.page, draft.digest, request)
 
     linked = _linked(asked, desk)
+    for draft in linked:
+        if not request.attended and _brings_more(draft, desk.shelf.stored[draft.page], asked):
+            text = (
+                "It shows a corrected figure, and also has new rows or words that you did not ask "
+                "to publish. Read it in `mkdocs serve`, then name it too: "
+                f"bench approve {shlex.join(d.page for d in (*asked, *linked))}"
+            )
+            proposal.blockers.append((draft.page, Blocker("unasked", text)))
     proposal.linked = {draft.page for draft in linked}
     chosen = asked + linked
     proposal.corrected = {draft.page for draft in chosen if draft.changes}
@@ -161,14 +175,13 @@ def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk:
     proposal.drafts = [d for d in chosen if d.state != "published" or d.page in proposal.corrected]
 
 
-def _check_digests(drafts: list[Draft], digests: Sequence[str]) -> None:
-    read = {digest.strip().lower() for digest in digests}
-    for draft in drafts:
-        if read and draft.digest not in read:
-            raise Refused(
-                f"{draft.page} has changed since it was read: its digest is not "
-                f"{' or '.join(digests)}. Read it again in `mkdocs serve`."
-            )
+def _check_digest(name: str, digest: str, request: Request) -> None:
+    if request.digests and digest not in {read.strip().lower() for read in request.digests}:
+        raise Refused(
+            f"{name} has changed since it was read: its digest is not "
+            f"{' or '.join(request.digests)}. Read it again, in `mkdocs serve` or `bench approve` "
+            "without --yes, and give one --digest for each page or file."
+        )
 
 
 def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
@@ -176,12 +189,8 @@ def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
     linked: list[Draft] = []
     fresh = asked
     while fresh:
-        touched = {(c.setup_id, c.metric.name, c.case) for draft in fresh for c in draft.changes}
-        touched |= {
-            (series.setup_id, figure.metric, figure.case)
-            for draft in fresh
-            for series, figure in shown_figures(draft.edition)
-        }
+        versions = [e for d in fresh for e in (d.edition, desk.shelf.stored.get(d.page)) if e]
+        touched = {(s.setup_id, f.metric, f.case) for e in versions for s, f in shown_figures(e)}
         setups = {setup for setup, _, _ in touched}
         taken = {draft.page for draft in (*asked, *linked)}
         sharing = [
@@ -198,9 +207,19 @@ def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
     return linked
 
 
-def commit(
-    home: Home, proposal: Proposal, mode: Literal["terminal", "unattended"] = "unattended"
-) -> None:
+def _brings_more(draft: Draft, published: Edition, asked: list[Draft]) -> bool:
+    """Whether a page that is only to be corrected would publish something of its own besides."""
+    read = [published, *(other.edition for other in asked)]
+    setups = {series.setup_id for edition in read for series in all_series(edition)}
+    questions = {case.question for edition in read for case in edition.cases}
+    return (
+        any(note not in published.notes for note in draft.edition.notes)
+        or any(series.setup_id not in setups for series in all_series(draft.edition))
+        or any(case.question not in questions for case in draft.edition.cases if case.question)
+    )
+
+
+def commit(home: Home, proposal: Proposal) -> None:
     """Publish exactly what was proposed, whatever has been measured or written since."""
     proposal.check()
     at, correction_id = now().replace(microsecond=0), new_id()
@@ -211,7 +230,7 @@ def commit(
             record.append(
                 Correction(id=correction_id, at=at, reason=proposal.reason, changes=draft.changes)
             )
-        approval = Approval(at=at, by=proposal.by, mode=mode)
+        approval = Approval(at=at, by=proposal.by, mode=proposal.mode)
         editions.append(
             draft.edition.model_copy(update={"corrections": record, "approval": approval})
         )

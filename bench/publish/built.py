@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bench.site
 from bench.config import load_config
-from bench.errors import Refused
+from bench.errors import BenchError, Refused
 from bench.files import Home
 from bench.privacy.names import learn_names
 from bench.privacy.scan import Finding, locate, scan_folder
@@ -57,10 +57,23 @@ def _scrubber(home: Home, shelf: Shelf, built: Built) -> Scrubber:
     products = {name for setup in setups for name in (setup.engine, setup.hardware.cpu)}
     products |= {card.name for setup in setups for card in setup.hardware.cards}
     return Scrubber(
-        learn_names(config, this_machine=in_lab),
+        learn_names(config, _names_in_runs(home), this_machine=in_lab),
         allow=[*shelf.allowed, *config.private.allow, *built.addresses],
         public=filter(None, products),
     )
+
+
+def _names_in_runs(home: Home) -> set[str]:
+    """Without bench.toml, only the runs know the lab. Templates and settings may name it too."""
+    if not any(home.runs.glob("*.jsonl")):
+        return set()  # A clone does not load the database's library.
+    from bench.store.database import open_database
+
+    try:
+        with open_database(home) as db:
+            return {name for run in db.runs() for name in (*run.private_names, run.rig) if name}
+    except (BenchError, OSError):
+        return set()  # A damaged journal must not stop a site that is made of editions.
 
 
 def _told(finding: Finding, home: Home, built: Built) -> str:

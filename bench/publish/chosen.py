@@ -7,7 +7,7 @@ from bench.analysis import guard
 from bench.analysis.naming import model_family, subject_name
 from bench.edition import Edition
 from bench.errors import BenchError
-from bench.publish.lab import Lab, SetupKey, Stage, twins_advice
+from bench.publish.lab import Lab, SetupKey, Stage, is_rerun, twins_advice
 from bench.publish.notes import Notes
 from bench.publish.plan import Blocker, Group, Plan, published_runs
 from bench.store.database import RunInfo
@@ -72,11 +72,23 @@ def _stages(lab: Lab, runs: Sequence[RunInfo], published: Edition | None) -> lis
             return False
         return run.id in followed or run.started_at > approval.at or not lab.usable(chosen)
 
+    def repeats(stage: Stage, chosen: RunInfo) -> bool:
+        """It is that run's setup, recorded a little otherwise, and no other chosen run's."""
+        if stage.key in latest or chosen.setup.imported_from:
+            return False
+        return [run for run in latest.values() if is_rerun(run, stage.newest)] == [chosen]
+
     stages = []
     for key, chosen in latest.items():
-        candidates = lab.stages[key].runs if key in lab.stages else []
-        if kept := [run for run in candidates if run.id in named or follows(run, chosen)]:
-            stages.append(Stage(key, kept))
+        found = [
+            Stage(stage.key, kept)
+            for row in lab.rows.get(lab.table_of[key], ())
+            for stage in row
+            if stage.key == key or (follows(stage.newest, chosen) and repeats(stage, chosen))
+            if (kept := [run for run in stage.runs if run.id in named or follows(run, chosen)])
+        ]
+        if found:
+            stages.append(max(found, key=lambda stage: stage.at))
     return stages
 
 

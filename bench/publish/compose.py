@@ -44,7 +44,7 @@ class Composer:
         self.runs = sorted(runs, key=lambda run: run.started_at, reverse=True)
         self.recipe = self.runs[0].recipe
         self.timed = self.recipe.suite == "speed"
-        self.confidential = any(run.recipe.confidential for run in runs)
+        self.confidential = plan.confidential
         self.discreet = self.confidential and not plan.notes.show_text
         self.suite = public_suite(self.runs[0], plan)
         self.metrics = self._metrics()
@@ -83,7 +83,7 @@ class Composer:
             ratios=compared,
             traces=[trace for row in rows for trace in self._traces(row)],
             held_equal=self._held_equal(),
-            unverified=sorted({n for group in self.plan.groups for n in group.fairness.unverified}),
+            unverified=self.plan.unverified,
             answers=[answer for row in rows for answer in self._answers(row)],
             judgements=[judgement for row in rows for judgement in self._judgements(row)],
             unreviewed=sum(self.unread().values()),

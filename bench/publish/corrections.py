@@ -1,8 +1,10 @@
 """What a draft would change about numbers that are already public."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bench.edition import Change, Edition, Figure, Series, Value
+from bench.publish.lab import is_rerun
+from bench.store.database import RunInfo
 
 
 def shown_figures(edition: Edition) -> Iterator[tuple[Series, Figure]]:
@@ -15,30 +17,48 @@ def shown_figures(edition: Edition) -> Iterator[tuple[Series, Figure]]:
             yield earlier.series, figure
 
 
-def changes(published: Edition, draft: Edition) -> list[Change]:
+def changes(published: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> list[Change]:
     """The published figures that the draft alters or drops.
 
-    Figures are matched by setup, so one that moves into the history unaltered is no change.
+    Figures are matched by setup, so one that moves into the history unaltered is no change,
+    unless a mere rerun has taken its place.
     """
-    drafted = {(s.setup_id, f.metric, f.case): f for s, f in shown_figures(draft)}
+    drafted = {(s.setup_id, f.metric, f.case): _value(f) for s, f in shown_figures(draft)}
     metrics = {metric.name: metric for metric in published.metrics}
+    reruns = _reruns(published, draft, runs)
     found = []
     for series, figure in shown_figures(published):
-        successor = drafted.get((series.setup_id, figure.metric, figure.case))
-        old, new = _value(figure), _value(successor) if successor else None
-        if old != new:
-            found.append(
-                Change(
-                    series=series.key,
-                    setup_id=series.setup_id,
-                    label=full_label(series),
-                    metric=metrics[figure.metric],
-                    case=figure.case,
-                    old=old,
-                    new=new,
-                )
+        successors: dict[str, Value | None] = {
+            setup: drafted[setup, figure.metric, figure.case]
+            for setup in (series.setup_id, reruns.get(series.setup_id, series.setup_id))
+            if (setup, figure.metric, figure.case) in drafted
+        }
+        found += [
+            Change(
+                series=series.key,
+                setup_id=setup,
+                label=full_label(series),
+                metric=metrics[figure.metric],
+                case=figure.case,
+                old=_value(figure),
+                new=new,
             )
+            for setup, new in (successors or {series.setup_id: None}).items()
+            if new != _value(figure)
+        ]
     return found
+
+
+def _reruns(published: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> dict[str, str]:
+    """For a row's published setup, the newest that is the same one recorded a little otherwise."""
+    rows = {series.key: series for series in published.series}
+    return {
+        old.setup_id: new.setup_id
+        for new in (*(earlier.series for earlier in draft.history), *draft.series)
+        if (old := rows.get(new.key))
+        and old.runs[0] in runs
+        and is_rerun(runs[old.runs[0]], runs[new.runs[0]])
+    }
 
 
 def full_label(series: Series) -> str:

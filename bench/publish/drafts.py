@@ -55,14 +55,21 @@ class Desk:
         self.lab = Lab(db)
         self.secrets = Secrets(load_config(home), self.lab.runs.values())
         self.plans = plan_pages(home, self.lab, shelf, self.secrets)
-        self._setup_ids = setup_ids(self.lab, shelf.stored.values())
 
-    def lacking(self, page: str) -> list[str]:
-        """The runs on a published page whose journals are not on this machine."""
+    @cached_property
+    def _setup_ids(self) -> dict[str, str]:
+        return setup_ids(self.lab, self.shelf.stored.values())
+
+    def lacking(self, page: str) -> Blocker | None:
         published = self.shelf.stored.get(page)
-        if published is None or published.withdrawal:
-            return []
-        return [run for run in published_runs(published) if run not in self.lab.runs]
+        runs = published_runs(published) if published and not published.withdrawal else []
+        if not (absent := [run for run in runs if run not in self.lab.runs]):
+            return None
+        return Blocker(
+            "runs",
+            f"This machine lacks the journal of the published run {absent[0]}. Bring it with "
+            "`bench import`, or approve where it is. If it is lost, withdraw the page.",
+        )
 
     def draft(self, pages: Iterable[str]) -> list[Draft]:
         plans = [self.plans.pages[page] for page in pages]
@@ -73,20 +80,17 @@ class Desk:
 
     def _draft(self, plan: Plan, evidence: Evidence) -> Draft:
         published = self.shelf.stored.get(plan.page)
-        blockers, hints = list(plan.blockers), list(plan.hints)
+        blockers = list(plan.blockers)
         if published and (lacking := self.lacking(plan.page)):
-            text = (
-                f"This machine lacks the journal of the published run {lacking[0]}. Bring it with "
-                "`bench import`, or approve where it is. If it is lost, withdraw the page."
-            )
-            return _as_published(published, "published", [Blocker("runs", text)])
+            edition = published.model_copy(update={"approval": None})
+            return Draft(edition, _digest(edition), "published", [lacking])
 
         sieve = Sieve(self.secrets)
         if plan.rows:
             rows = named_rows(plan, published, self.lab, sieve)
             composer = Composer(plan, rows, evidence, self._setup_ids, sieve)
             edition = composer.compose()
-            blockers += _gates(edition, composer.unread())
+            blockers += gates(plan, composer.unread())
         else:
             edition = _empty(plan, published)
             if not published and not blockers:
@@ -103,7 +107,7 @@ class Desk:
         record = [sieve.model(correction) for correction in _record(published)]
         edition = edition.model_copy(update={"notes": notes, "corrections": record})
 
-        changes = corrections.changes(published, edition) if published else []
+        changes = corrections.changes(published, edition, self.lab.runs) if published else []
         changes = [sieve.model(change) for change in changes]
         if not plan.rows and plan.blockers:
             changes = []  # The runs could not be chosen, which removes nothing yet.
@@ -118,7 +122,7 @@ class Desk:
             blockers = []
         scrubber = sieve.scrubber
         return Draft(
-            edition, mark, state, blockers, hints, changes, scrubber.replaced, scrubber.cleared
+            edition, mark, state, blockers, plan.hints, changes, scrubber.replaced, scrubber.cleared
         )
 
     def fingerprint(self, page: str) -> str:
@@ -187,11 +191,6 @@ def _state(published: Edition | None, mark: str, blockers: list[Blocker]) -> Sta
     return "changed" if unreadable or _digest(published) != mark else "published"
 
 
-def _as_published(published: Edition, state: State, blockers: list[Blocker]) -> Draft:
-    edition = published.model_copy(update={"approval": None})
-    return Draft(edition, _digest(edition), "withdrawn" if edition.withdrawal else state, blockers)
-
-
 def _empty(plan: Plan, published: Edition | None) -> Edition:
     """A page with no row left still has its corrections to show."""
     if published:
@@ -212,22 +211,23 @@ def _record(published: Edition | None) -> list[Correction]:
     return record
 
 
-def _gates(edition: Edition, unread: dict[str, int]) -> Iterator[Blocker]:
-    if edition.unverified:
+def gates(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
+    """`unread` counts penalised answers by run."""
+    if plan.unverified:
         remedy = (
             "Declare a hash with `bench import RUN --model-file PATH`"
-            if any(series.setup.imported_from for series in edition.series)
+            if plan.stages[0].newest.setup.imported_from
             else "Declare it in bench.toml and run again"
         )
         yield Blocker(
             "unverified",
-            f"Not known: {', '.join(edition.unverified)}. {remedy}, "
+            f"Not known: {', '.join(plan.unverified)}. {remedy}, "
             'or publish the page as "not verified" with --unverified.',
         )
     if unread:
-        commands = ", ".join(f"`bench review {run}`" for run in unread)
+        commands = ", ".join(f"`bench review {run}`" for run in sorted(unread))
         yield Blocker(
             "unreviewed",
-            f"{edition.unreviewed} penalised answer(s) are unread. Read them with {commands}, "
+            f"{sum(unread.values())} penalised answer(s) are unread. Read them with {commands}, "
             "or have the page say so with --unreviewed.",
         )

@@ -14,6 +14,7 @@ Rows = Mapping[str, Figures]  # By series.
 _SPEEDS = ("decode_tokens_per_s", "prefill_tokens_per_s")
 _UNSCORED = ("output_tokens", "seconds_per_answer")
 _ENERGY = ("joules_per_token",)
+_STEADY_TOKENS = 512  # llama-bench's own default.
 
 
 def headlines(metrics: Sequence[Metric], *, timed: bool, varies: str) -> list[Metric]:
@@ -32,6 +33,10 @@ def findings(metrics: Sequence[Metric], cases: Sequence[Case], rows: Rows) -> It
     for metric in metrics:
         # The first case, which is the shortest prompt, of those that the most rows have.
         order = [None, *(case.id for case in cases)]
+        if metric.name == _SPEEDS[1]:  # Shorter prompts time mostly overhead.
+            order[1:] = [
+                c.id for c in sorted(cases, key=lambda c: (c.tokens or 0) < _STEADY_TOKENS)
+            ]
         counts = Counter({c: sum((metric.name, c) in row for row in rows.values()) for c in order})
         case, most = counts.most_common(1)[0]
         if most:

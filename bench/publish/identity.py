@@ -7,7 +7,7 @@ from itertools import count
 from bench.analysis.naming import model_family, subject_name
 from bench.edition import Edition
 from bench.publish.describe import subject_labels, variable_label
-from bench.publish.lab import Lab, Row, SetupKey
+from bench.publish.lab import Lab, Row, SetupKey, is_rerun
 from bench.publish.plan import Group, Plan, all_series
 from bench.publish.scrubbing import Sieve
 from bench.site.addresses import slug
@@ -39,12 +39,20 @@ def named_rows(
     plan: Plan, published: Edition | None, lab: Lab, sieve: Sieve
 ) -> list[list[NamedRow]]:
     """By group. Everything is scrubbed first, since scrubbing can make two names one."""
+    earlier = {
+        series.key: lab.runs[series.runs[0]]
+        for series in (published.series if published else ())
+        if series.runs[0] in lab.runs
+    }
     kept = {
         lab.keys[run]: series.key
         for series in (all_series(published) if published else ())
         for run in series.runs
         if run in lab.keys and sieve.text(series.key) == series.key
     }
+    # A row whose runs were all excluded leaves its key to their rerun.
+    for left in earlier.keys() & set(kept.values()) - {kept.get(s.key) for s in plan.stages}:
+        kept = {s.key: left for s in plan.stages if is_rerun(earlier[left], s.newest)} | kept
     free_key = _distinct("{}-{}", kept.values())
     unclaimed = set(kept.values())
     groups = []

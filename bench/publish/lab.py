@@ -1,5 +1,6 @@
 """The stored runs, sorted into setups, and the setups into the rows of each table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -76,7 +77,8 @@ class Lab:
         namesakes: dict[object, list[Row]] = defaultdict(list)
         for stage in self.stages.values():
             table = self.table_of[stage.key]
-            rows = namesakes[table, _intent(stage)]
+            run = stage.newest
+            rows = namesakes[table, stage.key if run.setup.imported_from else _intent(run)]
             if updated := [row for row in rows if _updates(stage, row[-1])]:
                 min(updated, key=lambda row: _retuned(stage, row[-1])).append(stage)
             else:
@@ -107,15 +109,24 @@ def twins_advice(runs: Sequence[str]) -> str:
     )
 
 
-def _intent(stage: Stage) -> object:
+def is_rerun(old: RunInfo, new: RunInfo) -> bool:
+    """Whether `new` is a later run of what is, for all that is known, the same setup.
+
+    A part that only one of them recorded is no change, nor is a driver within its major version.
+    """
+    if new.started_at <= old.started_at or _intent(old) != _intent(new):
+        return False
+    return old.setup.sampling == new.setup.sampling and all(
+        name == "driver" and re.findall(r"\d+", first)[:1] == re.findall(r"\d+", second)[:1]
+        for name, first, second in guard.check([old, new], None).mismatches
+    )
+
+
+def _intent(run: RunInfo) -> object:
     """What the owner asked for. Setups that differ in this are never one row."""
-    run = stage.runs[0]
-    if run.setup.imported_from:
-        return stage.key
     return (
         subject_name(run.setup),
-        stage.facets.get("quantisation"),
-        stage.facets.get("engine"),
+        run.setup.engine and run.setup.engine.name,
         frozenset(run.setup.labels.items()),
         frozenset(run.job.settings.items() if run.job else ()),
     )
@@ -132,6 +143,8 @@ def _retuned(a: Stage, b: Stage) -> int:
 
 def _updates(new: Stage, old: Stage) -> bool:
     """A new engine or file may bring new defaults. Otherwise a changed setting was meant."""
+    if len({stage.facets.get("quantisation") for stage in (new, old)} - {None}) > 1:
+        return False
     renewed = any(
         new.facets.get(n) != old.facets.get(n) for n in ("engine_version", "model_sha256")
     )

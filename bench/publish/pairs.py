@@ -12,14 +12,12 @@ from bench.publish.lab import Lab, Row, Stage
 from bench.publish.plan import Group
 from bench.store.database import RunInfo
 
-_GPU = guard.TABLE.index("gpu")
-
 
 class Pairing(NamedTuple):
     """What one comparison page is about."""
 
     shared: tuple[str | None, ...]
-    cards: frozenset[str]
+    cards: frozenset[str | None]
 
 
 class NearMiss(NamedTuple):
@@ -40,9 +38,9 @@ def card(run: RunInfo) -> str:
     return hardware_name(run.setup.hardware)
 
 
-def pairing(a: RunInfo, b: RunInfo) -> Pairing:
-    shared = guard.table_key(a)
-    return Pairing(shared[:_GPU] + shared[_GPU + 1 :], frozenset((card(a), card(b))))
+def pairing(a: guard.Facets, b: guard.Facets) -> Pairing:
+    shared = tuple(a.get(name) for name in guard.TABLE if name != "gpu")
+    return Pairing(shared, frozenset((a.get("gpu"), b.get("gpu"))))
 
 
 def find_pairs(lab: Lab) -> Pairs:
@@ -80,14 +78,14 @@ def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
         if paired.isdisjoint((a[-1], b[-1])) and (group := _newest_fair(a, b)):
             paired.update((a[-1], b[-1]))
             current.update(row[-1] for row in group.rows)
-            pairs.groups[pairing(*_newest((group.rows[0], group.rows[1])))].append(group)
+            pairs.groups[pairing(group.rows[0][-1].facets, group.rows[1][-1].facets)].append(group)
 
     missed = [(a, b) for a, b in candidates if not current.issuperset((a[-1], b[-1]))]
     explained = [(_reasons(a[-1], b[-1]), a, b) for a, b in missed]
     for reasons, a, b in sorted(explained, key=lambda miss: len(miss[0])):
         if reasons and not current.issuperset((a[-1], b[-1])):
             current.update((a[-1], b[-1]))  # The nearest miss speaks for a row.
-            one, other = _newest((a, b))
+            one, other = a[-1].newest, b[-1].newest
             cards, ids = (card(one), card(other)), (one.id, other.id)
             pairs.near_misses.append(
                 NearMiss(one.suite, subject_name(one.setup), cards, ids, reasons)
@@ -95,11 +93,8 @@ def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
 
 
 def _distance(rows: tuple[Row, Row]) -> int:
-    return sum(c.name not in guard.FOLLOWS["gpu"] for c in guard.changes(*_newest(rows)))
-
-
-def _newest(rows: tuple[Row, Row]) -> tuple[RunInfo, RunInfo]:
-    return rows[0][-1].newest, rows[1][-1].newest
+    differing = {name for name, _ in rows[0][-1].facets.items() ^ rows[1][-1].facets.items()}
+    return len(differing - guard.FOLLOWS["gpu"])
 
 
 def _newest_fair(first: Row, second: Row) -> Group | None:

@@ -10,7 +10,9 @@ from bench.publish.notes import Notes
 from bench.store.database import RunInfo
 
 # A flag of `bench approve` lifts the first three. A note that cannot be read is bad input.
-Gate = Literal["reason", "unverified", "unreviewed", "note", "mismatch", "private", "runs", "name"]
+Gate = Literal[
+    "reason", "unverified", "unreviewed", "note", "mismatch", "private", "runs", "name", "unasked"
+]
 
 
 class Blocker(NamedTuple):
@@ -45,6 +47,14 @@ class Plan:
     @property
     def stages(self) -> list[Stage]:
         return [stage for row in self.rows for stage in row]
+
+    @property
+    def confidential(self) -> bool:
+        return any(stage.newest.recipe.confidential for stage in self.stages)
+
+    @property
+    def unverified(self) -> list[str]:
+        return sorted({name for group in self.groups for name in group.fairness.unverified})
 
 
 def all_series(edition: Edition) -> list[Series]:

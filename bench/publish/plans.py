@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
+from bench.analysis import guard
 from bench.config import load_config
 from bench.edition import Edition
 from bench.errors import suggestion
@@ -95,7 +96,9 @@ def _reclaim(lab: Lab, published: Edition, waiting: dict[Hashable, Plan]) -> Pla
     if len(anchors) < len(published.anchors):
         return empty
     about: Table | Pairing = (
-        pairing(*anchors) if len(anchors) == 2 else lab.table_of[lab.keys[anchors[0].id]]
+        pairing(*map(guard.facets, anchors))
+        if len(anchors) == 2
+        else lab.table_of[lab.keys[anchors[0].id]]
     )
     plan = waiting.pop(about, empty)
     plan.example = plan.example or anchors[0]

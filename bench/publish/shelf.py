@@ -75,7 +75,15 @@ def read_shelf(home: Home) -> Shelf:
 
 def read_index(home: Home) -> Index:
     path = _index_path(home)
+    # The list is written after the index, so it is looked for first.
+    pages = read_text(_list_path(home)).split() if _list_path(home).exists() else []
     if not path.exists():
+        if pages:
+            raise Refused(
+                f"{path} was deleted outside bench, though pages are published: "
+                f"{', '.join(pages)}. {_RESTORE}. To start afresh instead, and lose their "
+                f"corrections, remove {home.published} and {_list_path(home)}."
+            )
         return Index()
     try:
         content = json.loads(read_text(path))
@@ -140,6 +148,11 @@ def _index_path(home: Home) -> Path:
     return home.published / "index.json"
 
 
+def _list_path(home: Home) -> Path:
+    """Outside the folder, to tell a folder that was deleted from a site that is new."""
+    return home.published.with_suffix(".txt")
+
+
 @contextmanager
 def locked_shelf(home: Home) -> Iterator[Shelf]:
     """The shelf, which nobody else changes until the block ends."""
@@ -170,6 +183,7 @@ def store(
     sealed = content | {"seal": _seal(content)}
     text = json.dumps(sealed, indent=1, sort_keys=True, ensure_ascii=False)
     write_whole(_index_path(home), f"{text}\n")
+    write_whole(_list_path(home), "".join(f"{page}\n" for page in sorted(pages)))
     _settle(home, index)
 
 

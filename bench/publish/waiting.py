@@ -16,4 +16,4 @@ def waiting(home: Home) -> list[str]:
             pages = overview(home, desk)
     except (BenchError, OSError):
         return []  # The site is built from editions alone. `bench pages` names the fault.
-    return [page.page for page in pages if page.state in ("draft", "changed")]
+    return [page for page, standing in pages.items() if standing.state in ("draft", "changed")]

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -53,13 +54,23 @@ def test_json_tells_what_would_change_also_when_refused(bench, home):
     assert [blocker["gate"] for blocker in data["blockers"]] == ["reason"]
 
 
+def test_json_tells_of_a_refusal_that_comes_before_any_draft(bench, home):
+    speed_run(home)
+    for arguments, status, told in (
+        ([PAGE, "--digest", "0123456789"], 1, "has changed"),
+        (["nowhere"], 2, "no page 'nowhere'"),
+    ):
+        data = approve(bench, *arguments, "--json", status=status).data
+        assert (data["approved"], data["pages"]) == (False, []) and told in data["error"]
+
+
 def test_a_digest_holds_approval_to_the_draft_that_was_read(bench, home):
     speed_run(home)
     [read] = drafts(home)
     note(home, PAGE, "Slipped in afterwards.")
     assert "has changed" in approve(bench, PAGE, "--digest", read.digest, status=1).stderr
     [reread] = drafts(home)
-    assert reread.digest == pages(bench)[PAGE]["digest"]
+    assert reread.digest == bench("pages", PAGE, "--json").data["digest"]
     approve(bench, PAGE, "--digest", reread.digest)
 
 
@@ -128,7 +139,8 @@ def test_an_edited_edition_fails_the_build_but_line_endings_do_not(bench, site):
     ("tamper", "told"),
     [
         (lambda folder: (folder / f"{PAGE}.json").unlink(), f"'{PAGE}' was deleted"),
-        (lambda folder: (folder / "index.json").unlink(), f"'{PAGE}' is not in"),
+        (lambda folder: (folder / "index.json").unlink(), "index.json was deleted"),
+        (shutil.rmtree, f"pages are published: {PAGE}"),
         (lambda folder: write(folder / "extra.json", "{}"), "'extra' is not in"),
         (lambda folder: edit(folder / "index.json", "[]", '["10.0.0.1"]'), "changed outside"),
         (lambda folder: write(folder / "index.json", "<<<<<<< HEAD"), "changed outside"),

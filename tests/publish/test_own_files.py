@@ -54,3 +54,19 @@ def test_a_clone_refuses_a_template_that_the_lab_never_scanned(bench, site, tmp_
     private = shutil.ignore_patterns("runs", "bench.duckdb", "pages.json", "site")
     clone = type(site)(shutil.copytree(site.root, tmp_path / "clone", ignore=private))
     assert "bench approve overrides/assets/extra.css" in mkdocs(clone, ok=False)
+
+
+def test_a_digest_holds_a_file_to_what_was_read(bench, site):
+    write(site.root / ABOUT, "Read.")
+    read = bench("approve", "--all", "--json", status=1).data["file_digests"][ABOUT]
+    write(site.root / ABOUT, "Unread.")
+    assert "has changed" in approve(bench, "--digest", read, status=1).stderr
+    write(site.root / ABOUT, "Read.")
+    approve(bench, "--digest", read)
+
+
+def test_the_build_knows_the_names_that_only_the_runs_have_met(bench, site):
+    speed_run(site, private_names=["poyraz"])
+    approve(bench)
+    write(site.root / "overrides/assets/extra.css", "/* Made on poyraz */")
+    assert "overrides/assets/extra.css, line 1" in mkdocs(site, ok=False)

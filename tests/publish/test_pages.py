@@ -39,6 +39,12 @@ def test_models_on_one_card_share_a_page_best_first(bench, home):
     assert states(bench) == {PAGE: "published"}
 
 
+def test_prefill_is_judged_on_the_shortest_prompt_that_is_steady(bench, home):
+    speed_run(home, lengths=[128, 512, 2048])
+    approve(bench)
+    assert [finding.case for finding in published(home).findings] == ["128", "512"]
+
+
 def test_a_gap_under_five_percent_is_not_separated(bench, home):
     speed_run(home, 100)
     speed_run(home, 104, on=setup("gemma3:4b"))
@@ -115,8 +121,8 @@ def test_an_edited_suite_or_other_sampling_gets_a_page_of_its_own(bench, home):
     scored_run(home, [1, 1, 1])
     scored_run(home, [1, 1], on=setup("b", sampling=Sampling(), sampling_policy="recommended"))
     assert {name: page["rows"] for name, page in pages(bench).items()} == {
-        "hardbench-rtx-3090": ["qwen3-8b"],
-        "hardbench-rtx-3090-2": ["qwen3-8b"],
+        "hardbench-rtx-3090": ["qwen3:8b"],
+        "hardbench-rtx-3090-2": ["qwen3:8b"],
         "hardbench-rtx-3090-recommended": ["b"],
     }
 
@@ -172,15 +178,25 @@ def test_a_run_that_is_not_made_yet_is_told_its_pages(home):
 
 def test_the_list_follows_every_kind_of_change_despite_its_cache(bench, home):
     run = speed_run(home)
-    seen = [pages(bench)[PAGE]["digest"]]
     for change in (
         lambda: note(home, PAGE, "Measured on lodos."),
         lambda: write(home.root / "bench.toml", '[private]\nnames = ["lodos"]'),
         lambda: append_reviews(home, run, [TypedWatts(load=(1, 2))]),
         lambda: speed_run(home, 70),
     ):
+        approve(bench)
+        assert states(bench) == {PAGE: "published"}
         change()
-        seen.append(pages(bench)[PAGE]["digest"])
-    assert len(set(seen)) == len(seen)
+        assert states(bench) == {PAGE: "changed"}
     write(home.results / "pages.json", "{")
-    assert pages(bench)[PAGE]["digest"] == seen[-1]
+    assert states(bench) == {PAGE: "changed"}
+
+
+def test_the_list_names_the_same_blockers_as_the_drafts(bench, home):
+    scored_run(home, [1, 0, [0.5, 0]])
+    scored_run(home, [1, 1, 0], on=setup(gpu="X1", sha256=None))
+    for gates in ({"unreviewed", "unverified"}, {"unreviewed", "unverified", "private"}):
+        listed = {name: page["blockers"] for name, page in pages(bench).items()}
+        assert {blocker["gate"] for found in listed.values() for blocker in found} == gates
+        assert listed == {name: bench("pages", name, "--json").data["blockers"] for name in listed}
+        speed_run(home, on=setup(labels={"with": "10.3.0.26"}))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from bench.cve.truth import find_truth
 from bench.files import Home
 from bench.publish.shelf import read_shelf
 from bench.site.starter import init_site
@@ -86,3 +87,5 @@ def test_a_site_of_the_first_format_still_opens_and_builds(bench, home):
     mkdocs(home)
     assert all(words in text_of(home, PAGE) for words in ("68.0", "41.0", "A cold request."))
     assert [*states(bench)] == [edition.page for edition in read_shelf(home).editions]
+    truth = find_truth(home, "last")  # Frozen from the made-up sources.
+    assert [frozen.question.kind for frozen in truth.questions][:2] == ["upgrade", "triage"]
