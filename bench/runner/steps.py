@@ -26,6 +26,10 @@ class Steps:
     sampling: Sampling
     loaded: Callable[[], Loaded | None]
     with_tools: bool
+    longest_context: int | None
+
+    def remaining(self, done: dict[Key, Sample]) -> float:
+        return self.suite.remaining(done, self.longest_context)
 
     def perform(self, journal: Journal, done: dict[Key, Sample], advance: Advance) -> None:
         faults = 0
@@ -35,7 +39,7 @@ class Steps:
                 continue
             case, repeat, phase = step.key
             doing = f"{case}, {'sample' if phase == 'measure' else phase} {repeat}"
-            advance(doing, self.suite.remaining(done))
+            advance(doing, self.remaining(done))
             sample = self._sample(step, done)
             journal.append(sample)
             done[step.key] = sample

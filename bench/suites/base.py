@@ -51,8 +51,8 @@ class Suite(ABC):
         """
 
     @abstractmethod
-    def remaining(self, done: Mapping[Key, Sample]) -> float:
-        """The work left, in any unit that is roughly proportional to time."""
+    def remaining(self, done: Mapping[Key, Sample], longest_context: int | None = None) -> float:
+        """The work left for a model with that context, in any unit that grows with its time."""
 
     @abstractmethod
     def complete(self, done: Mapping[Key, Sample]) -> bool:

@@ -62,7 +62,7 @@ class QuestionSuite(Suite):
                 )
                 yield Step(Key(case.id, repeat), request)
 
-    def remaining(self, done: Mapping[Key, Sample]) -> float:
+    def remaining(self, done: Mapping[Key, Sample], longest_context: int | None = None) -> float:
         return max(0, len(self.cases) * self.repeats - len(done))
 
     def complete(self, done: Mapping[Key, Sample]) -> bool:

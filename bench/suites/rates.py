@@ -5,6 +5,8 @@ from typing import NamedTuple
 from bench.records import Exchange, Source
 
 MIN_TIMED_TOKENS = 8
+# No model writes one stream this fast: it is the pace of reading a reply that has all arrived.
+BURST_CHUNKS_PER_S = 5000
 
 
 class Rate(NamedTuple):
@@ -23,7 +25,8 @@ def decode_rate(exchange: Exchange) -> Rate | None:
         return None
     if exchange.decode_s:
         return Rate(exchange.output_tokens - 1, exchange.decode_s, "engine")
-    if exchange.chunks < MIN_TIMED_TOKENS or (span := streamed_s(exchange)) is None or span <= 0:
+    span = streamed_s(exchange)
+    if exchange.chunks < MIN_TIMED_TOKENS or not span or came_in_a_burst(exchange):
         return None
     return Rate(exchange.output_tokens - 1, span, "stream")
 
@@ -41,3 +44,11 @@ def streamed_s(exchange: Exchange) -> float | None:
     if exchange.first_token_s is None or exchange.last_token_s is None:
         return None
     return exchange.last_token_s - exchange.first_token_s
+
+
+def came_in_a_burst(exchange: Exchange) -> bool:
+    """A long wait and then every token at once, as from a proxy that buffers."""
+    span = streamed_s(exchange)
+    if span is None or exchange.chunks < MIN_TIMED_TOKENS:
+        return False
+    return span < min(exchange.chunks / BURST_CHUNKS_PER_S, (exchange.first_token_s or 0) / 4)

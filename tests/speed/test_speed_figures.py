@@ -1,9 +1,12 @@
 """Speed against an engine whose true rates are known, and the faults that peers' users met."""
 
+import re
 from itertools import count
 
 import pytest
 
+from bench.records import Exchange, Job, Sample, now
+from bench.suites.speed import Speed
 from tests.support.runs import figure
 from tests.support.scripted import Model, Reply, ScriptedEngine, question, words
 
@@ -59,6 +62,59 @@ def test_the_same_command_twice_gives_the_same_prefill(speed, protocol):
     with ScriptedEngine(protocol, obeys_cache_switch=False, **FAST) as engine:
         rates = [figure(speed(engine), "prefill_tokens_per_s", "1000")["value"] for _ in "12"]
     assert rates == pytest.approx([400_000, 400_000], rel=0.005)
+
+
+class WithoutSystemPrompt(ScriptedEngine):
+    def render(self, messages):
+        return super().render([m for m in messages if m["role"] != "system"])
+
+
+def test_the_cache_is_defeated_when_the_template_drops_the_system_prompt(speed):
+    with WithoutSystemPrompt("llama.cpp", obeys_cache_switch=False, **FAST) as engine:
+        prefill = figure(speed(engine), "prefill_tokens_per_s", "1000")
+    assert (prefill["value"], prefill["n"]) == (pytest.approx(400_000, rel=0.005), 5)
+
+
+@pytest.mark.parametrize("token", [r"(?s).{1,4}", r"\s*\S+", r"(?s)."])
+def test_any_tokenizer_gets_its_own_cut(speed, bench, monkeypatch, token):
+    monkeypatch.setattr("tests.support.scripted._TOKEN", re.compile(token))
+    with ScriptedEngine(**FAST) as engine:
+        assert gaps(speed(engine, "1000,20000", "--repeats", "1")) == {}
+    query = "SELECT record->'$.exchanges[0].prompt_tokens' n FROM attempts ORDER BY position"
+    counts = [row["n"] for row in bench("sql", query, "--json").data]
+    assert counts[-2:] == pytest.approx([1000, 20_000], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "decode"),
+    [
+        ({}, "ok", 50),
+        ({"output_tokens": None}, "ok", 50),
+        ({"output_tokens": None, "chunks": 64}, "too_short", None),
+        ({"output_tokens": None, "outcome": "stop"}, "too_short", None),
+        ({"first_token_s": 2.998}, "suspect", None),  # A proxy held the stream back.
+        ({"prefill_s": 1.5, "decode_s": 1.4}, "suspect", None),  # A token before the prefill ended.
+    ],
+)
+def test_a_plain_servers_stream_gives_the_true_rate_or_none(fields, status, decode):
+    clock = {"first_token_s": 0.46, "last_token_s": 3.0, "total_s": 3.0, "chunks": 128}
+    exchange = Exchange(**{"outcome": "limit", "output_tokens": 128} | clock | fields)
+    asked = Sample(case="code", status="ok", started_at=now(), ended_at=now(), exchanges=[exchange])
+    sample = Speed(Job()).assess(asked, {})
+    assert sample.status == status
+    assert sample.values.get("decode_tokens_per_s") == pytest.approx(decode)
+
+
+def test_time_left_leaves_out_lengths_beyond_the_models_context():
+    both, short = Speed(Job(lengths=[1000, 168_000])), Speed(Job(lengths=[1000]))
+    assert both.remaining({}, 32_768) == short.remaining({}) < both.remaining({})
+
+
+def test_a_run_with_nothing_to_average_says_why_and_suggests_no_approval(bench):
+    with ScriptedEngine(reply="Too few.") as engine:
+        result = bench("run", "speed", "--engine", engine.url, "--model", "tiny", "--lengths", 100)
+    assert "case code: 7 too short. The reply had 3 tokens" in result.stdout
+    assert "--samples" in result.stderr
 
 
 def test_every_default_length_is_within_one_percent_by_the_engines_count(bench):

@@ -108,17 +108,21 @@ class Speed(Suite):
         ends = {sample.status for sample in measured} | warmups
         if "truncated" in warmups or ends & {"beyond_context", "out_of_memory"}:
             return 0
+        if any(sample.status == "off_length" and not cut_of(sample) for sample in measured):
+            return 0  # The engine counts no prompt, so no further sample could be averaged.
         good = [sample for sample in measured if sample.status == "ok"]
         slow = any(sample.values.get("seconds_per_answer", 0) > SLOW_S for sample in good)
         quota = self.repeats or (SLOW_SAMPLES if slow else SAMPLES)
         answered = sum(sample.status != "failed" for sample in measured)
         return max(0, min(quota - len(good), quota + SPARE_SAMPLES - answered))
 
-    def remaining(self, done: Done) -> float:
+    def remaining(self, done: Done, longest_context: int | None = None) -> float:
         reply = 20 * self.sampling.max_tokens  # A token is written far more slowly than read.
+        lengths = {case.id: 0 if case.id in PROMPTS else int(case.id) for case in self.recipe.cases}
         return sum(
-            self._wanted(done, case.id) * (reply + (0 if case.id in PROMPTS else int(case.id)))
-            for case in self.recipe.cases
+            self._wanted(done, case) * (reply + length)
+            for case, length in lengths.items()
+            if longest_context is None or length < longest_context
         )
 
     def complete(self, done: Done) -> bool:
@@ -129,7 +133,7 @@ class Speed(Suite):
         return _request(PROMPTS["prose"], SHORT_PROMPT_TOKENS, long, Key("power", 1, "power"))
 
     def assess(self, sample: Sample, done: Done) -> Sample:
-        exchange = sample.exchanges[-1]
+        exchange = _with_output_count(sample.exchanges[-1], self.sampling.max_tokens)
         doubt = None if sample.case in PROMPTS else _length_doubt(sample, Ruler(done.values()))
         if sample.phase == "measure":
             was_cached = None if sample.case in PROMPTS else checks.cached(exchange)
@@ -155,14 +159,14 @@ def _cut_step(key: Key, characters: int, tokens: int, sampling: Sampling) -> Ste
 
 
 def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> Request:
-    # First in the prompt, or the cache would still serve all that comes before it. Digits, because
-    # any nine of them make about the same number of tokens.
+    # First in each message, since a cache serves all that comes before it and a chat template may
+    # drop or move the system prompt. Any nine digits make about the same number of tokens.
     nonce = 10**8 + secrets.randbelow(9 * 10**8)
     brief = key.phase in ("warmup", "calibration")
     return Request(
         messages=[
             Message(role="system", content=f"{nonce}. {SYSTEM_PROMPT}"),
-            Message(role="user", content=prompt),
+            Message(role="user", content=f"{nonce}. {prompt}"),
         ],
         sampling=sampling.model_copy(update={"max_tokens": MIN_TIMED_TOKENS} if brief else {}),
         seed=key.repeat,
@@ -170,6 +174,15 @@ def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> R
         context_tokens=prompt_tokens + sampling.max_tokens,
         timed=True,
     )
+
+
+def _with_output_count(exchange: Exchange, limit: int) -> Exchange:
+    """Some servers count nothing in a stream, but a reply that ran to the limit has that many."""
+    # Far fewer chunks than that may mean that the server has a lower limit of its own.
+    ran_to_limit = exchange.outcome == "limit" and 0.9 * limit <= exchange.chunks <= limit
+    if exchange.output_tokens is None and ran_to_limit:
+        return exchange.model_copy(update={"output_tokens": limit})
+    return exchange
 
 
 def _length_doubt(sample: Sample, ruler: Ruler) -> checks.Doubt | None:

@@ -1,7 +1,7 @@
 """Whether a speed sample may be averaged."""
 
 from bench.records import Exchange, Status
-from bench.suites.rates import decode_rate, streamed_s
+from bench.suites.rates import came_in_a_burst, decode_rate, streamed_s
 
 # A chat template's opening is the same in every prompt. Where that is reported, it is subtracted.
 MOST_CACHED_SHARE = 0.25
@@ -20,10 +20,12 @@ def cached(exchange: Exchange) -> Doubt | None:
 def untimeable(exchange: Exchange) -> Doubt | None:
     if exchange.outcome == "loop":
         return "too_short", "The engine ended a repeating reply, and sent no counters."
-    if decode_rate(exchange) is None:
-        count = "an unknown number of" if exchange.output_tokens is None else exchange.output_tokens
-        return "too_short", f"The reply had {count} tokens in {exchange.chunks} chunks."
-    return None
+    if decode_rate(exchange):
+        return None
+    if came_in_a_burst(exchange):
+        return "suspect", "The whole reply came at once. Turn off buffering in any proxy between."
+    count = "an unknown number of" if exchange.output_tokens is None else exchange.output_tokens
+    return "too_short", f"The reply had {count} tokens in {exchange.chunks} chunks."
 
 
 def contradicted(exchange: Exchange) -> Doubt | None:
@@ -38,7 +40,7 @@ def contradicted(exchange: Exchange) -> Doubt | None:
     if prefill_s and first_s is not None:
         # An engine may hold back the first few tokens while it looks for a thinking tag.
         held_back_s = 8 * (decode_s or 0) / (exchange.output_tokens or 1)
-        if first_s > 1.5 * prefill_s + held_back_s + OVERHEAD_S:
+        if not 0.95 * prefill_s - 0.05 <= first_s <= 1.5 * prefill_s + held_back_s + OVERHEAD_S:
             return "suspect", f"Prefill {prefill_s:.2f} s, but a first token at {first_s:.2f} s."
     if decode_s and streamed is not None and streamed > 1.5 * decode_s + OVERHEAD_S / 2:
         return "suspect", f"Decode {decode_s:.2f} s, but the tokens took {streamed:.2f} s to come."
