@@ -1,6 +1,7 @@
 """`bench.toml`: the lab's machines, engines and targets. The file is optional and private."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -11,16 +12,33 @@ from bench.errors import BenchError, suggestion
 from bench.files import Home, read_text
 from bench.records import Sampling
 
+# What people most often get wrong in a line, and what to do about it.
+_SLIPS = {
+    r"[^\S \t]": "It holds a no-break space or the like. Type an ordinary one.",
+    r"^\s*```": "Delete the ``` lines.",
+    r"^\s*\[(models\.[^\"']*[:/]|models\.[^\"']*\.\d)": 'Quote the name: [models."qwen3:8b"].',
+    r"=\s*\"[^\"]*\\": "A Windows path goes in single quotes.",
+    r"=\s*[^\s\"'\[{]": "Text goes in straight quotes.",
+}
+
+
+class _Misplaced(ValueError):
+    """A fault in the key that `path` leads to, from the table that found it."""
+
+    def __init__(self, message: str, *path: str) -> None:
+        super().__init__(message)
+        self.path = path
+
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
             if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'.{suggestion(key, cls.model_fields)}")
+                raise _Misplaced(f"unknown key '{key}'.{suggestion(key, cls.model_fields)}", key)
         return table
 
 
@@ -173,7 +191,7 @@ class Config(_Table):
         for name, engine in self.engines.items():
             if engine.rig is not None and engine.rig not in self.rigs:
                 hint = suggestion(engine.rig, self.rigs) or f" Add a [rigs.{engine.rig}] table."
-                raise ValueError(f"engines.{name}: there is no rig '{engine.rig}'.{hint}")
+                raise _Misplaced(f"there is no rig '{engine.rig}'.{hint}", "engines", name, "rig")
         return self
 
 
@@ -185,23 +203,29 @@ def load_config(home: Home) -> Config:
     try:
         return Config.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise BenchError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "and a Windows path in single ones."
-        ) from error
+        at = re.search(r"at line (\d+)", str(error))
+        hint = _slip(text, int(at[1]) if at else text.count("\n") + 1)
+        raise BenchError(f"{path} is not valid TOML: {error}.{hint}") from error
     except RecursionError as error:
         raise BenchError(f"{path} is nested too deeply. Flatten it.") from error
     except ValidationError as error:
         raise BenchError(f"{path}{_explain(error.errors()[0], text)}") from error
 
 
+def _slip(text: str, number: int) -> str:
+    line = text.split("\n")[number - 1]
+    return next((f" {fix}" for slip, fix in _SLIPS.items() if re.search(slip, line)), "")
+
+
 def _explain(fault: Mapping[str, Any], text: str) -> str:
-    message = fault["msg"].removeprefix("Value error, ")
+    text = re.sub(r"(?m)(^|[ \t])#.*", "", text)
     # A location also holds the names of union members, which the owner never wrote.
     keys = [key for key in fault["loc"] if isinstance(key, str) and key in text and key != "str"]
-    unknown = message.split("'")[1:2] if message.startswith("unknown key") else []
     position = 0
-    for key in keys + unknown:
-        position = max(position, text.find(key, position))
-    line = f", line {text.count(chr(10), 0, position) + 1}" if keys or unknown else ""
-    return f"{line}: {'.'.join(keys)}: {message}" if keys else f"{line}: {message}"
+    for key in (*keys, *getattr(fault.get("ctx", {}).get("error"), "path", ())):
+        if found := re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[].=]").search(text, position):
+            position = found.start()
+    number = text.count("\n", 0, position) + 1
+    message = fault["msg"].removeprefix("Value error, ")
+    hint = _slip(text, number) if keys[:1] == ["models"] and "unknown key" in message else ""
+    return ": ".join(filter(None, (f", line {number}", ".".join(keys), message + hint)))

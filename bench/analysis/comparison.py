@@ -16,8 +16,8 @@ class Row(NamedTuple):
     case: str | None
     figures: dict[str, Figure]  # By run, as are the ratios to the first run.
     ratios: dict[str, float]
-    ranked: bool  # Whether there is a rule by which one of these could be ahead.
     ahead: str | None  # The run that is separated from all the others.
+    leaders: list[str]  # The best and those not separated from it; empty where no rule ranks.
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def compare(db: Database, runs: list[RunInfo], varies: str | None) -> Comparison
         testable = metric.interval in ("t", "range") or (metric.interval == "wilson" and not case)
         ranked = testable and metric.better is not None and len(figures) > 1
         ranking = rank(metric, figures, by_question if case is None else None)
-        best = ranking.order[0]
-        ahead = best if ranked and not ranking.tied_with(best) else None
-        rows.append(Row(metric, case, figures, ratios, ranked, ahead))
+        leaders = [ranking.order[0], *ranking.tied_with(ranking.order[0])] if ranked else []
+        ahead = leaders[0] if len(leaders) == 1 else None
+        rows.append(Row(metric, case, figures, ratios, ahead, leaders))
 
     values = [value_of(run, varies) if varies else "" for run in runs]
     labels = {

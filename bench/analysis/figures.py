@@ -26,6 +26,7 @@ class Gap(NamedTuple):
 class Measured:
     figures: list[Figure] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    reasons: dict[Gap, str] = field(default_factory=dict)  # Private: may hold a raw error.
     scores: dict[str, float] = field(default_factory=dict)  # By question, over its repeats.
     retries: int = 0
     short_context: bool = False  # The context left no room for the token limit.
@@ -73,15 +74,17 @@ def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
         measured[run.id].scores = {case.case: mean(case.values) for case in scores}
 
     limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
-    for run_id, case, status, count, retries, context in db.query(
-        f"""SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens)
+    for run_id, case, status, count, retries, context, reason in db.query(
+        f"""SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens),
+                   arg_max(detail, position)
             FROM attempts WHERE phase IN ('measure', 'warmup') AND run_id {AMONG}
             GROUP BY ALL ORDER BY min(position)""",
         ids,
     ):
         measured[run_id].retries += retries
         if status not in COUNTED:
-            measured[run_id].gaps.append(Gap(case, status, count))
+            measured[run_id].gaps.append(gap := Gap(case, status, count))
+            measured[run_id].reasons[gap] = reason or ""
         elif context is not None and context <= limits.get(run_id, 0):
             measured[run_id].short_context = True
 

@@ -14,7 +14,7 @@ NONE = "(none)"
 
 # What is expected to differ along with each variable. A setting or label frees only itself.
 FOLLOWS = {
-    "gpu": {"gpu", "cpu", "driver", "backend", "power_limit"},
+    "gpu": {"gpu", "gpu_memory", "cpu", "driver", "backend", "power_limit"},
     "model": {"model", "model_sha256", "model_bytes", "parameters", "quantisation"},
     "quantisation": {"model", "model_sha256", "model_bytes", "quantisation"},
     "engine": {"engine", "engine_version", "backend"},
@@ -77,6 +77,10 @@ def facets(run: Described) -> Facets:
             found["driver"] = hardware.used[0].driver
             known = sorted(limit for limit in limits if limit)
             found["power_limit"] = " + ".join(f"{limit:g} W" for limit in known) or None
+        # Some cards are sold under one name with two sizes of memory.
+        if hardware.used and all(gpu.memory_bytes for gpu in hardware.used):
+            sizes = sorted(round((gpu.memory_bytes or 0) / 2**30) for gpu in hardware.used)
+            found["gpu_memory"] = " + ".join(f"{size} GiB" for size in sizes)
     if engine := setup.engine:
         found |= {"engine": engine.name, "engine_version": engine.version}
         found["backend"] = engine.backend
@@ -137,16 +141,25 @@ def _known(values: list[str | None]) -> list[str]:
     return list(dict.fromkeys(value for value in values if value is not None))
 
 
+def _spelled(varies: str) -> str:
+    key = varies.strip().lower().replace("-", "_")
+    return {"quantization": "quantisation", "hardware": "gpu", "target": "model"}.get(key, key)
+
+
+def _named(key: str, names: Collection[str]) -> list[str]:
+    """A setting or label goes by its name with or without the prefix."""
+    return [name for name in names if key in map(_spelled, (name, name.partition(".")[2]))]
+
+
 def freed(varies: str | None, names: Collection[str]) -> set[str]:
     """The parts that may differ, for a variable as the owner types it."""
     if varies is None:
         return set()
-    key = varies.strip().replace("-", "_")
-    key = {"quantization": "quantisation", "hardware": "gpu", "target": "model"}.get(key, key)
+    key = _spelled(varies)
     if key in FOLLOWS:
         return FOLLOWS[key]
     own = [name for name in names if name not in TABLE or name == "sampling"]
-    if found := {name for name in own if key in (name, name.partition(".")[2].replace("-", "_"))}:
+    if found := set(_named(key, own)):
         return found
     known = {*FOLLOWS, *(name.rpartition(".")[2] for name in own)}
     raise BenchError(f"These runs have no '{varies}' to vary.{suggestion(key, known)}")
@@ -158,6 +171,8 @@ def check(runs: Sequence[Described], varies: str | None) -> Fairness:
     free = freed(varies, columns)
     if "engine" in free:
         free = free | {"model"}  # Each engine has its own name for a model.
+    if free == FOLLOWS["quantisation"] and not _may_be_one_model(runs):
+        free = free - {"model", "model_sha256"}
     fairness = Fairness()
     for name, values in columns.items():
         if name in free:
@@ -172,10 +187,20 @@ def check(runs: Sequence[Described], varies: str | None) -> Fairness:
     return fairness
 
 
+def _may_be_one_model(runs: Sequence[Described]) -> bool:
+    """Two files under two names are two models, unless both show their sizes and quantisations."""
+    models = [run.setup.model for run in runs if run.setup.model]
+    if len({model_family(model).lower() for model in models}) < 2:
+        return True
+    files = {(model.sha256 or model.name, model.quantisation) for model in models}
+    requantised = len({quantisation for _, quantisation in files}) == len(files)
+    return requantised and all(model.parameters for model in models)
+
+
 def variable(runs: Sequence[Described]) -> str | None:
     """What these runs most plausibly set out to vary; None for reruns of one setup."""
     differing = [name for name, values in _columns(runs).items() if len(_known(values)) > 1]
-    if "gpu" in differing:
+    if {"gpu", "gpu_memory"} & {*differing}:
         return "gpu"
     if "engine" not in differing and {"model", "model_sha256"} & {*differing}:
         models = [run.setup.model for run in runs if run.setup.model]
@@ -190,8 +215,7 @@ def variable(runs: Sequence[Described]) -> str | None:
 
 def value_of(run: Described, varies: str) -> str:
     """A run's own value of the variable, which labels its row."""
-    found = facets(run)
-    if varies == "engine":
+    found, key = facets(run), _spelled(varies)
+    if key == "engine":
         return " ".join(filter(None, (found.get("engine"), found.get("engine_version"))))
-    names = (varies, f"setting.{varies}", f"label.{varies}")
-    return next((value for name in names if (value := found.get(name))), "unknown")
+    return next((value for name in _named(key, found) if (value := found[name])), "unknown")

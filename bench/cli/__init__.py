@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from bench import __version__
-from bench.errors import BenchError, CouldNotFinish
+from bench.errors import BenchError, CouldNotFinish, suggestion
 
 # Name: the module of this package that defines NAME_command, and its line in `bench --help`.
 COMMANDS = {
@@ -41,7 +41,9 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, COMMANDS)}")
         module = import_module(f"{__name__}.{COMMANDS[cmd_name][0]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command

@@ -45,8 +45,11 @@ def compare_command(runs: tuple[str, ...], varies: str | None, as_json: bool) ->
             for run in found.labels
             for text in [cell(row.figures.get(run), row.metric)]
         ]
-        verdict = f"{found.labels[row.ahead]} is ahead" if row.ahead else "not separated"
-        table.append([row.metric.name, row.case or "", *cells, verdict if row.ranked else ""])
+        leaders = " and ".join(found.labels[run] for run in row.leaders)
+        verdict = f"{leaders} is ahead" if row.ahead else f"{leaders}: not separated"
+        if len(row.leaders) == len(row.figures):
+            verdict = "not separated"
+        table.append([row.metric.name, row.case or "", *cells, verdict if leaders else ""])
     print_table(["metric", "case", *found.labels.values(), ""], table)
     print_legend([figure for row in found.rows for figure in row.figures.values()])
     if unknown := [name for name, value in fairness.held_equal.items() if value is None]:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, chdir, contextmanager, nullcontex
 from pathlib import Path
 from typing import Any
 
-from bench.analysis.figures import measure
+from bench.analysis.figures import Measured, measure
 from bench.analysis.naming import hardware_name, subject_name
 from bench.cli.gate import apply_gate, check_gate_files
 from bench.cli.output import out, print_json, say
@@ -92,14 +92,16 @@ def carry_out(runner: JobRunner, as_json: bool, gate: dict[str, Any]) -> int:
     if CouldNotFinish.exit_status in statuses:
         say(f"\nNext: bench resume {runs[-1].id}")
     elif not statuses:
-        penalised = [r for r in runs if any(s < 1 for s in measured[r.id].scores.values())]
-        say(f"\nNext: {_next_command(home, runs, penalised)}")
+        say(f"\nNext: {_next_command(home, runs, measured)}")
     return max(statuses, default=0 if passed else Refused.exit_status)
 
 
-def _next_command(home: Home, runs: list[RunInfo], penalised: list[RunInfo]) -> str:
-    if penalised:
-        return f"bench review {penalised[0].id}"
+def _next_command(home: Home, runs: list[RunInfo], measured: dict[str, Measured]) -> str:
+    for run in runs:
+        if all(figure.case == "load" for figure in measured[run.id].figures):
+            return f"bench show {run.id} --samples    (none of them could be averaged)"
+        if any(score < 1 for score in measured[run.id].scores.values()):
+            return f"bench review {run.id}"
     if runs[-1].recipe.confidential:
         return f"bench show {runs[-1].id}"
     if not (home.root / "mkdocs.yml").exists():

@@ -1,8 +1,11 @@
 """Printing. Text from users, models and tools goes through `plain`, so it stays text."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from textwrap import wrap
 
 import click
 
@@ -29,19 +32,41 @@ def say(text: object = "") -> None:
 def print_json(data: object) -> None:
     from pydantic_core import to_json
 
-    text = to_json(data, indent=2, inf_nan_mode="null", fallback=str).decode()
+    text = to_json(data, indent=2, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()
     click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns that never cut a value. None shows as a dash."""
+    """Aligned columns that never cut a value, wrapped to fit a terminal. None shows as a dash."""
     cells = [
         ["-" if cell is None else " ".join(plain(cell).split("\n")) for cell in row]
         for row in (headings, *rows)
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    if sys.stdout.isatty():
+        widths = _narrowed(widths, cells, shutil.get_terminal_size().columns)
+    lines = [_row(row, widths) for row in cells]
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
+
+
+def _narrowed(widths: list[int], cells: list[list[str]], room: int) -> list[int]:
+    """Narrow the widest columns, but not below a word. Unchanged where even that does not fit."""
+    least = [max(map(len, " ".join(c).split()), default=0) for c in zip(*cells, strict=True)]
+    room -= 2 * (len(widths) - 1)
+    for most in range(min(max(widths), room), 0, -1):
+        narrow = [max(word, min(width, most)) for word, width in zip(least, widths, strict=True)]
+        if sum(narrow) <= room:
+            return narrow
+    return widths
+
+
+def _row(row: list[str], widths: list[int]) -> str:
+    wrapped = (
+        wrap(cell, width, break_on_hyphens=False) if len(cell) > width else [cell]
+        for cell, width in zip(row, widths, strict=True)
+    )
+    lines = zip_longest(*wrapped, fillvalue="")
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def at_terminal() -> bool:

@@ -39,26 +39,29 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
     if measured:
         data |= {
             "figures": measured.figures,
-            "not_averaged": [gap._asdict() for gap in measured.gaps],
+            "not_averaged": [g._asdict() | {"detail": measured.reasons[g]} for g in measured.gaps],
             "retries": measured.retries,
             "short_context": measured.short_context,
         }
     return data
 
 
-def number(value: float, metric: Metric) -> str:
+def number(value: float, metric: Metric, beside: float | None = None) -> str:
+    """Three significant digits, or as many decimals as the value that it stands `beside`."""
     if metric.unit == "share":
         return f"{value:.1%}".replace(".0%", "%")
     if metric.interval == "count" or value == 0:
         return f"{value:,.0f}"
-    return f"{value:,.{min(4, max(0, 2 - floor(log10(abs(value)))))}f}"
+    return f"{value:,.{min(4, max(0, 2 - floor(log10(abs(beside or value)))))}f}"
 
 
 def cell(figure: Figure | None, metric: Metric) -> str | None:
     if figure is None:
         return None
     text = number(figure.value, metric) + _MARKS.get(figure.source, "")
-    if figure.low is not None and figure.high is not None:
+    if metric.interval == "t" and metric.unit != "share" and figure.high is not None:
+        text += f" ±{number(figure.high - figure.value, metric, beside=figure.value)}"
+    elif figure.low is not None and figure.high is not None:
         text += f" ({number(figure.low, metric)}-{number(figure.high, metric)})"
     return f"{text} in {figure.n} answers" if metric.interval == "count" else text
 
@@ -97,9 +100,11 @@ def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
                 for case, row in by_case.items()
             ),
         )
+    if by_case and overall:
+        out()
     if overall:
         print_table(
-            ["overall", "value (interval)"],
+            ["overall", "value"],
             ([name, cell(figure, metrics[name])] for name, figure in overall.items()),
         )
     print_legend(measured.figures)
@@ -113,7 +118,8 @@ def _heading(metric: Metric) -> str:
 
 def _print_caveats(measured: Measured) -> None:
     for gap in measured.gaps[:MOST_CAVEATS]:
-        out(f"Not averaged, case {gap.case}: {gap.samples} {gap.status.replace('_', ' ')}")
+        line = f"Not averaged, case {gap.case}: {gap.samples} {gap.status.replace('_', ' ')}"
+        out(f"{line}. {measured.reasons[gap]}".rstrip())
     if len(measured.gaps) > MOST_CAVEATS:
         out(f"Not averaged: {len(measured.gaps) - MOST_CAVEATS} more cases")
     offloaded = {

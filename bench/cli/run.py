@@ -162,7 +162,7 @@ def resume_command(ctx: click.Context, /, run: str | None, as_json: bool, **opti
 
     home = Home.find()
     with open_database(home) as db:
-        found = job_to_resume(db, run)
+        found = job_to_resume(home, db, run)
     if found is None:
         say("Nothing to resume: every command has finished.")
         if as_json:

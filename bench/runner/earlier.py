@@ -3,9 +3,11 @@
 from collections import defaultdict
 
 from bench.errors import BenchError
+from bench.files import Home
 from bench.records import Job, new_id
 from bench.runner.job import Entry
 from bench.store.database import Database, RunInfo
+from bench.store.journal import is_running
 
 
 def _job_of(run: RunInfo) -> Job:
@@ -14,7 +16,9 @@ def _job_of(run: RunInfo) -> Job:
     return run.job
 
 
-def job_to_resume(db: Database, name: str | None) -> tuple[Job, dict[Entry, str]] | None:
+def job_to_resume(
+    home: Home, db: Database, name: str | None
+) -> tuple[Job, dict[Entry, str]] | None:
     """The named run's command, else the newest that is unfinished, with the runs that it made."""
     named = _job_of(db.run(name)).id if name else None
     by_job: dict[str, list[RunInfo]] = defaultdict(list)
@@ -24,6 +28,10 @@ def job_to_resume(db: Database, name: str | None) -> tuple[Job, dict[Entry, str]
         job = _job_of(runs[0])
         settled = sum(run.status == "complete" or run.excluded is not None for run in runs)
         if named or settled < len(job.suites) * (len(job.models) or 1):
+            if going := next((run.id for run in runs if is_running(home, run.id)), None):
+                raise BenchError(
+                    f"Run {going} is still going. Wait for it, or name another run to resume."
+                )
             return job, {(run.job_suite, run.job_model): run.id for run in runs}
     return None
 

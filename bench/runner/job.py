@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bench.analysis.guard import Described, Planned, changes
+from bench.analysis.guard import FOLLOWS, Described, Planned, changes
 from bench.config import Config
 from bench.errors import BenchError, CouldNotFinish, Refused
 from bench.files import Home
@@ -38,6 +38,9 @@ class JobRunner:
     like: Described | None = None
     failures: list[BenchError] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._resumed = {entry: run.header for entry in self.runs if (run := self._earlier(entry))}
+
     def run(self) -> None:
         """One model's failure is noted in `failures`, and does not stop the others."""
         with ExitStack() as stack:
@@ -60,7 +63,7 @@ class JobRunner:
         with ExitStack() as stack:
             tasks = self._tasks(stack)
             planned = []
-            for name in self.job.models or [None]:
+            for name in self.job.models or (None,):
                 with self._subject(name) as (subject, _):
                     planned += [self._planned(task, subject, name) for task in tasks]
             return planned
@@ -72,8 +75,7 @@ class JobRunner:
     def _tasks(self, stack: ExitStack) -> list[Task]:
         tasks = []
         for name in self.job.suites:
-            earlier = next((self._earlier(entry) for entry in self.runs if entry[0] == name), None)
-            resumed = earlier.header.recipe if earlier else None
+            resumed = next((h.recipe for h in self._resumed.values() if h.job_suite == name), None)
             order = Order(name, self.job, self.home, self.config, self.watcher.say, resumed)
             tasks.append(prepare(order, stack))
         if self.job.judge:
@@ -155,7 +157,11 @@ class JobRunner:
     def _run_one(self, run: OneRun) -> None:
         entry = (run.task.order.name, run.typed_model)
         earlier = self._earlier(entry)
-        header = run.header(earlier.header if earlier else None)
+        header = run.header(self._resumed.get(entry), list(self._resumed.values()))
+        # Load settings show only now, which is still before the card's time is spent.
+        for change in changes(self.like, header) if self.like else ():
+            if change.name not in FOLLOWS["gpu"]:
+                self.watcher.say(f"Unlike that run, {change}.")
         opened = (
             Journal.reopen(self.home, header.id) if earlier else Journal.create(self.home, header)
         )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bench import __version__
-from bench.analysis.guard import Planned, changes
+from bench.analysis.guard import Described, Mismatch, Planned, changes
 from bench.analysis.naming import hardware_name, subject_name
 from bench.errors import BenchError, Refused
-from bench.records import End, Header, Key, Sample, now
+from bench.records import End, Header, Key, Sample, Setup, now
 from bench.runner.steps import Steps
 from bench.runner.tasks import Task
 from bench.runner.watcher import Watcher
@@ -32,20 +32,26 @@ class OneRun:
     typed_model: str | None
     watcher: Watcher
 
-    def header(self, earlier: Header | None) -> Header:
-        """Load the model and describe the run, or check that it is still the earlier one."""
+    def header(self, earlier: Header | None, siblings: list[Header]) -> Header:
+        """Load the model and describe the run, or check that it is still the earlier one.
+
+        `siblings` are the runs that its command made before it was interrupted.
+        """
         task, model, recipe = self.task, self.model, self.task.recipe
         if model:
             model.load_most(task.suite.context_tokens)
         setup = task.setup(self.subject, self.typed_model)
-        if earlier:
-            if changed := changes(earlier, Planned(setup, recipe)):
+        for before in [earlier] if earlier else siblings:
+            changed = _changes(before, Planned(setup, recipe))
+            if not earlier:
+                shared = self._shared_with(before, setup)
+                changed = [change for change in changed if change.name in shared]
+            if changed:
                 raise Refused(
-                    f"Run {earlier.id} cannot go on, because its setup has changed: "
+                    f"The setup has changed since run {before.id}: "
                     f"{'; '.join(map(str, changed))}. Put it back, or start a new run."
                 )
-            return earlier
-        return Header(
+        return earlier or Header(
             started_at=now(),
             bench_version=__version__,
             rig=model.rig.name if model else None,
@@ -56,6 +62,13 @@ class OneRun:
             job_suite=task.order.name,
             job_model=self.typed_model,
         )
+
+    def _shared_with(self, sibling: Header, setup: Setup) -> set[str]:
+        if sibling.job_model == self.typed_model:
+            return {"gpu", "engine", "engine_version", "model_sha256"}
+        # One command may name both a model of Ollama's and a file that we serve ourselves.
+        ours, theirs = setup.engine, sibling.setup.engine
+        return {"engine_version"} if ours and theirs and ours.name == theirs.name else set()
 
     def perform(self, header: Header, journal: Journal, done: dict[Key, Sample]) -> None:
         self._announce(header)
@@ -102,6 +115,7 @@ class OneRun:
             task.sampling(self.typed_model),
             loaded=lambda: model.loaded if model else None,
             with_tools=task.toolbox is not None,
+            longest_context=header.setup.model.context_tokens if header.setup.model else None,
         )
         with ExitStack() as stack:
             sensors = None
@@ -111,7 +125,7 @@ class OneRun:
                 sensors = stack.enter_context(telemetry(model.rig, header.setup.hardware, journal))
                 _record_cold_load(model, header, journal, done)
             title = f"{header.recipe.suite}, {subject_name(header.setup)}"
-            with self.watcher.progress(title, task.suite.remaining(done)) as advance:
+            with self.watcher.progress(title, steps.remaining(done)) as advance:
                 steps.perform(journal, done, advance)
             if sensors and _POWER not in done and (sample := self._power(sensors)):
                 journal.append(sample)
@@ -130,6 +144,13 @@ class OneRun:
             self.watcher.say,
             self.watcher.ask,
         )
+
+
+def _changes(before: Described, after: Described) -> list[Mismatch]:
+    """`--sampling recommended` is one policy in a comparison, but a run has one set of values."""
+    old, new = before.setup.sampling, after.setup.sampling
+    resampled = [Mismatch("sampling", str(old), str(new))] if old != new else []
+    return changes(before, after) or resampled
 
 
 def _record_cold_load(

@@ -1,6 +1,7 @@
 """The DuckDB database. It is loaded from the files, so it can always be made again."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -229,9 +230,10 @@ def _format(connection: DuckDBPyConnection) -> int:
 
 
 def is_damage(error: duckdb.Error) -> bool:
-    signs = ("corrupt", "not a valid duckdb", "could not read enough", "could not read all")
+    # Anchored, since a message may also quote a query or a folder's name.
+    signs = r"Corrupt|Could not read (enough|all)|The file .* is not a valid DuckDB"
     kinds = (duckdb.SerializationException, duckdb.CatalogException, duckdb.FatalException)
-    return isinstance(error, kinds) or any(sign in str(error).lower() for sign in signs)
+    return isinstance(error, kinds) or bool(re.match(rf"[\w ]+ Error: ({signs})", str(error)))
 
 
 def _set_aside(home: Home) -> None:

@@ -70,6 +70,39 @@ def test_the_variable_is_inferred(bench, home, other, varies):
     assert bench("compare", *runs, "--json").data["varies"] == varies
 
 
+def test_one_card_name_with_two_sizes_of_memory_is_two_cards(bench, home):
+    large = setup(gpu="RTX 4060 Ti")
+    card = large.hardware.used[0].model_copy(update={"memory_bytes": 8188 * 2**20})
+    small = setup(hardware=large.hardware.model_copy(update={"used": [card]}))
+    runs = speed_run(home, on=large), speed_run(home, on=small)
+    assert bench("compare", *runs, "--json").data["varies"] == "gpu"
+    assert "24 GiB and 8 GiB" in bench("compare", *runs, "--varies", "model", status=1).stderr
+
+
+def test_two_models_do_not_pass_for_two_quantisations(bench, home):
+    runs = speed_run(home), speed_run(home, on=setup("gemma3:12b", quantisation="Q8_0"))
+    assert "model_sha256" in bench("compare", *runs, "--varies", "quantisation", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("varies", "other", "labels"),
+    [
+        ("Quantization", setup(quantisation="Q8_0", sha256="f" * 64), ["Q4_K_M", "Q8_0"]),
+        ("fan-speed", setup(labels={"fan_speed": "max"}), ["unknown", "max"]),
+    ],
+)
+def test_a_variable_labels_its_runs_however_it_is_spelled(bench, home, varies, other, labels):
+    runs = speed_run(home), speed_run(home, on=other)
+    found = bench("compare", *runs, "--varies", varies, "--json").data
+    assert [run["label"] for run in found["runs"]] == labels
+
+
+def test_of_three_runs_the_two_that_lead_are_named(bench, home):
+    rates = {"RTX 3060": 40, "RTX 3090": 100, "RTX 4080": 102}
+    runs = [speed_run(home, rate, on=setup(gpu=name)) for name, rate in rates.items()]
+    assert "RTX 4080 and RTX 3090: not separated" in bench("compare", *runs).stdout
+
+
 def test_a_variable_that_the_runs_lack_gets_a_suggestion(bench, home):
     runs = speed_run(home), speed_run(home, on=setup(labels={"chunk": "800"}))
     assert "'chunk'?" in bench("compare", *runs, "--varies", "chunks", status=2).stderr

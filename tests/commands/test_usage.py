@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from bench.cli.output import print_table
 from tests.support.real import free_port
 from tests.support.runs import setup, speed_run, write_set
 from tests.support.scripted import ScriptedEngine
@@ -37,7 +38,17 @@ def test_an_unknown_model_lists_those_that_exist(bench):
             "line 5: engines.b: unknown key 'ulr'",
         ),
         ('[engine.a]\nurl = "x"', "Did you mean 'engines'?"),
-        ('[engines.a]\nurl = "x"\nrig = "bgi"\n[rigs.big]', "Did you mean 'big'?"),
+        (
+            '[engines.a]\nurl = "x"\nrig = "bgi"\n[rigs.big]',
+            "line 3: there is no rig 'bgi'. Did you mean 'big'?",
+        ),
+        ('# rigs.a.gpu = 1\n[rigs.a]\ngpus = ["x"]\ngpu = 1', "line 4: rigs.a: unknown key 'gpu'"),
+        ("[models.qwen3:8b]", "Quote the name"),
+        ("[models.qwen2.5]", "Quote the name"),
+        ('[engines.a]\nurl =\xa0"x"', "no-break space"),
+        ("```toml\n[private]\n```", "Delete the ```"),
+        ('[engines.a]\ncommand = "C:\\Users\\llama-server.exe"', "single quotes"),
+        ("[models.m]\nsampling = { top_p = nan }", "line 2: models.m.sampling.top_p"),
         ("[engines.a]\nurl = http://x", "line 2"),
         ("[engines.a]\nurl = “http://x”", "straight quotes"),
         ('[rigs.a]\ngpus = "RTX 3090"', "line 2: rigs.a.gpus"),
@@ -75,6 +86,7 @@ def test_a_config_saved_on_windows_works_from_a_subfolder(bench, home, monkeypat
         (["run", "speed", "--target", "http://127.0.0.1:1"], "Give it --model"),
         (["show", "abc"], "bench list"),
         (["show"], "bench list"),
+        (["lst"], "Did you mean 'list'?"),
     ],
 )
 def test_bad_usage_says_what_to_do(bench, arguments, message):
@@ -90,6 +102,7 @@ def test_bad_usage_says_what_to_do(bench, arguments, message):
         "SELECT * FROM read_text('bench.toml')",
         "ATTACH 'other.duckdb'",
         "SELEC 1",
+        "SELECT corrupt FROM runs",
         "SELECT * FROM nothing",
         "",
     ],
@@ -104,6 +117,7 @@ def test_sql_reads_the_database_and_does_nothing_else(bench, home, query):
 
 def test_sql_gives_valid_json_for_any_value(bench):
     query = "SELECT 1/0 a, 2 a, {'b': [1]}::JSON j, 1.5::DECIMAL d, DATE '2026-01-02' t"
+    assert bench("sql", r"SELECT '\xff'::BLOB b", "--json").data == [{"b": "ff"}]
     [row] = bench("sql", query, "--json").data
     assert row == {"a": None, "a_1": 2, "j": {"b": [1]}, "d": 1.5, "t": "2026-01-02"}
 
@@ -116,6 +130,17 @@ def test_a_models_name_stays_text_in_terminals_and_spreadsheets(bench, home):
     rows = csv.reader(io.StringIO(bench("sql", "SELECT model, -1 n FROM runs", "--csv").stdout))
     assert list(rows)[1] == ["'=HYPERLINK(1)\\x1b[2J\\x9b[bold]", "-1"]
     assert bench("list", "--json").data[0]["model"]["name"] == name
+
+
+def test_a_wide_table_wraps_in_a_terminal_and_loses_no_word(capsys, monkeypatch):
+    rows = [["3f9a1c07be52", "2026-08-14 09:00", "2x RTX 3090 + RTX 3060", None]]
+    monkeypatch.setenv("COLUMNS", "44")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    print_table(["run", "started", "hardware", "n"], rows)
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "3f9a1c07be52  2026-08-14    2x RTX 3090   -",
+        "              09:00         + RTX 3060",
+    ]
 
 
 def test_exclude_deletes_nothing_and_can_be_undone(bench, home):

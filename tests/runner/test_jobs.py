@@ -131,6 +131,24 @@ def test_resume_refuses_a_changed_setup(bench, home, change):
     assert len(engine.requests) == 3
 
 
+def test_resume_refuses_changed_recommended_sampling(bench, home):
+    config = home.root / "bench.toml"
+    config.write_text("models.tiny.sampling.top_k = 10", encoding="utf-8")
+    with ScriptedEngine(reply=Reply(status=400)) as engine:
+        bench("run", write_set(home, 1), *on(engine), "--sampling", "recommended", status=3)
+        config.write_text("models.tiny.sampling.top_k = 40", encoding="utf-8")
+        assert "top_k=40" in bench("resume", status=1).stderr
+    assert len(engine.requests) == 1
+
+
+def test_resume_refuses_an_engine_upgraded_between_two_models(bench, home):
+    with ScriptedEngine(reply="yes", models=["one"]) as engine:
+        bench("run", write_set(home, 1), *on(engine, "one", "two"), status=2)
+        engine.models, engine.version = [Model("one"), Model("two")], "0.25.0"
+        assert "0.24.0 and 0.25.0" in bench("resume", status=1).stderr
+    assert len(engine.requests) == 1
+
+
 def test_resuming_speed_warms_up_again_and_keeps_finished_cases(bench):
     def reply(body):
         return Reply(status=400) if failing and len(question(body)) > 10_000 else None
@@ -150,7 +168,9 @@ def test_like_repeats_a_setup_and_refuses_another_before_asking_anything(bench, 
     with ScriptedEngine(reply="yes") as engine:
         options = ["--repeats", "2", "--label", "fan=max", "--json"]
         [first] = bench("run", write_set(home, 1), *on(engine), *options).data
-        [second] = bench("run", "--like", "last", "--label", "room=cold", "--json").data
+        result = bench("run", "--like", "last", "--label", "room=cold", "--json")
+        [second] = result.data
+        assert "Unlike that run, label.room differs" in result.stderr
         assert second["id"] != first["id"]
         assert second["labels"] == {"fan": "max", "room": "cold"}
         assert len(engine.requests) == 4
@@ -185,6 +205,7 @@ def test_two_runs_never_share_a_rig_and_readers_work_meanwhile(bench, home):
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as second:
                 assert "Another run is using this machine" in second.stderr.readline()
                 assert [run["status"] for run in bench("list", "--json").data] == ["running"]
+                assert "still going" in bench("resume", status=2).stderr
                 assert len(engine.requests) == 1
                 go_on.set()
                 second.stderr.read()
