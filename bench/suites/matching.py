@@ -9,23 +9,35 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
-_SAME = str.maketrans("’‘ʼ“”‐‒–−", "'''\"\"----", "\u00ad\u200b\u200c\u200d\u2060\ufeff")
+_SAME = str.maketrans(
+    "’‘ʼ“”‐‒–—−", "'''\"\"-----", "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+)
 # NFKC alone would turn 2⁵ into 25, and 1½ into 11⁄2.
-_RAISED = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
+_RAISED = re.compile(r"(?<=[\d.,])(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
 # Marks that touch a word, but for the star of 2*3 and the underscore of max_tokens.
 _MARKS = re.compile(
     r"`+|(?<![*\d])\*++(?=\S)|(?<=[^\s*])\*++(?![*\d])|(?<!\w)_++(?=\S)|(?<=[^\s_])_++(?!\w)"
+    r"|(?<=\s)\*\*(?=\s)"
 )
+# Markdown's escapes, and the marks of inline mathematics around a number.
+_ESCAPES = re.compile(r"\\(?=[_.#$%-])|\\[()]|\$(\d[\d.,]*+)\$")
 _EMPHASISED = re.compile(r"(\*{1,3}|_{1,3}|`)(\S(?:.{0,200}?\S)??)\1")
-_NUMBER_BEFORE = re.compile(r"\d[.,]?\Z")
+# More digits, a decimal point, an hour, a numerator or a minus sign.
+_NUMBER_BEFORE = re.compile(r"(?:\d[.,:]?|(?<!\S)\.|(?<![\w/])[1-3]/|(?<![^ (])(?<!\d )-)\Z")
 _NUMBER_AFTER = re.compile(r"[.,]?\d")
-# What assistants add to a file's name: a query, an anchor, a line, a page.
-_PLACE_IN_FILE = re.compile(r"[#?].*|:{1,2}\d[\d:-]*$|(?<=\w) ?[(\[][^()\[\]/]*[)\]]$")
+# What assistants add to a file's name: a query, an anchor, a line, a page, a heading.
+_PLACE_IN_FILE = re.compile(
+    r"(\.[a-zA-Z]\w{1,4})(?:, | > ).*|\?.*|#[^#]*$"
+    r"|:{1,2}\d[\d:-]*$|(?<=\w) ?[(\[][^()\[\]/]*[)\]]$"
+)
+_THINKING = r"(?:seed:)?(?:think|thinking|thought)>"
+_THINKING_START = re.compile(rf"<{_THINKING}|\[THINK\]|<\|channel\|>analysis")
+_THINKING_END = re.compile(rf"</{_THINKING}|\[/THINK\]|<\|channel\|>final<\|message\|>")
 
 
 def final_answer(text: str) -> str:
     """Without any thinking that was left in the text, finished or not."""
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+    return _THINKING_START.split(_THINKING_END.split(text)[-1])[0].strip()
 
 
 def fold(text: str) -> str:
@@ -46,7 +58,7 @@ def _dotted(text: str) -> str:
 
 
 def without_emphasis(text: str) -> str:
-    return _MARKS.sub("", text)
+    return _MARKS.sub("", _ESCAPES.sub(r"\1", text))
 
 
 @lru_cache(maxsize=4)
@@ -58,7 +70,7 @@ def contains(answer: str, phrase: str) -> bool:
     bare, marked = _readings(answer)
     wanted = _fold_but_i(_EMPHASISED.sub(_inside_emphasis, phrase))
     # A mark that emphasises nothing, as in "*.log", is part of what is wanted.
-    return _holds(bare, wanted) or (bool(set(wanted) & set("*_`")) and _holds(marked, wanted))
+    return _holds(bare, wanted) or (bool(set(wanted) & set("*_`$\\")) and _holds(marked, wanted))
 
 
 def _inside_emphasis(pair: re.Match[str]) -> str:
@@ -72,7 +84,7 @@ def _holds(text: str, wanted: str) -> bool:
     while start >= 0:
         end = start + len(needle)
         in_a_number = (
-            needle[:1].isdigit() and _NUMBER_BEFORE.search(text[max(0, start - 2) : start])
+            needle[:1].isdigit() and _NUMBER_BEFORE.search(text, max(0, start - 2), start)
         ) or (needle[-1:].isdigit() and _NUMBER_AFTER.match(text, end))
         if not in_a_number and _same_letters(text[start:end], wanted):
             return True
@@ -89,7 +101,7 @@ def source_rank(returned: Sequence[str], expected: Sequence[str]) -> int | None:
     """The place, from 1, of the first source whose path ends with an expected one."""
     endings = tuple(_path(source) for source in expected)
     for rank, source in enumerate(returned, start=1):
-        spellings = (source, _PLACE_IN_FILE.sub("", source.strip()))
+        spellings = (source, _PLACE_IN_FILE.sub(r"\1", source.strip()))
         if any(_path(spelling).endswith(endings) for spelling in spellings):
             return rank
     return None

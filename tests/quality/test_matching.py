@@ -42,6 +42,14 @@ from bench.suites.matching import contains, final_answer, source_rank
         ("delete *.log files", "*.log"),
         ("so **bold**", "**"),
         ("2*3*4", "2*3*4"),
+        (r"set max\_tokens", "max_tokens"),
+        (r"\(14\) gün or $2$ yıl", "14 gün or 2 yıl"),
+        ("$14$", "$14"),
+        ("**14 ** gün", "14 gün"),
+        ("Süre 14.¹", "14"),
+        ("7-14 gün", "14 gün"),
+        ("- 14 gün", "14 gün"),
+        ("7/24 destek", "24"),
     ],
 )
 def test_a_phrase_is_found_however_it_is_written(answer, phrase):
@@ -56,6 +64,10 @@ def test_a_phrase_is_found_however_it_is_written(answer, phrase):
         ("2,14 gün", "14 gün"),
         ("1.500 TL", "500 TL"),
         ("140", "14"),
+        ("En az -5 derece", "5 derece"),
+        ("1/2 saat", "2 saat"),
+        ("10:30", "30"),
+        (".5 hours", "5 hours"),
         ("14,5", "14"),
         ("2.17.1", "2.17"),
         ("2*3", "23"),
@@ -78,6 +90,9 @@ def test_a_phrase_is_not_found_in_something_else(answer, phrase):
     [
         ("<think>Belki 14 gün?</think>\nSüre 30 gün.", "Süre 30 gün."),
         ("Belki 14 gün?</think>Süre 30 gün.", "Süre 30 gün."),
+        ("<thinking>14?</thinking>30", "30"),
+        ("[THINK]14?[/THINK]30", "30"),
+        ("<|channel|>analysis<|message|>14?<|end|><|channel|>final<|message|>30", "30"),
         (r"<think>maybe \boxed{70}, but wait", ""),
     ],
 )
@@ -98,6 +113,9 @@ def test_thinking_left_in_the_text_is_no_part_of_the_answer(text, answer):
         "garanti.md#chunk-2",
         "garanti.md:12-20",
         "garanti.md (s. 3)",
+        "garanti.md, s. 3",
+        "garanti.md > Kapsam",
+        "C#/garanti.md#2",
         " garanti.md\n",
     ],
 )
@@ -145,6 +163,22 @@ def test_another_source_never_matches(returned, expected):
         ("70.0", "70"),
         ("It is −5.", "-5"),
         ("from 60-70", "70"),
+        ("Kredi kartına 6 taksit yapılır [1][2].", "6"),
+        ("6 taksit yapılır.【4:0†odeme.md】", "6"),
+        ("6 taksit yapılır. (Kaynak: odeme.md, s. 3)", "6"),
+        ("6 taksit yapılır.\n\n**Kaynaklar:**\n1. odeme-2024.md\n2. iade.md", "6"),
+        ("It is [70].", "70"),
+        ("Toplamda **70 adet** elma vardır (7 sepet × 10).", "70"),
+        ("So the remainder is 70 when N is divided by 1000.", "70"),
+        (r"\boxed{N \equiv 70 \pmod{1000}}", "70"),
+        (r"\boxed{\text{Answer: } \color{red}{70}}", "70"),
+        (r"\boxed{70\text{ cm}^2}", "70"),
+        ("Toplam 1 070 TL", "1070"),
+        ('{"answer": 70, "confidence": 0.9}', "70"),
+        ("<answer>70</answer> (3 steps)", "70"),
+        (r"Answer: $7 \times 10 = 70$", "70"),
+        ("Cevap:\n1) 7 ile 10 çarpılır\n2) 70 bulunur", "70"),
+        ("So...70", "70"),
         ("I cannot tell.", None),
     ],
 )
@@ -168,13 +202,22 @@ def test_the_final_integer_is_read(answer, number):
         "The answer is -70",
         "The answer is 2^70",
         "0.070",
+        "It is .70",
+        "The answer is 70 million",
+        r"The answer is 70\sqrt{2}",
+        "The answer is √70",
+        "The answer is 70π",
+        "The answer is 70 or 71",
+        r"\boxed{x >= 70}",
     ],
 )
 def test_a_part_of_another_number_is_not_the_answer(answer):
     assert final_number(answer) != "70"
 
 
-@pytest.mark.parametrize("filler", ["*", "_", "9", "1,", "\\boxed{", "{", "answer ", "14 ", "I"])
+@pytest.mark.parametrize(
+    "filler", ["*", "_", "9", "1,", "\\boxed{", "{", "answer ", "14 ", "I", "\n", "source:\n", "$1"]
+)
 def test_a_long_degenerate_answer_is_still_scored(filler):
     answer = filler * 100_000
     assert not contains(answer, "14 gün")
