@@ -1,13 +1,16 @@
 """Reading a file of questions and their checks, in English or Turkish keys."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from bench.errors import BenchError, suggestion
 from bench.records import Case
+from bench.suites.checks import ANSWER_CHECKS
 from bench.suites.jsonlines import read_objects
 from bench.suites.matching import fold
 
@@ -20,20 +23,24 @@ _SPELLINGS = {
     "rubric": ("rubric",),
     "id": ("id",),
 }
-# Not "not", the Turkish for a note: it could as well be meant as `must_not_contain`.
 _REMARKS = (
     "note", "notes", "comment", "remarks", "description", "category", "tags",
     "aciklama", "açıklama", "kategori",
 )  # fmt: skip
+# How alike an unknown key and a missing one must be, for it to be taken for a slip.
+_SLIP = 0.8
 
 
-def read_cases(path: Path, *, keep_ids: bool = False) -> list[Case]:
+def read_cases(
+    path: Path, say: Callable[[str], None] = lambda line: None, *, keep_ids: bool = False
+) -> list[Case]:
     """Cases are numbered from 1, because an owner's own ids could give a subject away."""
     cases: list[Case] = []
     unchecked = []
+    ignored: set[str] = set()
     for where, line in read_objects(path):
         try:
-            fields = _by_meaning(line)
+            fields, extra = _by_meaning(line)
             case = Case(
                 id=fields["id"] if keep_ids and "id" in fields else str(len(cases) + 1),
                 question=_question(fields),
@@ -42,6 +49,7 @@ def read_cases(path: Path, *, keep_ids: bool = False) -> list[Case]:
         except ValueError as error:
             raise BenchError(f"{where}: {error}") from error
         cases.append(case)
+        ignored.update(extra)
         if not case.expected:
             unchecked.append(where)
     if not cases:
@@ -54,36 +62,59 @@ def read_cases(path: Path, *, keep_ids: bool = False) -> list[Case]:
             f"{unchecked[0]}: this question has no check, though others do. "
             "Give it must_contain, must_not_contain, answer, source or rubric."
         )
+    if ignored:
+        say(f"{path}: these keys check nothing: {', '.join(sorted(ignored))[:300]}.")
     return cases
 
 
+@lru_cache(maxsize=256)
 def _squashed(key: str) -> str:
     return re.sub(r"[ _-]", "", fold(key))
 
 
-@lru_cache(maxsize=256)
-def _meaning(key: str) -> str | None:
-    """None for a remark. An unknown key may be a mistyped check, so it is never passed over."""
-    for meaning, spellings in _SPELLINGS.items():
-        if _squashed(key) in map(_squashed, spellings):
-            return meaning
-    if key.startswith("_") or fold(key) in map(fold, _REMARKS):
-        return None
-    known = [spelling for spellings in _SPELLINGS.values() for spelling in spellings]
-    raise ValueError(
-        f"unknown key '{key[:80]}'.{suggestion(key[:80].strip(), known)} "
-        "Start a key with _ to have it ignored."
-    )
+_MEANINGS = {_squashed(key): meaning for meaning, keys in _SPELLINGS.items() for key in keys}
 
 
-def _by_meaning(line: dict[str, Any]) -> dict[str, Any]:
+def _by_meaning(line: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The values under our names, and the owner's other keys."""
     keys: dict[str, str] = {}
+    extra = []
     for key in line:
-        if meaning := _meaning(key):
-            if meaning in keys:
-                raise ValueError(f"'{keys[meaning]}' and '{key}' mean the same. Keep one.")
-            keys[meaning] = key
-    return {meaning: line[key] for meaning, key in keys.items() if line[key] not in (None, "", [])}
+        if key.startswith("_") or _squashed(key) in map(_squashed, _REMARKS):
+            continue
+        if (meaning := _MEANINGS.get(_squashed(key))) is None:
+            extra.append(key[:80])
+        elif keys.setdefault(meaning, key) != key:
+            raise ValueError(f"'{keys[meaning]}' and '{key}' mean the same. Keep one.")
+    fields = {
+        meaning: line[key] for meaning, key in keys.items() if line[key] not in (None, "", [])
+    }
+    for key in extra:
+        _refuse_a_lost_check(key, frozenset(keys), bool(fields.keys() & ANSWER_CHECKS))
+    # Beside phrases, an answer in words is a sample for people to read.
+    if "must_contain" in fields and re.search(r"[^\W\d]", str(fields.get("answer", ""))):
+        del fields["answer"]
+        extra.append(f"{keys['answer']} (where it is text)")
+    return fields, extra
+
+
+@lru_cache(maxsize=256)
+def _refuse_a_lost_check(key: str, present: frozenset[str], answer_is_checked: bool) -> None:
+    """An unknown key is the owner's own, unless passing over it could drop a check."""
+    missing = {
+        _squashed(spelling): spelling
+        for meaning, spellings in _SPELLINGS.items()
+        if meaning not in {*present, "id"}
+        for spelling in reversed(spellings)
+    }
+    close = get_close_matches(_squashed(key), missing, n=1, cutoff=_SLIP)
+    if close or re.search("^must|contain", _squashed(key)):
+        why = suggestion(missing[close[0]] if close else key, missing.values())
+    elif not answer_is_checked:
+        why = " Nothing else checks this answer: if the key should, name it must_contain."
+    else:
+        return
+    raise ValueError(f"unknown key '{key}'.{why} Start a key with _ to have it ignored.")
 
 
 def _question(fields: dict[str, Any]) -> str:

@@ -57,8 +57,8 @@ class QuestionSet(QuestionSuite):
     def assess(self, sample: Sample, done: Mapping[Key, Sample]) -> Sample:
         if self._expects_sources and sample.exchanges[-1].sources is None:
             detail = (
-                "The reply has no sources field, and the set expects sources. "
-                "Say where they are with --field sources=PATH, as in Kaynaklar[].Kaynak."
+                "The reply has no sources field that lists names, and the set expects sources. "
+                "Run again with --field sources=PATH, as in sources[].file or Kaynaklar[].Kaynak."
             )
             return sample.model_copy(update={"status": "failed", "detail": detail})
         return super().assess(sample, done)
@@ -83,7 +83,7 @@ def built_in(order: Order, folder: Path, sampling: Sampling, repeats: int) -> Qu
         order,
         name=folder.name,
         scorer=folder.name,
-        cases=read_cases(own or folder / "questions.jsonl", keep_ids=not own),
+        cases=read_cases(own or folder / "questions.jsonl", order.say, keep_ids=not own),
         confidential=bool(own),
         sampling=sampling,
         repeats=repeats,

@@ -33,6 +33,15 @@ def test_a_set_reads_the_same_however_it_was_saved(home, content):
     assert case.expected == {"sources": ["garanti.md"], "must_contain": [["2 yıl"]]}
 
 
+def test_an_owners_other_keys_are_passed_over_and_named(home):
+    extra = ',"soru_no":7,"zorluk":"kolay","kaynak_sayfa":3,"cevap":"Garanti 2 yıldır."}'
+    Path("a.jsonl").write_text(GOOD[:-1] + extra, encoding="utf-8")
+    said = []
+    assert read_cases(Path("a.jsonl"), said.append) == read(GOOD)
+    [notice] = said
+    assert "cevap (where it is text), kaynak_sayfa, soru_no, zorluk" in notice
+
+
 def test_a_line_separator_inside_a_question_does_not_end_the_line(home):
     assert read('{"question": "a\u2028b"}')[0].question == "a\u2028b"
 
@@ -52,6 +61,8 @@ def test_zero_is_an_answer(home):
         ('{"question": "?", "must_contian": ["x"]}', "Did you mean 'must_contain'?"),
         ('{"soru": "?", "kaynk": "a.md", "gecmeli": ["x"]}', "Did you mean 'kaynak'?"),
         ('{"question": "?", "source": "a.md", "wants": ["x"]}', "unknown key 'wants'"),
+        ('{"soru": "?", "gecmeli": ["x"], "gecmemli": ["y"]}', "Did you mean 'gecmemeli'?"),
+        ('{"question": "?", "answer": 1, "must_not_say": ["y"]}', "unknown key 'must_not_say'"),
         ('{"question": "?"}', "has no check"),
         ('{"question": "?", "source": null, "must_contain": []}', "has no check"),
         ('{"question": "?", "must_contain": [" "]}', "empty entry"),

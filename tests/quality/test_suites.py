@@ -1,6 +1,7 @@
 """Thinkbench, Hardbench and an owner's set, on a model."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -94,7 +95,7 @@ def test_right_wrong_and_at_the_limit_are_counted_apart(run, engine, bench):
     assert figures["score"] == 0.75
     assert len(engine.requests) == 20
     shown = " ".join(bench("show", "last").stdout.split())
-    assert all(count in shown for count in ("15 of 20", "1 of 20", "4 of 20"))
+    assert re.findall(r"(?:right|wrong|hit_limit) (\d+) \w+ 20", shown) == ["15", "1", "4"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def open_suite(order: Order) -> AbstractContextManager[Suite]:
             order,
             name=f"set-{path.stem}",  # So that hardbench.jsonl never passes for Hardbench.
             scorer="testset",
-            cases=read_cases(path),
+            cases=read_cases(path, order.say),
             confidential=True,
             sampling=Sampling(temperature=0.0),
             repeats=1,
