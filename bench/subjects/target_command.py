@@ -23,6 +23,7 @@ HINT_AFTER_S = 30.0
 EXIT_PATIENCE_S = 2.0
 _LOG_KEYS = {"level", "levelname", "loglevel", "severity", "@l", "@t", "log.level"}
 _STATUS_KEYS = {"status", "event", "ready", "progress", "msg", "log"}
+_ANSWER_KEYS = {"response", "reply", "output", "cevap", "yanit", "yanıt"}
 
 
 class _Stopped(Exception):
@@ -50,6 +51,7 @@ class _Conversation:
         self._noise: deque[bytes] = deque(maxlen=5)
         self._stopped: str | None = None
         self._answered = False
+        self._hinted = False
         self._errors = Thread(target=self._drain, args=[process.stderr], daemon=True)
         self._errors.start()
         Thread(target=self._write, args=[process.stdin], daemon=True).start()
@@ -84,15 +86,17 @@ class _Conversation:
     def _reply(self) -> object:
         started = time.monotonic()
         deadline = started + self._silence_s + self._wait_s
-        hinted = self._answered
         stray = None
         while (left := deadline - time.monotonic()) > 0:
             try:
                 message = self._messages.get(timeout=min(left, HINT_AFTER_S))
             except Empty:
-                if not hinted and time.monotonic() - started >= HINT_AFTER_S:
-                    hinted = True
-                    self._say(f"Waiting for the target's first JSON line.{self._last_words()}")
+                if not self._hinted and time.monotonic() - started >= HINT_AFTER_S:
+                    self._hinted = True
+                    self._say(
+                        "Waiting for a JSON line with an answer; --field answer=PATH says where "
+                        f"that is.{self._last_words()}"
+                    )
                 continue
             if isinstance(message, _Stopped):
                 raise message
@@ -154,8 +158,9 @@ class _Conversation:
             return
         self._note(line)
         is_broken = start == b'{"' and not message
+        is_status = keys & _STATUS_KEYS and not keys & _ANSWER_KEYS
         # Once one reply has been read, the mapping is right, and other objects are chatter.
-        is_unmapped = start[:1] == b"{" and not (is_log or keys & _STATUS_KEYS or self._answered)
+        is_unmapped = start[:1] == b"{" and not (is_log or is_status or self._answered)
         if is_broken or is_unmapped:
             self._messages.put(message)
 

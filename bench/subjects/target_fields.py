@@ -42,6 +42,7 @@ def decode(reply: bytes) -> object:
 
 class Fields:
     def __init__(self, mapping: Mapping[str, str], k: int) -> None:
+        mapping = {name.lower(): path for name, path in mapping.items()}
         for name, path in mapping.items():
             if name not in SENT + READ:
                 raise BenchError(f"A target has no field '{name}'.{suggestion(name, SENT + READ)}")
@@ -54,7 +55,7 @@ class Fields:
                 )
             if path == LEFT_OUT and name in ("question", "answer"):
                 raise BenchError(f"A target's {name} cannot be left out. Name its field.")
-        self._paths = {name: name for name in SENT + READ} | dict(mapping)
+        self._paths = {name: name for name in SENT + READ} | mapping
         self._steps = {
             name: _STEP.findall(path) for name, path in self._paths.items() if path != LEFT_OUT
         }
@@ -89,28 +90,27 @@ class Fields:
 
     def exchange(self, reply: object, seconds: float) -> Exchange:
         answer = self._optional(reply, "answer")
-        if not answer and (error := self.error(reply)):
-            return failure(f"The target reported an error: {error[:500]}")
+        if error := self.error(reply):
+            # An apology beside an error is a failed request, and no wrong answer.
+            advice = " If that is no failure, pass --field error=-." if answer else ""
+            return failure(f"The target reported an error: {error[:500]}.{advice}")
         if not isinstance(answer, str | int | float):
             known = ", ".join(list(reply)[:20]) if isinstance(reply, dict) else ""
             return failure(
                 f"The reply has no text at '{self._paths['answer']}' (its fields: "
-                f"{_text(known)[:300] or 'none'}). Say where it is with --field answer=PATH."
+                f"{_text(known)[:300] or 'none'}). Run again with --field answer=PATH, and with "
+                f"--field question=NAME if it does not read '{self._paths['question']}'."
             )
-        told = self._optional(reply, "tool_calls")
-        try:
-            calls = [_tool_call(call) for call in told or ()]
-        except (TypeError, ValidationError):
-            return failure("The reply's tool_calls are not a list of {name, arguments, result}.")
+        calls = _tool_calls(self._optional(reply, "tool_calls"))
         return Exchange(
             outcome="stop",
             text=_text(answer),
             thinking=_text(self._optional(reply, "thinking") or ""),
             sources=self._sources(reply),
-            tool_calls=calls,
-            tools_hidden=told is None,
+            tool_calls=calls or [],
+            tools_hidden=calls is None,
             # The calls' own seconds are added back when the answer is timed.
-            total_s=max(0.0, seconds - sum(call.seconds or 0 for call in calls)),
+            total_s=max(0.0, seconds - sum(call.seconds or 0 for call in calls or ())),
         )
 
     def _sources(self, reply: object) -> list[str] | None:
@@ -148,11 +148,17 @@ def _follow(node: object, steps: list[str]) -> object:
     if step[0] == "[" and isinstance(node, list) and int(step[1:-1]) < len(node):
         return _follow(node[int(step[1:-1])], rest)
     if isinstance(node, dict):
-        # Web frameworks change the case of the names that their users wrote.
-        for key in (step, *(key for key in node if key.lower() == step.lower())):
-            if key in node:
+        if step in node:
+            return _follow(node[step], rest)
+        for key in node:
+            if _caseless(key) == _caseless(step):
                 return _follow(node[key], rest)
     raise _Absent
+
+
+def _caseless(name: str) -> str:
+    """Web frameworks respell their users' names: Yanıt as YANIT, tool_calls as toolCalls."""
+    return re.sub("(?<=.)_", "", name.replace("İ", "I").upper())
 
 
 def _text(value: object) -> str:
@@ -161,9 +167,17 @@ def _text(value: object) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _tool_call(call: object) -> ToolCall:
-    if not isinstance(call, dict):
-        raise TypeError
+def _tool_calls(told: object) -> list[ToolCall] | None:
+    """Unknown where they are in a form of the assistant's own, which is no reason to fail it."""
+    if not isinstance(told, list) or not all(isinstance(call, dict) for call in told):
+        return None
+    try:
+        return list(map(_tool_call, told))
+    except ValidationError:
+        return None
+
+
+def _tool_call(call: dict[str, Any]) -> ToolCall:
     fields = {key: call[key] for key in ToolCall.model_fields if call.get(key) is not None}
     for key in fields.keys() & {"id", "name", "arguments", "result"}:
         fields[key] = _text(fields[key])

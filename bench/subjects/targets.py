@@ -67,7 +67,7 @@ class Target:
 
 @contextmanager
 def open_target(
-    job: Job, config: Config, home: Home, say: Callable[[str], None] = lambda line: None
+    job: Job, config: Config, home: Home, say: Callable[[str], None]
 ) -> Iterator[Subject]:
     name, table = _table(job, config)
     fields = Fields(table.fields | job.target_fields, job.k)

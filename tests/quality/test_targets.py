@@ -57,13 +57,14 @@ def test_questions_share_no_session(bench):
     [
         ("Kaynaklar[].Kaynak", {"Kaynaklar": [{"Kaynak": "b.md"}, {"Kaynak": "a.md"}]}),
         ("Kaynaklar[].Kaynak", {"kaynaklar": [{"kaynak": None}, {"kaynak": "a.md"}]}),
+        ("alıntılar[].ilgili_dosya", {"ALINTILAR": [{"İlgiliDosya": f} for f in ("b.md", "a.md")]}),
         ("hits[].meta.file", {"hits": [{"meta": {"file": "b.md"}}, {"meta": {"file": "a.md"}}]}),
         ("groups[].files[]", {"groups": [{"files": ["b.md"]}, {"files": ["a.md", "c.md"]}]}),
         ("found[1]", {"found": [[], ["b.md", "a.md"]]}),
     ],
 )
 def test_fields_are_mapped_through_nested_paths(bench, path, reply):
-    fields = ["question=input.Soru", "k=-", "answer=choices[0].text", f"sources={path}"]
+    fields = ["question=input.Soru", "k=-", "Answer=choices[0].text", f"sources={path}"]
     with http_assistant(lambda body: {"choices": [{"text": "cevap 1"}], **reply}) as assistant:
         options = [f"--field={field}" for field in fields] + ["--min", "mrr=0.5", "--json"]
         done = bench("run", numbered_set(1, source="a.md"), "--target", assistant.url, *options)
@@ -117,6 +118,7 @@ def test_a_header_from_the_environment_is_sent_and_stored_nowhere(bench, home, m
         ({"Cevap": "cevap 1", "sources": []}, "its fields: Cevap, sources"),
         ({"answer": None, "sources": []}, "no text at 'answer'"),
         ({"error": "the index is gone"}, "the index is gone"),
+        ({"answer": "Sorry!", "sources": [], "error": "timeout"}, "an error: timeout"),
         (["cevap 1"], "no text at 'answer'"),
         (b"<html>Sign in</html>", "not JSON"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
@@ -184,6 +186,13 @@ def test_a_targets_thinking_and_tool_calls_are_stored_and_not_scored(bench, home
     assert not exchange.get("tools_hidden")
 
 
+@pytest.mark.parametrize("calls", [2, ["search"], [{"function": {"name": "search"}}]])
+def test_tool_calls_in_an_assistants_own_form_do_not_fail_its_answer(bench, calls):
+    with http_assistant(lambda body: {"answer": "cevap 1", "tool_calls": calls}) as assistant:
+        [run] = bench("run", numbered_set(1), "--target", assistant.url, "--json").data
+    assert overall(run)["score"] == 1
+
+
 def test_two_runs_of_a_target_compare_on_one_label(bench):
     with http_assistant(wrong_on()) as assistant:
         arguments = ("run", numbered_set(5), "--target", assistant.url, "--json")
@@ -233,6 +242,7 @@ def test_a_commands_start_up_is_not_counted_as_answering(bench):
     [
         ("sys.exit('No index at /data')", "No index at /data"),
         ("input(); print(json.dumps({'Cevap': 'x'})); input()", "its fields: Cevap"),
+        ("input(); print(json.dumps({'status': 1, 'reply': 'x'})); input()", "status, reply"),
         ("input(); print(json.dumps({'answer': 'x'}, indent=1)); input()", "not one line"),
         (f"input(); print('x' * {MAX_REPLY_BYTES + 1}); input()", "over 16 MB"),
     ],
