@@ -76,16 +76,14 @@ def apply_gate(
     minimums: Mapping[str, float],
     *,
     as_json: bool,
-    measured: Mapping[str, "Measured"] | None = None,
-    junit: Path | None = None,
-    save: Path | None = None,
-    baseline: Path | None = None,
+    measured: Mapping[str, "Measured"],
+    junit: Path | None,
+    save: Path | None,
+    baseline: Path | None,
 ) -> bool:
     """Print failures, write the files, and say whether every threshold holds."""
-    from bench.analysis.figures import measure
     from bench.runner import gate, gate_saved
 
-    measured = measured or measure(db, runs)
     results = [gate.result(db, run, measured[run.id].figures, minimums) for run in runs]
     before = _baseline(baseline, save)
     for result in results:
@@ -109,11 +107,10 @@ def apply_gate(
     return all(result.passed for result in results)
 
 
-def clipped(text: str, limit: int = SHOWN_CHARACTERS) -> str:
+def _clipped(text: str) -> str:
     """Both ends of a long text, since an answer's conclusion is at its end."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]} [... {len(text) - limit:,} characters ...] {text[-limit // 2 :]}"
+    half, cut = SHOWN_CHARACTERS // 2, len(text) - SHOWN_CHARACTERS
+    return f"{text[:half]} [... {cut:,} characters ...] {text[-half:]}" if cut > 0 else text
 
 
 def _hanging(text: str, first: str) -> str:
@@ -127,12 +124,12 @@ def _failures(result: "Result") -> Iterator[str]:
         return
     for question in result.questions:
         if failures := question.failures:
-            asked = clipped(question.case.question or "")
+            asked = _clipped(question.case.question or "")
             yield "\n" + _hanging(asked, f"FAIL {question.case.id}: ")
             if len(question.attempts) > 1:
                 yield f"  In {len(failures)} of {len(question.attempts)} repeats. The first:"
             yield from (_hanging(fault, "  ") for fault in failures[0].faults)
-            yield _hanging(clipped(failures[0].sample.answer) or "(empty)", "  Answer: ")
+            yield _hanging(_clipped(failures[0].sample.answer) or "(empty)", "  Answer: ")
 
 
 def _flaky(result: "Result") -> Iterator[str]:
@@ -167,10 +164,13 @@ def _thresholds(result: "Result") -> Iterator[str]:
     if result.thresholds and result.run.status == "complete":
         yield "\nThe gate passed:" if result.passed else "\nThe gate failed:"
         yield from (f"  {threshold}" for threshold in result.thresholds)
+        if any(t.metric == "score" and t.value is None for t in result.thresholds):
+            yield (
+                "Nothing was checked. Add checks to the questions, or hold a judge to "
+                "--min judge_score=VALUE. With --min score=0 the answers are only collected."
+            )
     elif result.thresholds:
         yield "\nThe gate cannot pass, because the run is incomplete."
-    elif result.run.setup.target and not any(question.grades for question in result.questions):
-        yield "\nNothing was checked: these questions have no checks, so no threshold applies."
 
 
 def _line(question: str | None) -> str:

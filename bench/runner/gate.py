@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +27,12 @@ def check_minimums(minimums: Mapping[str, float], recipes: Sequence[Recipe]) -> 
     metrics = {metric.name: metric for recipe in recipes for metric in recipe.metrics}
     for name, minimum in minimums.items():
         if name not in metrics:
+            if name in TARGET_MINIMUMS and minimum == 0:
+                continue
             raise BenchError(
                 f"--min {name}: this run has no such metric.{suggestion(name, metrics)}"
                 + (f" {_NEEDS[name]}" if name in _NEEDS else "")
             )
-        if not isfinite(minimum):
-            raise BenchError(f"--min {name}={minimum}: give a number.")
         if metrics[name].interval == "wilson" and not 0 <= minimum <= 1:
             raise BenchError(f"--min {name}={minimum:g}: give a share from 0 to 1, such as 0.8.")
 
@@ -119,7 +118,11 @@ def _minimums_for(run: "RunInfo", typed: Mapping[str, float]) -> dict[str, float
     is_gated = run.setup.target is not None and run.recipe.scorer == TEST_SET
     wanted = {**TARGET_MINIMUMS, **typed} if is_gated else typed
     metrics = {metric.name for metric in run.recipe.metrics}
-    return {name: minimum for name, minimum in wanted.items() if name in metrics}
+    applied = {name: minimum for name, minimum in wanted.items() if name in metrics}
+    # A gate that checks nothing has not passed, so the score that it lacks is held against it.
+    if is_gated and not applied and wanted["score"]:
+        return {"score": wanted["score"]}
+    return applied
 
 
 def result(

@@ -119,10 +119,16 @@ class Difference:
 def difference(baseline: Saved, run: SavedRun) -> Difference | None:
     """Against the saved run that is most like this one. None where no question is shared."""
     now = dict(_by_text(run))
-    related = [old for old in baseline.runs if now.keys() & dict(_by_text(old)).keys()]
-    if not related:
+
+    def overlap(old: SavedRun) -> float:
+        then = dict(_by_text(old)).keys()
+        return len(then & now.keys()) / (len(then | now.keys()) or 1)
+
+    if not (related := list(filter(overlap, baseline.runs))):
         return None
-    against = max(related, key=lambda old: (old.suite == run.suite, old.subject == run.subject))
+    against = max(
+        related, key=lambda old: (old.suite == run.suite, old.subject == run.subject, overlap(old))
+    )
     pairs = [(old, now[key]) for key, old in _by_text(against) if key in now]
     comparable = [name for name in GRADES if name != "hit_at_k" or against.k == run.k]
     changes = [

@@ -124,8 +124,18 @@ def test_a_threshold_that_cannot_apply_is_refused_before_the_run(run, assistant,
     assert not assistant.requests
 
 
-def test_an_unscored_set_says_that_it_gated_nothing(run):
-    assert "Nothing was checked" in run(write_set({"question": "Soru 1?"})).stdout
+def test_a_gate_that_checks_nothing_does_not_pass_unless_it_is_lifted(run):
+    tests = write_set({"question": "Soru 1?"})
+    assert "Nothing was checked" in run(tests, "--junit", "report.xml", status=1).stdout
+    assert ElementTree.parse("report.xml").getroot().get("errors") == "1"
+    assert "The gate" not in run(tests, "--min", "score=0").output
+
+
+def test_a_target_that_fails_at_once_is_not_said_to_have_no_checks(run, assistant):
+    assistant.reply = lambda body: (500, b"")
+    printed = run(numbered_set(1), status=3).stdout
+    assert "the run is incomplete" in printed
+    assert "Nothing was checked" not in printed
 
 
 def test_flaky_questions_are_listed(run, assistant):
@@ -198,6 +208,14 @@ def test_a_baseline_matches_shared_questions_by_their_text(run, assistant):
         "Better: Soru 1? (score 0 -> 1)",
     ]
     assert "shares no question" in run(questions(7), *both).stdout
+
+
+def test_sets_of_one_name_in_two_folders_each_meet_their_own_baseline(run):
+    Path("all").mkdir()
+    Path(numbered_set(3)).rename("all/tests.jsonl")
+    both = (numbered_set(1), "all/tests.jsonl", "--save", "saved.json", "--baseline", "saved.json")
+    run(*both)
+    assert "on 3 shared questions of 3" in run(*both).stdout
 
 
 @pytest.mark.parametrize(
