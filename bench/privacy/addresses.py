@@ -24,7 +24,7 @@ _VERSION_BEFORE = (
     r"\b(?:releases?|builds?|firmware|drivers?|surucu\w*|v?bios|prior to|(?:earli|old|new)er than"
     r"|(?:fixed|patched|introduced)(?: in)?|before|(?:up|down)grad\w+ (?:\w+ )?(?:to|from)"
     r"|tensorrt|cudnn|cuda|cublas|curand|cufft|nccl|weblogic(?: server)?|oracle|derby|db2"
-    rf"|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty){_GAP}"
+    rf"|websphere|big-ip|pan-os|sonicos|windows|tomcat|jetty|chrom\w+|edge|opera){_GAP}"
     r"|(?:[~<>]=\s?|\s<\s?|[≤≥]\s?|pkg:\S+@|\w:[a-z][\w.-]*:)$"
 )
 _VERSION_AFTER = (
@@ -65,13 +65,24 @@ def find_addresses(view: View) -> Iterator[Hit]:
 
 
 def find_outside_addresses(view: View) -> Iterator[Hit]:
-    """A public address that is called one, or is connected to, may be the owner's."""
+    """A public address may be the owner's too, unless it is one that everybody uses."""
     for found in view.matches(rf"(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\.?\w)"):
-        is_address = re.search(_CALLED_AN_ADDRESS, view.before(found.start())) or re.match(
-            r":\d{2,5}\b|(?:'\w+)? (?:ip )?adres", view.after(found.end())
-        )
-        if is_address and found[0] not in _RESOLVERS and ipaddress.ip_address(found[0]).is_global:
+        address = ipaddress.IPv4Address(found[0])
+        is_someones = address.is_global and not address.is_multicast and found[0] not in _RESOLVERS
+        if is_someones and _reads_as_address(view, found):
             yield Hit(*found.span(), "address", "worded")
+
+
+def _reads_as_address(view: View, found: re.Match[str]) -> bool:
+    before, after = view.before(found.start()), view.after(found.end())
+    if re.search(_CALLED_AN_ADDRESS, before) or re.match(r":\d{2,5}\b|\S* (?:ip )?adres", after):
+        return True
+    if re.search(f"{_CALLED_A_VERSION}|{_VERSION_BEFORE}", before):
+        return False
+    # A version starts with a small number or has a zero in it, and thousands come in threes.
+    first, *rest = found[0].split(".")
+    is_number = "0" in rest or all(len(part) == 3 for part in rest)
+    return int(first) > 32 and not is_number and not re.match(_VERSION_AFTER, after)
 
 
 def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:

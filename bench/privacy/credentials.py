@@ -32,7 +32,7 @@ _KEY_CUES: tuple[str, ...] = (
     "auth",
     "psk",
 )
-_KEY_CUES += ("credential", "login")
+_KEY_CUES += ("credential", "login", "log in")
 _KEYS = (
     r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
     r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
@@ -43,11 +43,11 @@ _ASSIGNED = (
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`&,;<>]{4,500}))"
 )
 _ABOUT_A_PASSWORD = (
-    r"(?:pass(?:word|wd|phrase)|parola|sifre(?!l[ei])|credentials|login)[\w']*"
-    r"(?:(?: \S+){0,5}?(?: is| was| to|:))?[ \"'`*(]+$"
+    r"(?:pass(?:word|wd|phrase)|parola|sifre(?!l[ei])|credentials|log ?in)[\w']*"
+    r"(?:(?: \S+){0,5}?(?: is| was| to| /|:))?[ \"'`*(]+$"
 )
 _CHOSEN_PASSWORD = r"(?:\w+/)?[^\W\d_]{3,}[.!_]?\d{2,}\w*[!?#$]*|\w+[!#$]\w*\d\S*"
-_ABOUT_A_KEY = r"(?<![a-z])(?:keys?|token|secret|credentials?|anahtar\w*|jeton\w*)(?![a-z])"
+_ABOUT_A_KEY = r"(?<![a-z])(?:keys?|token|secret|credentials?|auth|anahtar\w*|jeton\w*)(?![a-z])"
 _ABOUT_A_HASH = r"sha|md5|hash|digest|commit|checksum|fingerprint|ozet|cache|\bid\b"
 _NO_SECRET = (
     r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
@@ -86,6 +86,10 @@ def find_assigned_credentials(view: View) -> Iterator[Hit]:
             if _is_secret(view, found, view.text[start : start + len(value)]):
                 yield Hit(start, start + len(value), "secret", "worded")
         yield from _find_in_sentences(view)
+    # Many services put a few letters of their own before a token.
+    for found in view.matches(r"(?<![\w/.=-])[a-z]{2,8}_([a-z0-9]{24,}+)[\w-]*+(?![./]\w)"):
+        if _is_jumbled(view.text[found.start(1) : found.end(1)]):
+            yield Hit(*found.span(), "secret", "worded")
     for pattern in (
         r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
         r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
@@ -110,10 +114,10 @@ def _find_in_sentences(view: View) -> Iterator[Hit]:
         before = re.split(r"[.;!?] ", view.before(start))[-1]
         sentence = before + " " + re.split(r"[.;!?] ", view.after(start + len(value), 50))[0]
         if re.search(_ABOUT_A_PASSWORD, before):
-            is_secret = _is_jumbled(value) or re.fullmatch(_CHOSEN_PASSWORD, value)
+            is_secret = _is_jumbled(value) or bool(re.fullmatch(_CHOSEN_PASSWORD, value))
         elif re.search(_ABOUT_A_KEY, sentence):
             is_hex = re.fullmatch(r"[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}", value)
-            is_secret = (len(value) >= 20 and _is_jumbled(value)) or (
+            is_secret = (len(value) >= 20 and _is_jumbled(value)) or bool(
                 is_hex and re.search(_ABOUT_A_KEY, before) and not re.search(_ABOUT_A_HASH, before)
             )
         else:
@@ -161,7 +165,7 @@ def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
     if found["joint"].strip() not in (":", "=") and not is_flag:
         # In prose, only the value's own look tells it from the next word.
         is_odd = _has_digits_and_letters(value) and not re.match(
-            r"cve-|sha-?\d|\d+-[a-z]", value.lower()
+            r"c[vw]e-|sha-?\d|\d+-[a-z]", value.lower()
         )
         return is_odd and not re.search(" |://", value) and len(value) >= (6 if is_password else 16)
     is_setting = found["joint"] == "=" and view.text[found.start()].isupper()

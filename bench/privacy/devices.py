@@ -13,6 +13,11 @@ _MACS = (
     rf"-(?<={_HEX}{{2}}-){_HEX}{{2}}(?:-{_HEX}{{2}}){{4}}",
     rf"\.(?<={_HEX}{{4}}\.){_HEX}{{4}}\.{_HEX}{{4}}",
 )
+# As switches and file names write them. The middle of a UUID looks like the first.
+_RARER_MACS = (
+    rf"(?<![\w-]){_HEX}{{4}}(?:-{_HEX}{{4}}){{2}}(?![\w-])"
+    rf"|(?<![0-9a-z]){_HEX}{{2}}(?:_{_HEX}{{2}}){{5}}(?![0-9a-z])"
+)
 _GPU_ID = (
     rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
 )
@@ -39,8 +44,7 @@ def find_devices(view: View) -> Iterator[Hit]:
 
 
 def find_worded_devices(view: View) -> Iterator[Hit]:
-    # As some switches print a MAC address. The middle of a UUID looks the same.
-    for found in view.matches(rf"(?<![\w-]){_HEX}{{4}}(?:-{_HEX}{{4}}){{2}}(?![\w-])"):
+    for found in view.matches(_RARER_MACS):
         if re.search("[a-f]", found[0]):
             yield Hit(*found.span(), "mac", "worded")
     if not any(label in view.low for label in _LABELS):

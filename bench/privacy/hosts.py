@@ -165,7 +165,9 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
 
 
 def _find_homes(view: View) -> Iterator[Hit]:
-    for found in view.matches(r"/(?:homes?|users|media(?=/[\w.-]+/))/([^\W_][\w.-]{0,63})"):
+    # Only Windows has spaces in a user's folder.
+    name = r"(?:(?<=[:c]/users/)\w{1,32}(?: \w{1,32}){1,2}(?=/)|[^\W_][\w.-]{0,63})"
+    for found in view.matches(rf"/(?:homes?|users|media(?=/[\w.-]+/))/({name})"):
         path = view.low[view.reach_back(found.start(), r"\w./:-") : found.start()]
         # A link to a page called home, or a route such as /users/42, names nobody.
         is_route = view.text.startswith("/users", found.start()) and not path.endswith((":", "/c"))

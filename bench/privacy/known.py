@@ -124,7 +124,9 @@ def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
         return "host"
     if re.search(r"(?:/home/|/users/|\\users\\+)$", before):
         return "user"
-    is_home = before.endswith("~") or (name.folded == "root" and re.search(r"(?<![\w.])/$", before))
+    is_home = before.endswith("~") or (
+        name.folded == "root" and re.search(r"(?<![\w.:])/$", before)
+    )
     if is_home and after.startswith("/"):
         return "user"
     is_prompt = re.match(r":[~/]| ~", after)

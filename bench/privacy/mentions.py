@@ -7,13 +7,15 @@ from bench.privacy.hits import Hit, Kind
 from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_common, is_product
 
-_NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w)"
+_NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w|://)"
 _NUMBERED = r"(?=[a-z]+-?\d|[a-z]+-[a-z])" + _NAME
 _USER = r"([a-z][\w-]{1,31}+(?:\.[a-z]{2,20}+)?)(?![\w(\[]|\.\w)"
 _OPENING = r"[\"'`*]{0,2}"
 _IS = rf"{_OPENING}(?: ?[:=] ?| is | was | ?\| ){_OPENING} ?"
 _MACHINE = r"(?:host|machine|server|box|node|rig|nas|pc|vm|computer|laptop|workstation|desktop)"
 _MAKINE = r"(?:sunucu|makine|bilgisayar|cihaz)"
+# Turkish puts the verb last, so a lone word after "adı" may be one.
+_ADI = rf"(?:adi|adim|ismi)(?:: | (?=[\"'`]|\S+ (?:idi|olan|olarak)|\S*\d)){_OPENING}"
 _REMOTE = r"(?:ssh|mosh|sftp|ssh-copy-id|ping|nslookup|traceroute|telnet)"
 _OPTION = r"(?:-[bcdijlopw] [^\s-]\S{0,99} |-\w+ )"
 _PORTS = r"(?:11434|50052|8006|8080|8123|8443|9090|9100|9400|9835)\b"
@@ -32,7 +34,8 @@ _SURE: tuple[_Rule, ...] = (
     ("host", "connect", rf"connect(?:ion)? to (?:host )?{_NAME} (?:port \d|closed\b)"),
     ("host", "ssh ping lookup", rf"\b{_REMOTE} {_OPTION}{{0,6}}+{_NUMBERED}"),
     ("host", "scp rsync mount",
-     rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:[/~])){_NAME}"),
+     rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:(?:[/~]|\w+/))){_NAME}"),
+    ("host", "://", rf"\w://{_NAME}:\d{{2,5}}\b"),
     ("host", ":11434", rf"(?<![\w./-]){_NAME}:11434\b"),
     ("host", "//", rf"(?<![^\s`(])//{_NAME}/[\w$]"),
     # Names that a device gives itself, from its MAC address, its owner or chance.
@@ -43,6 +46,7 @@ _SURE: tuple[_Rule, ...] = (
      r"(?<![\w/-])([a-z]{2,20}(?:s|[iu]n)-(?:macbook|mbp|imac|mac)(?:-(?:pro|air|mini|studio))?)"
      r"(?![\w-])"),
     ("user", "uid=", r"\b[ug]id=\d{4,}\(([\w.-]+)\)"),
+    ("user", "and settings", r"documents and settings\\+(\w[\w.-]*)"),
     ("user", "pytest-of-", r"pytest-of-([\w.-]+)"),
     ("email", "[at] (at) {at}",
      r"(?<![\w.+-])([\w.+-]{1,64} ?[\[({]at[\])}] ?[\w-]{1,63}"
@@ -53,7 +57,9 @@ _SURE: tuple[_Rule, ...] = (
 _LIKELY: tuple[_Rule, ...] = (
     ("host", "name", rf"\b{_MACHINE}(?:'s)?[ _-]?name{_IS}{_NAME}"),
     ("host", "named called", rf"\b{_MACHINE},? (?:is )?(?:named|called) {_OPENING}{_NAME}"),
-    ("host", "adi ismi", rf"\b{_MAKINE}\w{{0,6}} (?:adi|ismi):? {_OPENING}{_NAME}"),
+    ("host", "host machine server box node rig nas vm",
+     rf"\b{_MACHINE} {_OPENING}(?=[\w-]{{2,40}}(?:-\d|[a-z-]0)\d?(?![\w-])){_NAME}"),
+    ("host", "adi ismi", rf"\b{_MAKINE}\w{{0,6}} {_ADI}{_NAME}"),
     ("host", "adli isimli adinda", rf"\b{_NAME}{_OPENING} (?:adli|isimli|adindaki) {_MAKINE}"),
     ("host", "makine sunucu", rf"(?<![\w.-]){_NUMBERED}{_OPENING} (?:makinesi|sunucusu)"),
     ("host", "host node instance", rf"\b(?:node(?:name)?|instance|hosts)(?:=\"|: ){_NUMBERED}"),
@@ -70,7 +76,7 @@ _LIKELY: tuple[_Rule, ...] = (
     ("user", "user login",
      rf"\b(?:user[ _]?name|login){_OPENING}(?:: | is |=(?=[\"'])){_OPENING}{_USER}"),
     ("user", "named called", rf"\b(?:user|account) (?:named|called) {_OPENING}{_USER}"),
-    ("user", "kullanici", rf"\bkullanici (?:adi|adim|ismi):? {_OPENING}{_USER}"),
+    ("user", "kullanici", rf"\bkullanici {_ADI}{_USER}"),
     ("user", "logged signed", rf"\b(?:logged|signed) in as {_OPENING}{_USER}"),
     ("user", "sudo ssh chown usermod",
      rf"\b(?:sudo -u|ssh (?:-\w \S+ ){{0,3}}-l|usermod -a?g \S+|chown (?:-r )?(?=\S+:)) ?{_USER}"),
