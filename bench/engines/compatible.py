@@ -75,7 +75,7 @@ class Chat:
         counts: dict[str, int | None] = {}
         if request.timed and exchange.output_tokens is None and exchange.outcome == "limit":
             limit = request.sampling.max_tokens
-            reached = exchange.chunks >= CHUNKS_AT_THE_LIMIT * limit
+            reached = CHUNKS_AT_THE_LIMIT * limit <= exchange.chunks <= limit
             counts["output_tokens"] = limit if reached else None
         if request.timed and exchange.prompt_tokens is None:
             counts["prompt_tokens"] = self._count_prompt(request, path)

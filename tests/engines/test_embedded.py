@@ -227,9 +227,9 @@ def test_other_backends_are_read_from_the_log(device, buffer, name, backend):
 def test_a_server_that_never_listens_is_not_waited_for_as_one_that_loads(weights, monkeypatch):
     monkeypatch.setattr(embedded, "LISTEN_WAIT_S", 0.2)
     deaf = "import sys, time; time.sleep(60 * ('--port' in sys.argv))"
-    with opened(model=weights, command=[sys.executable, "-c", deaf]) as engine:
-        with pytest.raises(CouldNotFinish, match="not ready after 0 s"):
-            engine.load(2048)
+    given_up = pytest.raises(CouldNotFinish, match="not ready after 0 s")
+    with opened(model=weights, command=[sys.executable, "-c", deaf]) as engine, given_up:
+        engine.load(2048)
 
 
 def test_a_log_that_does_not_tell_credits_nothing():
