@@ -17,6 +17,7 @@ from bench.publish.drafts import DIGEST_LENGTH, Desk, Draft, open_desk
 from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
 from bench.publish.own_scan import scan_own
 from bench.publish.plan import Blocker, all_series
+from bench.publish.plans import SET_PREFIX, TEST_SET
 from bench.publish.scrubbing import Secrets, Sieve, decision_wanted
 from bench.publish.shelf import Shelf, edition_text, locked_shelf, store
 from bench.records import new_id, now
@@ -255,8 +256,10 @@ def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list
         notice = Withdrawal(at=now().replace(microsecond=0), reason=_reason(typed_reason, sieve))
         # The words go. The figures stay in the file, so that they cannot come back changed unseen.
         wordless: dict[str, object] = {
-            name: [] for name in ("notes", "answers", "judgements", "cases")
+            name: [] for name in ("notes", "answers", "judgements", "cases", "held_equal")
         }
+        if published.suite.startswith(SET_PREFIX):
+            wordless["suite"] = TEST_SET
         edition = sieve.model(published.model_copy(update={**wordless, "withdrawal": notice}))
         _publish(home, shelf, [edition], [], sieve.scrubber.cleared)
     return notice, sieve.scrubber.replaced

@@ -141,13 +141,20 @@ def command(run: RunInfo, suite: str, lengths: Sequence[int]) -> str | None:
     words += [
         word for name, value in options.items() if value for word in (f"--{name}", str(value))
     ]
-    for option, pairs in (("--set", job.settings), ("--label", setup.labels)):
+    settings = {
+        key: _without_folder(value) if key.endswith("model") else value
+        for key, value in job.settings.items()
+    }
+    for option, pairs in (("--set", settings), ("--label", setup.labels)):
         words += [word for key, value in pairs.items() for word in (option, f"{key}={value}")]
     return shlex.join(words)
 
 
 def _model_argument(model: ModelInfo, typed: str) -> str:
-    if typed.startswith("hf:"):
-        return typed
+    is_file = typed.startswith("hf:") or typed.lower().endswith(".gguf")
+    return _without_folder(typed) if is_file else model.name
+
+
+def _without_folder(typed: str) -> str:
     # A Windows path splits at either kind of slash.
-    return PureWindowsPath(typed).name if typed.lower().endswith(".gguf") else model.name
+    return typed if typed.startswith("hf:") else PureWindowsPath(typed).name or typed

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -50,12 +51,12 @@ class Notes:
     paths: tuple[Path, ...] = ()
 
 
-def read_notes(home: Home) -> dict[str, Notes]:
-    """By file name, less the language and the extension."""
+def read_notes(home: Home, page_of: Callable[[str], str]) -> dict[str, Notes]:
+    """By page. `page_of` is given a file's name, less the language and the extension."""
     paths: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(home.notes.glob("*")):
         if path.suffix.lower() == ".md" and not path.name.startswith("."):
-            paths[_split_name(path)[0]].append(path)
+            paths[page_of(_split_name(path)[0])].append(path)
     return {name: _notes(tuple(group)) for name, group in paths.items()}
 
 
@@ -71,7 +72,9 @@ def _notes(paths: tuple[Path, ...]) -> Notes:
     try:
         files = tuple(_read_note(path) for path in paths)
         if len({file.language for file in files}) < len(files):
-            raise BenchError(f"{' and '.join(map(str, paths))} repeat a language. Keep one.")
+            raise BenchError(
+                f"{' and '.join(map(str, paths))} are for one page and language. Keep one."
+            )
         runs, varies, show_text = (_agreed(files, key) for key in ("runs", "varies", "show_text"))
         if varies and not runs:
             raise BenchError(f"{paths[0]}: `varies` needs `runs`, the runs to compare.")

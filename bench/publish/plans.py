@@ -21,6 +21,7 @@ from bench.records import Job, Recipe, Setup, now
 from bench.site.addresses import RESERVED, slug
 from bench.store.database import RunInfo, open_database
 
+SET_PREFIX = "set-"  # Begins the suite's name in a run of an owner's set.
 TEST_SET = "testset"  # Stands for an owner's set, whose own name is that of a private file.
 
 
@@ -38,10 +39,7 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
     plans.hints += dict.fromkeys(map(twins_advice, lab.twins.values()))
     waiting: dict[Hashable, Plan] = {table: _test_plan(lab, table) for table in lab.rows}
     waiting |= {about: _comparison_plan(lab, groups) for about, groups in pairs.groups.items()}
-    notes = {
-        name if name in shelf.stored else slug(sieve.text(name)): note
-        for name, note in read_notes(home).items()
-    }
+    notes = read_notes(home, lambda name: name if name in shelf.stored else slug(sieve.text(name)))
 
     for page in sorted(shelf.stored.keys() | notes.keys()):
         published, note = shelf.stored.get(page), notes.get(page, Notes())
@@ -49,6 +47,12 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
             plans.pages[page] = chosen_plan(lab, note, published)
         elif published:
             plans.pages[page] = _reclaim(lab, published, waiting)
+    # A page that was withdrawn when its journals were lost leaves its name to the new runs.
+    lost = {
+        page: plans.pages.pop(page)
+        for page, published in shelf.stored.items()
+        if published.withdrawal and not plans.pages[page].example
+    }
     # An excluded run's page keeps its name while a note has it, lest the note pass to another.
     for table, run in _emptied(lab):
         waiting.setdefault(table, Plan("test", run))
@@ -56,6 +60,7 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
         page = next(name for name in _names(lab, plan, sieve) if name not in plans.pages)
         if plan.rows or (page in notes and page not in shelf.stored):
             plans.pages[page] = plan
+    plans.pages = lost | plans.pages
 
     for page, note in notes.items():
         if page not in plans.pages and note.fault:

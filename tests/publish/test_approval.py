@@ -117,6 +117,9 @@ def test_a_machine_without_a_published_runs_journal_cannot_approve(bench, home):
     assert run in pages(bench)[PAGE]["blockers"][0]["text"]
     bench("withdraw", PAGE, "--reason", "Its journal is lost.")
     approve(bench, "speed-x1")
+    speed_run(home, 70)
+    approve(bench, PAGE, "--reason", "Measured again.")
+    assert values(published(home)) == {"qwen3-8b": 70}
 
 
 def edit(path, old, new):

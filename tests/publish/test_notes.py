@@ -155,3 +155,10 @@ def test_a_page_keeps_its_figures_when_its_note_is_gone(bench, home):
     (home.notes / "mine.md").unlink()
     assert "-Words." in approve(bench, "mine").stdout
     assert published(home, "mine").figures == figures
+
+
+def test_two_notes_that_name_one_page_are_refused(bench, home):
+    run = speed_run(home)
+    for name in ("My Page", "my-page"):
+        note(home, name, name, runs=run)
+    assert "Keep one" in approve(bench, "my-page", status=2).stderr

@@ -160,11 +160,13 @@ def test_watts_typed_in_later_join_the_page_without_a_reason(bench, home):
 
 def test_the_command_that_reproduces_a_row_names_no_folder_or_engine(bench, home):
     path = "/mnt/tank/models/Qwen3-8B-Q4_K_M.gguf"
-    job = Job(models=[path], engine="http://10.0.0.5", lengths=[1000], settings={"fa": "on"})
+    settings = {"fa": "on", "draft_model": "/mnt/tank/models/small.gguf"}
+    job = Job(models=[path], engine="http://10.0.0.5", lengths=[1000], settings=settings)
     speed_run(home, lengths=[1000], job=job, job_model=path)
     approve(bench)
     assert published(home).series[0].command == (
-        "bench run speed --model Qwen3-8B-Q4_K_M.gguf --lengths 1000 --set fa=on"
+        "bench run speed --model Qwen3-8B-Q4_K_M.gguf --lengths 1000 --set fa=on "
+        "--set draft_model=small.gguf"
     )
 
 

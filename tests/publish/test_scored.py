@@ -123,6 +123,8 @@ def test_a_note_may_ask_for_a_confidential_sets_text(bench, home):
     shown = approve(bench, SET).stdout
     for words in ("What does Falcon cost?", "Falcon costs ten.", "costs nine", "is dearer"):
         assert words in shown and words in public_text(home)
+    bench("withdraw", SET, "--reason", "It was not meant to be shown.")
+    assert "falcon" not in public_text(home).lower()
 
 
 def cve_run(home, model, truth, day):
