@@ -130,6 +130,7 @@ def test_the_summary_is_read_as_models_write_it(block):
         (UPGRADE, "recommended: log4j-core-2.26.0.jar [Java 1.8]\n- Not: 2.17.1 eski.", 1, ""),
         (UPGRADE, "recommended: 2,26\nadded: -\n\nÖneri: önce 2.17.1'i deneyin.", 1, ""),
         (UPGRADE, "recommended: 2.26.0\n\nSummary: leave 2.14.1; fixed: all", 1, ""),
+        (UPGRADE, "recommended: 2.26.0—unlike 2.17.1, it is clean", 1, ""),
         (UPGRADE, "recommended: 2.17.1 (en yenisi 2.26.0)", 0, "2.17.1 is affected"),
         (TRIAGE, "kev: yes\nfixed: 2.15.0 ve üzeri; 2.0 ile 2.14.1 arası etkileniyor", 1, ""),
         (NO_FIX, "kev: no\nfixed: - (affected: 5.6.0, 5.6.1)", 1, ""),

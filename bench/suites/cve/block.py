@@ -20,7 +20,7 @@ _NAME = "|".join(f"(?P<{key}>{spellings})" for key, spellings in _KEYS.items())
 _LABEL = rf"(?:{_NAME})(?: s[üu]r[üu]m(?:ler)?)?(?: \([^()\n]{{1,30}}+\))?"
 _KEY = re.compile(
     rf"(?:(?P<line>^[^\w\n(]*+(?:[0-9][.)] )?)|[;,|{{] ?| |<br>){_LABEL}"
-    r" ?(?::(?![234]\.[01]/)|[=|]|(?(line)[-—](?= )|(?!)))"
+    r" ?(?::(?![234]\.[01]/)|[=|]|(?(line)-(?= )|(?!)))"
     r"|\([^()\n]*+\)",  # A key in brackets is only a remark.
     re.MULTILINE,
 )
@@ -54,7 +54,7 @@ class _Use(NamedTuple):
 
 def find_block(answer: str) -> Block:
     """What follows the last heading that has any key, or else the whole answer."""
-    plain = _MARKUP.sub("", plain_characters(answer)).replace("_", " ")
+    plain = _MARKUP.sub("", plain_characters(answer)).replace("_", " ").replace("—", " - ")
     text = "\n".join(_upright([fold(line) for line in plain.splitlines()]))
     for heading in _HEADINGS:
         for found in list(heading.finditer(text))[:-4:-1]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bench.cve.names import CVE_ID, cve_ids, version_numbers
 
 _BRACKETS = re.compile(r"\([^()]*+\)|(?<=[0-9] )\[[^\[\]]*+\]")
-_REMARK = re.compile(rf"{_BRACKETS.pattern}|(?: [-—] | #|//).*")
+_REMARK = re.compile(rf"{_BRACKETS.pattern}|(?: - | #|//).*")
 
 _UNKNOWN = re.compile(
     r"\b(?:unknown|unclear|unable|could ?n[o']t|cannot|not (?:sure|checked|stated|specified)"
