@@ -1,0 +1,142 @@
+"""The lines of a run's journal."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import AwareDatetime, Field, JsonValue
+
+from bench.records.base import Record, new_id
+from bench.records.exchange import Exchange
+from bench.records.recipe import Recipe, Source
+from bench.records.setup import Setup
+
+JOURNAL_FORMAT = 1
+
+Phase = Literal["measure", "load", "warmup", "calibration", "power"]
+Status = Literal[
+    "ok",
+    "hit_limit",  # This and `looped` are the model's own outcomes: they count.
+    "looped",
+    "failed",  # The only status that `bench resume` asks again.
+    "beyond_context",
+    "out_of_memory",
+    "cached",
+    "truncated",
+    "off_length",
+    "too_short",
+    "suspect",
+]
+COUNTED: tuple[Status, ...] = ("ok", "hit_limit", "looped")
+
+
+class Key(NamedTuple):
+    case: str
+    repeat: int
+    phase: Phase = "measure"
+
+
+class Summary(Record):
+    """Another program's mean of samples that it did not keep."""
+
+    metric: str
+    mean: float
+    deviation: float | None = None
+    count: int | None = None
+
+
+class Sample(Record):
+    """One attempt at a case. A later record with the same key takes its place."""
+
+    record: Literal["sample"] = "sample"
+    case: str
+    repeat: int = 1
+    phase: Phase = "measure"
+    status: Status
+    detail: str | None = None  # Why the status is not "ok". May hold a raw error.
+    started_at: AwareDatetime
+    ended_at: AwareDatetime
+    exchanges: list[Exchange] = []
+    values: dict[str, float] = {}  # By metric. An unknown value is absent.
+    sources: dict[str, Source] = {}  # By metric. "client" where absent.
+    deductions: list[str] = []  # Why it lost points, a sentence each.
+    evidence: dict[str, JsonValue] = {}  # Whatever else scoring needs, so that it needs no I/O.
+    summary: Summary | None = None
+    context_tokens: int | None = None  # The context that the model was loaded with.
+    gpu_share: float | None = None  # How much of the model was on the GPU, from 0 to 1.
+
+    @property
+    def key(self) -> Key:
+        return Key(self.case, self.repeat, self.phase)
+
+    @property
+    def answer(self) -> str:
+        return self.exchanges[-1].text if self.exchanges else ""
+
+
+class Reading(Record):
+    """One moment of telemetry from one card, or from the wall meter."""
+
+    record: Literal["reading"] = "reading"
+    at: AwareDatetime
+    device: str  # "wall", or a `Gpu.id`.
+    watts: float | None = None
+    temperature_c: float | None = None
+    core_mhz: float | None = None
+    memory_mhz: float | None = None
+    memory_used_bytes: int | None = None
+    throttle: list[str] | None = None  # "power_cap", "thermal", "hardware", "power_brake".
+    pcie_generation: int | None = None
+    pcie_width: int | None = None
+
+
+class Job(Record):
+    """A `bench run` command, kept so that `bench resume` can finish all of it."""
+
+    id: str = Field(default_factory=new_id)
+    folder: str | None = None  # Where it was typed, which its relative paths start from.
+    suites: list[str] = []
+    models: list[str] = []
+    engine: str | None = None
+    target: str | None = None
+    target_command: str | None = None
+    target_fields: dict[str, str] = {}
+    wait_s: float = 0.0
+    repeats: int | None = None
+    lengths: list[int] | None = None
+    max_tokens: int | None = None
+    settings: dict[str, str] = {}
+    labels: dict[str, str] = {}
+    sampling: Literal["suite", "recommended"] = "suite"
+    sustain_s: float | None = None
+    k: int = 5
+    judge: str | None = None
+    tools: list[str] = []
+    language: Literal["tr", "en"] = "tr"
+    truth: str | None = None  # "last", or a prefix of a freeze's hash.
+    minimums: dict[str, float] = {}
+
+
+class Header(Record):
+    record: Literal["header"] = "header"
+    format: int = JOURNAL_FORMAT
+    id: str = Field(pattern=r"^[0-9a-f]{12}$", default_factory=new_id)
+    started_at: AwareDatetime
+    bench_version: str
+    rig: str | None = None
+    private_names: list[str] = []  # Hosts and users met on the way, for the scrubber to learn.
+    setup: Setup
+    recipe: Recipe
+    job: Job | None = None
+    job_suite: str | None = None  # The entries of `job.suites` and `job.models` that this is.
+    job_model: str | None = None
+
+
+class End(Record):
+    """A run is complete while its last `End` says so."""
+
+    record: Literal["end"] = "end"
+    at: AwareDatetime
+    status: Literal["complete", "incomplete"]
+    detail: str | None = None
+
+
+Entry = Annotated[Header | Sample | Reading | End, Field(discriminator="record")]

@@ -1,0 +1,52 @@
+"""Later judgements on a run, kept apart because its journal is never rewritten."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from bench.records.base import Record, new_id, now
+
+REVIEW_FORMAT = 1
+
+
+class _Review(Record):
+    format: int = REVIEW_FORMAT
+    id: str = Field(default_factory=new_id)
+    at: AwareDatetime = Field(default_factory=now)
+
+
+class Verdict(_Review):
+    record: Literal["verdict"] = "verdict"
+    case: str
+    repeat: int
+    score: Annotated[float, Field(ge=0, le=1)]
+    scorer_score: float  # What the scorer said when the verdict was given, and why.
+    scorer_deductions: list[str] = []
+    reason: str = ""
+    by: str = "owner"
+    reviewer: Literal["person", "agent"]
+
+
+class Rescoring(_Review):
+    """Today's scorer on a stored answer. Its values replace the sample's values of those names."""
+
+    record: Literal["rescoring"] = "rescoring"
+    case: str
+    repeat: int
+    values: dict[str, float]
+    deductions: list[str] = []
+
+
+class Exclusion(_Review):
+    record: Literal["exclusion"] = "exclusion"
+    reason: str
+    undone: bool = False
+
+
+class TypedWatts(_Review):
+    record: Literal["watts"] = "watts"
+    load: tuple[float, float]  # Lowest and highest.
+    idle: tuple[float, float] | None = None
+
+
+Review = Annotated[Verdict | Rescoring | Exclusion | TypedWatts, Field(discriminator="record")]
