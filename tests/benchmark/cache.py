@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from tests.benchmark.timing import say
@@ -15,13 +16,14 @@ ROOT = Path(__file__).parents[2]
 def cached(name, key, make):
     """The folder that `make` filled. It is made again for another key, or after an interruption."""
     folder, marker = CACHE / name, CACHE / f"{name}.key"
-    if not (folder.is_dir() and marker.exists() and marker.read_text("utf-8") == key):
-        say(f"Making {folder}")
-        marker.unlink(missing_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        make(folder)
-        marker.write_text(key, "utf-8")
+    with FileLock(CACHE / f"{name}.lock"):
+        if not (folder.is_dir() and marker.exists() and marker.read_text("utf-8") == key):
+            say(f"Making {folder}")
+            marker.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            make(folder)
+            marker.write_text(key, "utf-8")
     return folder
 
 

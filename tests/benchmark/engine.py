@@ -58,9 +58,10 @@ class ForPeers:
 @contextmanager
 def engine(protocol, **options):
     """Gives its address. The options are `ScriptedEngine`'s."""
-    command = [sys.executable, "-m", __name__, protocol, json.dumps(options)]
+    command = [sys.executable, "-m", __name__, protocol]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=ROOT, encoding="utf-8", **pipes) as process:
+        print(json.dumps(options), file=process.stdin, flush=True)
         yield process.stdout.readline().strip()
 
 
@@ -72,6 +73,6 @@ def served(url):
 if __name__ == "__main__":
     name = sys.argv[1]
     PROTOCOLS[name] = type("Handler", (ForPeers, PROTOCOLS[name]), {})
-    with Counting(name, **json.loads(sys.argv[2])) as server:
+    with Counting(name, **json.loads(input())) as server:
         print(server.url, flush=True)
         sys.stdin.read()  # Until the benchmark closes the pipe, or dies.
