@@ -1,5 +1,6 @@
 """What each page would say now, and what keeps it from being approved."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -157,9 +158,16 @@ def _code() -> list[object]:
 
 @contextmanager
 def open_desk(home: Home) -> Iterator[Desk]:
-    shelf = read_shelf(home)
-    with open_database(home) as db:
-        yield Desk(home, db, shelf)
+    # Editions are a great many small objects with no cycles: sweeping took a third of the time.
+    sweeping = gc.isenabled()
+    gc.disable()
+    try:
+        shelf = read_shelf(home)
+        with open_database(home) as db:
+            yield Desk(home, db, shelf)
+    finally:
+        if sweeping:
+            gc.enable()
 
 
 _remembered: dict[str, Draft] = {}
