@@ -30,11 +30,6 @@ def read_rows(path: Path) -> list[Row]:
     rows = [read_row(fields, f"{path}, line {n}") for n, fields in islice(tests, MAX_ROWS + 1)]
     if len(rows) > MAX_ROWS:
         raise BenchError(f"{path} holds more than {MAX_ROWS:,} tests. Split it.")
-    if not rows:
-        raise BenchError(
-            f"{path} holds no llama-bench results. Give its JSON, JSON Lines or CSV with all "
-            "their columns, its Markdown table, or another machine's results folder."
-        )
     return rows
 
 

@@ -8,15 +8,17 @@ from pathlib import Path
 from bench.config import Config, load_config
 from bench.errors import BenchError, suggestion
 from bench.files import Home
+from bench.importers.formats import read_rows
 from bench.importers.llama_bench import Importer
 from bench.importers.merge import Merger, is_journal, results_folder
 from bench.importers.plan import Plan
+from bench.importers.rows import Row
 from bench.importers.runs import Declared
 from bench.records import ModelFile, now, weights_sha256
 from bench.rigs import open_rig
 from bench.store.locks import writing
 
-_SUFFIXES = (".json", ".jsonl", ".csv", ".md")
+_SUFFIXES = (".json", ".jsonl", ".csv", ".md", ".txt")
 
 
 def import_paths(
@@ -39,7 +41,7 @@ def import_paths(
             say("Runs that bench measured keep their own rig, date and labels.")
         if others:
             importer = Importer(home, config, plan, say)
-            files = [path for path in others if path.exists()]
+            files = _read([path for path in others if path.exists()], paths, say)
             run_ids = [_run_id(path, importer) for path in others if not path.exists()]
             if model_file:
                 declared = replace(declared, files=_weights(model_file, declared.rig, config, say))
@@ -53,6 +55,10 @@ def _merge(paths: Sequence[Path], merger: Merger) -> list[Path]:
     """Plan the merging of what bench wrote, and give back the rest."""
     others = []
     for path in paths:
+        if path.suffix == ".duckdb":
+            raise BenchError(
+                f"{path} is made from the journals beside it. Give its folder instead."
+            )
         if not path.is_dir():
             files = [path]
         elif results := results_folder(path):
@@ -73,7 +79,24 @@ def _merge(paths: Sequence[Path], merger: Merger) -> list[Path]:
     return others
 
 
+def _read(
+    files: Sequence[Path], typed: Sequence[Path], say: Callable[[str], None]
+) -> dict[Path, list[Row]]:
+    """A folder of results may hold a README too."""
+    read = {path: read_rows(path) for path in files}
+    for path in [path for path in read if not read[path]]:
+        if path in typed or not any(read.values()):
+            raise BenchError(
+                f"{path} holds no llama-bench results. Give its JSON, JSON Lines or CSV with all "
+                "their columns, its Markdown table, or another machine's results folder."
+            )
+        say(f"Passed over {path}: it holds no llama-bench results.")
+    return read
+
+
 def _run_id(path: Path, importer: Importer) -> str:
+    if str(path) == "last":  # An imported run keeps its own date, so it is seldom the newest.
+        raise BenchError("Give the imported run's id in place of `last`. `bench list` shows it.")
     if not re.fullmatch(r"[0-9a-fA-F]{1,12}", str(path)):
         raise BenchError(f"There is no file or folder {path}. Check the path.")
     if found := importer.find(str(path)):

@@ -1,7 +1,7 @@
 """Adding llama-bench's results to a site: each measurement once, and none in another's place."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from bench.config import Config
 from bench.engines.identity import public_name
 from bench.errors import BenchError
 from bench.files import Home, write_whole
-from bench.importers.formats import read_rows
 from bench.importers.plan import Imported, Plan
 from bench.importers.rows import Row
 from bench.importers.runs import Declared, make_run, rows_of, split
@@ -51,7 +50,9 @@ class Importer:
             run_id = self._replaced[run_id or ""]
         return run_id
 
-    def add(self, paths: Sequence[Path], run_ids: Iterable[str], declared: Declared) -> None:
+    def add(
+        self, files: Mapping[Path, list[Row]], run_ids: Iterable[str], declared: Declared
+    ) -> None:
         holders: dict[str, list[str]] = defaultdict(list)
         for run_id, run in self._runs.items():
             for row in () if run_id in self._replaced else rows_of(run):
@@ -59,8 +60,8 @@ class Importer:
         known = dict.fromkeys(run_ids)
         fresh: list[list[Row]] = []
         seen: set[str] = set()
-        for path in paths:
-            rows = {row.identity: row for row in read_rows(path)}
+        for path, read in files.items():
+            rows = {row.identity: row for row in read}
             known |= {run_id: None for identity in rows for run_id in holders.get(identity, ())}
             new = [row for key, row in rows.items() if key not in holders and key not in seen]
             if not declared.day and any(row.at is None for row in new):

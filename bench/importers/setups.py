@@ -1,6 +1,7 @@
 """From what llama-bench recorded to a setup, under the names that our own runs use."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from bench.config import RigConfig
@@ -97,6 +98,7 @@ def _hardware(recorded: Mapping[str, str], backend: str | None, rig: RigConfig) 
     cpu = recorded.get("cpu_info", "").rpartition(", ")[2]
     names = re.split(r", |/(?! )", recorded.get("gpu_info", ""))
     cards = [_card(name) for name in names if name and not re.match(r"RPC|.*:\d+$", name)]
+    cards = _each_once(cards, recorded)
     used = _used(cards, recorded)
     # Some drivers call every card "AMD Radeon Graphics".
     if rig.gpus and not any(re.search(r"\d", card.name) for card in used):
@@ -136,6 +138,19 @@ def _card(name: str) -> Gpu:
     return Gpu(
         name=named[1], driver="RADV" if "RADV" in named[2].upper() else named[2].strip(" ()")
     )
+
+
+def _each_once(cards: list[Gpu], recorded: Mapping[str, str]) -> list[Gpu]:
+    """A build with Vulkan beside CUDA or ROCm lists that backend's cards, then all of Vulkan's."""
+    backends = set(recorded.get("backends", "").split(","))
+    if "Vulkan" in backends and backends & {"CUDA", "ROCm", "SYCL"}:
+        names = [card.name for card in cards]
+        for count in range(len(cards) // 2, 0, -1):
+            if Counter(names[:count]) <= Counter(names[count:]):
+                if "Vulkan" in recorded.get("devices", ""):
+                    return cards[count:]
+                return cards[:count] + [card for card in cards if card.name not in names[:count]]
+    return cards
 
 
 def _used(cards: list[Gpu], recorded: Mapping[str, str]) -> list[Gpu]:

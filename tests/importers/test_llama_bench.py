@@ -13,6 +13,7 @@ CAPTURES = Path(__file__).with_name("captures")
 DECODE, PREFILL = "decode_tokens_per_s", "prefill_tokens_per_s"
 DATE = ("--date", "2026-08-14")
 BASE = json.loads((CAPTURES / "bench.jsonl").read_text(encoding="utf-8").splitlines()[0])
+TWO_BACKENDS = {"backends": "CUDA,Vulkan", "gpu_info": "RTX 3090, RX 6800, RTX 3090"}
 TABLE = (CAPTURES / "bench.md").read_text(encoding="utf-8")
 
 
@@ -107,6 +108,10 @@ def test_another_setting_is_another_run_even_one_we_do_not_know(bench, home):
         ({"gpu_info": "RTX 3090, RTX 4090", "tensor_split": "0.00/1.00"}, ["RTX 4090"], "declared"),
         ({"gpu_info": "RTX 3090", "n_cpu_moe": 12}, ["RTX 3090"], "partial"),
         ({"gpu_info": "RTX 3090", "rpc_servers": "10.0.0.2:50052"}, ["RTX 3090"], "partial"),
+        (TWO_BACKENDS, ["RTX 3090", "RX 6800"], "declared"),
+        (TWO_BACKENDS | {"devices": "Vulkan0"}, ["RX 6800"], "declared"),
+        (TWO_BACKENDS | {"gpu_info": "RTX 3090, RTX 3090"}, ["RTX 3090"], "declared"),
+        ({"gpu_info": "RTX 3090, RTX 3090"}, ["RTX 3090", "RTX 3090"], "declared"),
         ({"devices": "none"}, [], "cpu"),
         ({"gpu_info": ""}, [], "unknown"),
     ],
@@ -114,6 +119,16 @@ def test_another_setting_is_another_run_even_one_we_do_not_know(bench, home):
 def test_only_the_cards_that_ran_it_are_credited(bench, home, changes, used, placement):
     hardware = setup(home, *ids(bench, save(home, row(**changes)))).hardware
     assert ([gpu.name for gpu in hardware.used], hardware.placement) == (used, placement)
+
+
+def test_a_folder_of_results_may_hold_a_readme(bench, home):
+    write(home.root / "old" / "README.md", "# My results")
+    assert "holds no llama-bench results" in bench("import", "old", status=2).stderr
+    write(home.root / "old" / "console.txt", TABLE)
+    done = bench("import", "old", *DATE, "--json")
+    assert [run["outcome"] for run in done.data] == ["new"]
+    assert "README.md" in done.stderr
+    bench("import", "old/README.md", "old/console.txt", status=2)
 
 
 def test_a_rig_names_the_card_only_where_the_file_does_not(bench, home):

@@ -111,4 +111,6 @@ def test_a_path_that_holds_nothing_gets_a_message(bench, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "neither runs nor" in bench("import", tmp_path / "empty", status=2).stderr
     assert "no file or folder" in bench("import", "gone.json", status=2).stderr
+    assert "Give its folder" in bench("import", "results/bench.duckdb", status=2).stderr
+    assert "run's id" in bench("import", "last", status=2).stderr
     assert "nor an imported run" in bench("import", "abc123", status=2).stderr
