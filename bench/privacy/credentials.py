@@ -32,18 +32,18 @@ _KEY_CUES: tuple[str, ...] = (
     "auth",
     "psk",
 )
-_KEY_CUES += ("credential", "login", "log in")
+_KEY_CUES += ("signature", "credential", "login", "log in")
 _KEYS = (
     r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
     r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
-    r"|(?<=[?&])(?:key|auth|sig)|anahtari?"
+    r"|(?<=[?&])(?:key|auth|sig)|(?<=-)signature|anahtari?"
 )
 _ASSIGNED = (
     rf"(?:{_KEYS})[\"'*`]{{0,3}}(?P<joint> ?[:=] ?| is | was | \| | )[*]{{0,2}} ?"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`&,;<>]{4,500}))"
 )
 _ABOUT_A_PASSWORD = (
-    r"(?:pass(?:word|wd|phrase)|parola|sifre(?!l[ei])|credentials|log ?in)[\w']*"
+    r"(?:pass(?:word|wd|phrase|(?<=, pass))|parola|sifre(?!l[ei])|credentials|log ?in)[\w']*"
     r"(?:(?: \S+){0,5}?(?: is| was| to| /|:))?[ \"'`*(]+$"
 )
 _CHOSEN_PASSWORD = r"(?:\w+/)?[^\W\d_]{3,}[.!_]?\d{2,}\w*[!?#$]*|\w+[!#$]\w*\d\S*"
@@ -98,6 +98,7 @@ def find_assigned_credentials(view: View) -> Iterator[Hit]:
         r"(?:docker login|mosquitto_[ps]ub|redis-cli) [^\n]{0,100}?(?<= )-[pa] ([^\s`]{6,})",
         r"(?<!\d)(\d{8,10}:aa[\w-]{33})",  # Telegram's bots.
         r"(\$(?:2[aby]|[56y]|apr1|argon2id)\$[\w$./=,+]{20,})",  # Password hashes.
+        r"\blogin ([0-9a-f]{32,})\b",
         r"cookie: [\w.-]{1,64}=([^\s\"']{12,})",
         r"/(?:webhooks?|hooks\.slack\.com/services)/((?=[a-z/_-]{0,40}\d)[\w/-]{20,})",
     ):

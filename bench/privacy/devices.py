@@ -24,7 +24,8 @@ _GPU_ID = (
 _LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "sn", "mac", "ssid")
 _LABELLED = (
     r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n|\bsn"
-    r"|machine[ _-]id|mac(?:[ _]ad\w+)?)[\"']?(?: is| was)?[ \t]{0,40}[:=| ][ \t]*[\"'`]?"
+    r"|machine[ _-]id|mac(?:[ _]ad\w+)?)(?:['’][a-z]{1,4}|[\"'])?"
+    r"(?: is| was)?[ \t]{0,40}[:=| ][ \t]*[\"'`]?"
     r"((?=[a-z-]{0,20}\d)[0-9a-z][0-9a-z-]{7,63})\b"
 )
 

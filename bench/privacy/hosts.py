@@ -76,6 +76,10 @@ def _in_code(view: View, start: int, end: int) -> bool:
     )  # fmt: skip
 
 
+def _is_public(host: str) -> bool:
+    return bool(re.search(r"^www\.|\.(?:edu|gov|ac|example)(?:\.[a-z]{2,3})?$", host))
+
+
 def _find_suffixes(view: View) -> Iterator[Hit]:
     suffix = rf"\.(?=[a-z])(?<=[\w\]]\.)(?:({_SURE_SUFFIXES})|{_SHARED_SUFFIXES})(?![a-z0-9])"
     for found in view.matches(suffix):
@@ -95,7 +99,7 @@ def _find_suffixes(view: View) -> Iterator[Hit]:
         elif more := re.match(r"(?:[._-]\w+)+", after):
             # gpu.internal.acme.com is a host, and jdk.internal.misc is not.
             is_inner = re.fullmatch(rf"(?:\.[\w-]+)+\.{_TOP_LEVEL}", more[0])
-            if is_inner and first not in _CODE_OWNERS and first != "www":
+            if is_inner and first not in _CODE_OWNERS and not _is_public(name + more[0]):
                 yield Hit(start, end + more.end(), "host")
         elif leading.endswith(("//", "@", "\\\\")) or re.match(r":\d{2,5}\b", after):
             yield Hit(start, end, "host")
@@ -152,7 +156,7 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
     if re.search(r"\b(?:ssh|scp|rsync|sftp|mosh)\b", before) and re.fullmatch(r"[\w-]+", host):
         return "worded" if len(host) < 3 or len(user) < 2 else "plain"
     is_reference = re.fullmatch(
-        r"v?\d.*|[0-9a-f]{7,}|(?:i?q|b?f|fp|int|b)\d.*|.*[._].*|.{1,2}", host
+        r"v?\d.*|[0-9a-f]{7,}|(?:i?q|b?f|fp|int|[bd])\d.*|.*[._].*|.{1,2}", host
     )
     is_measure = user in _METRICS or (is_product(user) and re.search(r"\d", user))
     if is_reference or is_measure or host in AFTER_AT_IN_CODE or after.startswith("("):
@@ -171,7 +175,7 @@ def _find_homes(view: View) -> Iterator[Hit]:
         path = view.low[view.reach_back(found.start(), r"\w./:-") : found.start()]
         # A link to a page called home, or a route such as /users/42, names nobody.
         is_route = view.text.startswith("/users", found.start()) and not path.endswith((":", "/c"))
-        is_absolute = re.search(r"(?:^|:|^-\w|file://[\w.-]*)(?:/[\w.-]+)*$", path)
+        is_absolute = re.search(r"(?:^|:|^-\w|:///*|file://[\w.-]*)(?:/[\w.-]+)*$", path)
         # Removable disks are mounted under their user's name; /media/usb is nobody's.
         is_disk = found[0].startswith("/media") and (
             path not in ("", "/run") or is_common(found[1])

@@ -8,7 +8,7 @@ from bench.privacy.hits import Hit, Kind
 from bench.privacy.hosts import AFTER_AT_IN_CODE, is_domain
 from bench.privacy.names import ListedName, SecretValue, UserName
 from bench.privacy.view import View
-from bench.privacy.words import STAND_INS, is_common, is_namelike
+from bench.privacy.words import STAND_INS, is_common, is_namelike, is_product
 
 # From this length on, a name is no part of another word by chance, as selin is of baseline.
 UNMISTAKABLE_LENGTH = 8
@@ -46,6 +46,7 @@ class KnownName(NamedTuple):
     folded: str
     kind: Kind
     is_common: bool
+    is_namelike: bool  # Though common, it goes wherever it is used as a name.
 
 
 def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
@@ -61,9 +62,14 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
             kind = "address"
         is_public = public_words.issuperset(re.findall(r"\w+", folded))
         is_number = kind in ("address", "secret") and not re.search("[a-z]", folded)
-        is_word = is_common(folded) or (is_namelike(folded) and not isinstance(name, ListedName))
+        is_listed = isinstance(name, ListedName)
+        is_word = is_common(folded) or (is_namelike(folded) and not is_listed)
+        is_generic = is_public or is_product(folded) or folded in STAND_INS
+        as_name = (is_listed or is_namelike(folded)) and not is_generic
         if folded:
-            prepared.append(KnownName(folded, kind, not is_number and (is_public or is_word)))
+            prepared.append(
+                KnownName(folded, kind, not is_number and (is_public or is_word), as_name)
+            )
     return prepared
 
 
@@ -74,7 +80,7 @@ def find_name(view: View, name: KnownName) -> Iterator[Hit]:
         if name.is_common:
             if role := _role(view, start, end, name):
                 yield Hit(start, end, role, "worded")
-            elif is_namelike(name.folded) and _is_used_as_name(view, start, end, name):
+            elif name.is_namelike and _is_used_as_name(view, start, end, name):
                 yield Hit(start, end, name.kind, "worded")
         elif _stands_alone(view, start, end, name):
             yield _with_domain(view, Hit(start, end, name.kind))
@@ -162,4 +168,5 @@ def _is_used_as_name(view: View, start: int, end: int, name: KnownName) -> bool:
     follows_word = re.search(r"\b[a-z]+,? $", view.text[max(0, start - 20) : start])
     is_place = re.search(r"\b(?:on|from|by) [\"'`*]*$", before) and re.match(_ENDS_PHRASE, after)
     is_inflected = re.match(r"['’]\w| uzerinde", after)
-    return bool((written.istitle() and follows_word) or is_place or is_inflected)
+    is_subject = re.match(r" (?:is|was|has|had|runs|ran)\b", after)
+    return bool((written.istitle() and (follows_word or is_subject)) or is_place or is_inflected)

@@ -30,13 +30,14 @@ _AT_START = "|".join((
     rf"\d{{4}}/\d\d/\d\d {_CLOCK} \S",
     rf"\[{_STAMP}[^\]\n]{{0,20}}\] ?\S",
     rf"\d{{4}}-\d\d-\d\dT{_CLOCK} {_PROGRAM}",
-    rf"\[?{_CLOCK}\]? \[?{_LEVEL}",
+    rf"\[?(?:{_CLOCK}|\d?\d:\d\d[AP]M)\]? \[?{_LEVEL}",
     r"\[ {0,8}\d+\.\d{6}\] \S",
     rf"\[\w{{3}} \w{{3}} [ \d]\d {_CLOCK} \d{{4}}\] ",
     rf"[IWEF]\d{{4}} {_CLOCK} ",
     rf"{_LEVEL}:(?:[\w.]+:\S| {{3,}}\S)",
     r"(?:srv|slot) {1,16}\w+: ",
-    r"(?:(?:llama|llm|ggml|common)_\w+|load_tensors|load_backend|print_info|system_info): +"
+    r"(?:(?:llama|llm|ggml|common|sched|graph|clip|gguf)_\w+"
+    r"|load_tensors|load_backend|print_info|system_info): +"
     r"(?![\w.\[\]]+ =|(?:str|int|bool|float)\b)",
     r"main: (?:server is|loading model|HTTP server|model loaded)",
     r"\{(?=[^\n]{0,400}\"(?:level|severity|stream)\": ?\")"

@@ -33,8 +33,10 @@ _SURE: tuple[_Rule, ...] = (
     ("host", "dial getaddr enotf", rf"(?:dial tcp:? (?:lookup )?|enotfound |eai_again ){_NAME}"),
     ("host", "connect", rf"connect(?:ion)? to (?:host )?{_NAME} (?:port \d|closed\b)"),
     ("host", "ssh ping lookup", rf"\b{_REMOTE} {_OPTION}{{0,6}}+{_NUMBERED}"),
+    ("host", "ssh", rf"\bssh [^\n]{{0,80}}?-j {_NAME}(?!@)"),
     ("host", "scp rsync mount",
      rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:(?:[/~]|\w+/))){_NAME}"),
+    ("host", "unc", rf"\?\\+unc\\+{_NAME}"),
     ("host", "://", rf"\w://{_NAME}:\d{{2,5}}\b"),
     ("host", ":11434", rf"(?<![\w./-]){_NAME}:11434\b"),
     ("host", "//", rf"(?<![^\s`(])//{_NAME}/[\w$]"),
@@ -46,7 +48,7 @@ _SURE: tuple[_Rule, ...] = (
      r"(?<![\w/-])([a-z]{2,20}(?:s|[iu]n)-(?:macbook|mbp|imac|mac)(?:-(?:pro|air|mini|studio))?)"
      r"(?![\w-])"),
     ("user", "uid=", r"\b[ug]id=\d{4,}\(([\w.-]+)\)"),
-    ("user", "and settings", r"documents and settings\\+(\w[\w.-]*)"),
+    ("user", "settings\\", r"documents and settings\\+(\w[\w.-]*)"),
     ("user", "pytest-of-", r"pytest-of-([\w.-]+)"),
     ("email", "[at] (at) {at}",
      r"(?<![\w.+-])([\w.+-]{1,64} ?[\[({]at[\])}] ?[\w-]{1,63}"
@@ -66,9 +68,13 @@ _LIKELY: tuple[_Rule, ...] = (
     ("host", "host", rf"(?m)^[ \t]*host(?:name)? {_NAME}[ \t]*$"),
     ("host", "ssh mosh sftp ping lookup trace telnet",
      rf"(?m)(?:(?:`|[$#%] |\b(?:run|just|type|try|do) ){_REMOTE} {_OPTION}{{0,6}}+"
-     rf"|\b{_REMOTE} (?:{_OPTION}{{1,6}}+|(?=[\w-]+(?: ['\"]| ile | yaz))|into )"
+     rf"|\b{_REMOTE} (?:{_OPTION}{{1,6}}+|(?=[\w-]+(?: ['\"]| ile | yaz))|(?:in)?to (?=\S+\d))"
      rf"|^{_REMOTE} (?=[\w-]+$)){_NAME}(?!@)"),
     ("host", ":", rf"(?<![\w./:-]){_NAME}:(?:{_PORTS}|\d{{4,5}}/(?:v1|api|metrics)\b)"),
+    ("host", "endpoint target url addr server",
+     rf"(?:endpoint|target|url|addr(?:ess)?|server)s?{_IS}{_NAME}:\d{{2,5}}\b"),
+    ("host", "host", rf"\bhost(?: ?name)? [\"']{_NAME}[\"']"),
+    ("host", "ssh", rf"\bssh(?:'?e?d|ing)? (?:in ?|on)to {_NAME}"),
     ("host", "curl wget", rf"\b(?:curl|wget) (?:-\w+ ){{0,4}}{_NAME}:\d{{2,5}}\b"),
     ("host", ":/", rf"(?<![\w./:$-])(?<!-v )(?<!- ){_NAME}:/(?:volume\d|mnt|srv|export|tank|home)"),
     ("host", "[address]", rf"(?m)^\[address\][ \t]+(?:\[host\][ \t]+)*{_NAME}(?:[ \t]{{2}}|\t|$)"),
@@ -76,6 +82,7 @@ _LIKELY: tuple[_Rule, ...] = (
     ("user", "user login",
      rf"\b(?:user[ _]?name|login){_OPENING}(?:: | is |=(?=[\"'])){_OPENING}{_USER}"),
     ("user", "named called", rf"\b(?:user|account) (?:named|called) {_OPENING}{_USER}"),
+    ("user", "_user", rf"_user(?:name)?(?:=|: )[\"']?{_USER}"),
     ("user", "kullanici", rf"\bkullanici {_ADI}{_USER}"),
     ("user", "logged signed", rf"\b(?:logged|signed) in as {_OPENING}{_USER}"),
     ("user", "sudo ssh chown usermod",
@@ -85,16 +92,17 @@ _LIKELY: tuple[_Rule, ...] = (
     ("user", "rw r-", rf"(?<!\S)[-dl][-rwxst]{{9}}[.+@]? +\d+ +(?:\[user\] +)?{_USER}"),
 )  # fmt: skip
 
+_BY_CUE = [(cue, rule) for rule in _SURE + _LIKELY for cue in rule[1].split()]
 _TERM = r"^(?:key|port|lookup|str(?:ing)?$)|-(?:based|only|side|like)$"
 
 
 def find_mentions(view: View) -> Iterator[Hit]:
-    for rules in (_SURE, _LIKELY):
-        for kind, cues, pattern in rules:
-            if any(cue in view.low for cue in cues.split()):
-                for found in view.matches(pattern):
-                    if _is_name(found[1]) and (rules is _SURE or not _is_word(found[1])):
-                        yield Hit(*found.span(1), kind, "worded")
+    cued = [rule for cue, rule in _BY_CUE if cue in view.low]
+    for rule in dict.fromkeys(cued):
+        kind, _, pattern = rule
+        for found in view.matches(pattern):
+            if _is_name(found[1]) and (rule in _SURE or not _is_word(found[1])):
+                yield Hit(*found.span(1), kind, "worded")
 
 
 def _is_name(name: str) -> bool:

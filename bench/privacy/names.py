@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.config import Command, Config, EngineConfig, MeterConfig, Secret, ToolServerConfig
 from bench.privacy.hosts import find_hosts
 from bench.privacy.view import View, fold
-from bench.privacy.words import STAND_INS, is_namelike
+from bench.privacy.words import STAND_INS, is_common, is_namelike
 
 MIN_SECRET_LENGTH = 6
 # A service that anyone can use says nothing about the owner, and links to it must survive.
@@ -27,7 +27,7 @@ class UserName(str):
 
 
 class ListedName(str):
-    """A word that is also a name, and that the owner listed under `[private]` to be hidden."""
+    """An ordinary word that the owner listed under `[private]`."""
 
 
 class SecretValue(str):
@@ -50,7 +50,9 @@ def learn_names(
     names: dict[str, str] = {}
     for name in found:
         if name.strip() and fold(name) not in allowed:
-            is_listed_word = fold(name) in listed and is_namelike(fold(name))
+            is_listed_word = fold(name) in listed and (
+                is_common(fold(name)) or is_namelike(fold(name))
+            )
             names.setdefault(fold(name), ListedName(name) if is_listed_word else name)
     return list(names.values())
 

@@ -15,8 +15,10 @@ from pathlib import Path
 import pytest
 
 from bench.files import Home
+from bench.privacy.scrub import PLACEHOLDER
 from bench.site.starter import init_site
-from tests.support.publishing import approve, note, pages, write
+from tests.support.publishing import PAGE, approve, note, pages, public_text, write
+from tests.support.runs import speed_run
 from tests.support.scripted import Model, Reply, ScriptedEngine, question
 from tests.support.sites import mkdocs, text_of
 
@@ -141,6 +143,19 @@ def test_no_marker_reaches_the_site_or_git(bench, home, tmp_path, monkeypatch):
     mkdocs(clone, CI="true")
     assert "10.3.0.26" in " ".join(text_of(clone, name) for name in names)
     assert markers(clone.root) == set()
+
+
+def test_a_lab_of_common_names_is_published_whole(bench, home):
+    init_site(home.root)
+    rigs = ["big", "local", "3090", "llama", "main", "test", "bench", "gpu"]
+    write(home.root / "bench.toml", "".join(f"[rigs.{rig}]\n" for rig in rigs))
+    speed_run(home, private_names=["ubuntu", "server", "pve", "runner", "admin", "user", "grace"])
+    body = "A big local 3090 runs llama on an Ubuntu server, after a grace period, for any user."
+    note(home, PAGE, body)
+    approve(bench)
+    mkdocs(home)
+    assert body in text_of(home, PAGE)
+    assert not PLACEHOLDER.search(public_text(home))
 
 
 @pytest.mark.parametrize("value", ["ambar.lan", "192.168.4.4", "10.3.0.26"])

@@ -72,6 +72,21 @@ def test_learning_spares_public_and_ordinary_words(scrubber):
     assert scrubber.scrub(text) == text
 
 
+def test_a_first_name_that_is_a_word_goes_everywhere_once_the_owner_lists_it():
+    listed = Config.model_validate({"private": {"names": ["grace"]}})
+    for config, scrubbed in ((Config(), "ask grace first"), (listed, "ask [host] first")):
+        names = learn_names(config, ["grace"], this_machine=False)
+        assert Scrubber(names).scrub("ask grace first") == scrubbed
+
+
+def test_a_listed_word_goes_where_it_is_used_as_a_name():
+    config = Config.model_validate({"private": {"names": ["kule", "big", "ollama", "root"]}})
+    scrubber = Scrubber(learn_names(config, this_machine=False))
+    assert scrubber.scrub("Kule'de ölçtüm, then on big.") == "[host]'de ölçtüm, then on [host]."
+    prose = "Ollama's root cause: a big prompt, on Ollama."
+    assert scrubber.scrub(prose) == prose
+
+
 def test_this_machine_is_learned_unless_it_is_not_the_owners(monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "Mertin-Mac-Studio.local")
     monkeypatch.setattr(getpass, "getuser", lambda: "mertk")

@@ -134,7 +134,8 @@ def test_a_finding_is_traced_to_its_source(tmp_path):
 @pytest.mark.parametrize(
     "unit",
     ["a", "a.", "1.", "a@", "a-", "ab:", "\\", "%", "&amp;", "/home", "://a", " ", "<code", "eyJ",
-     "sk-", "token=", "ssh -a ", ' d="M1', "10.1.", "a.local.", "poyraz", "at a", "_"],
+     "sk-", "token=", "ssh -a ", ' d="M1', "10.1.", "a.local.", "poyraz", "at a", "_",
+     "key ", "[at]"],
 )  # fmt: skip
 def test_time_grows_no_faster_than_a_line(scan, unit):
     def seconds(size):

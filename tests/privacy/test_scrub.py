@@ -97,6 +97,16 @@ HEX = "0123456789abcdef"
         ("Şifre: {} olarak kaldı", "Elma." + noise(5) + "42"),
         ("the password is {}.", "elma" + "1907"),
         ("client_secret = '{}'", noise(20)),
+        ("Veritabanı şifresi {} olarak geçiyor.", noise(12, string.ascii_letters)),
+        ("API anahtarım {} idi.", noise(32)),
+        ("I rotated the key ({}) later.", "-".join(noise(n, HEX) for n in (8, 4, 4, 4, 12))),
+        ("The password for guests is {}.", "sunflower" + "2024"),
+        ("Log in with admin / {} there.", "Hunter" + "29"),
+        ("Alerts use {} now.", "tk" + "_" + noise(29)),
+        ("wandb login {}", noise(40, HEX)),
+        ("mysql -u root -p{} rag", noise(9)),
+        ("bot{}/sendMessage", "7312045896:" + "AA" + noise(33)),
+        ("?X-Amz-Signature={}", noise(64, HEX)),
     ],
 )  # fmt: skip
 def test_a_credential_goes(sentence, secret):
@@ -143,6 +153,38 @@ def test_a_name_that_is_a_word_goes_where_it_is_a_host_or_user(text, scrubbed):
 )
 def test_a_name_that_is_a_word_stays_in_prose(text):
     assert scrub(text, WORDS) == text
+
+
+ORDINARY = "ubuntu server nas pve gpu runner admin user test bench main local 3090 gpu1 tower"
+ORDINARY += " will can grace deniz art"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ubuntu on a server with a NAS; PVE 8 passes the GPU to the runner, on main.",
+        "An admin or a user can test it. Will it fit? The host will wait for a grace period.",
+        "A state-of-the-art tower case holds GPU0 and GPU1, at ~3090 speed: Q4@3090, 3090@stock.",
+        "uses: actions/checkout@main; the host GPU, a ping test, host local models",
+        "Rakım deniz seviyesinde, sonuç can sıkıcı.",
+    ],
+)
+def test_common_names_of_machines_and_people_leave_prose_alone(text):
+    assert scrub(text, ORDINARY.split()) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "scrubbed"),
+    [
+        ("Grace ran it on tower, with Will.", "[host] ran it on [host], with [host]."),
+        ("Denizin notu: results_deniz_2026", "[host]in notu: results_[host]_2026"),
+        ("Tower has two cards.", "[host] has two cards."),
+        ("gpu1'de ölçtüm", "[host]'de ölçtüm"),
+        ("admin@main:~$ ssh nas", "[user]@[host]:~$ ssh [host]"),
+    ],
+)
+def test_a_word_that_is_used_as_a_name_goes(text, scrubbed):
+    assert scrub(text, ORDINARY.split()) == scrubbed
 
 
 def test_a_host_named_after_the_hardware_leaves_the_hardware_its_name():
@@ -194,6 +236,12 @@ def test_a_pasted_log_becomes_one_placeholder():
     lines = [f"Mar  2 09:14:5{n} zeta ollama[912]: step {n}" for n in range(5)]
     text = "\n".join(["Look:", "```", *lines, "```", "Odd."])
     assert scrub(text) == "Look:\n```\n[log removed]\n```\nOdd."
+
+
+def test_a_line_between_log_lines_goes_with_them_unless_it_is_a_sentence():
+    line = "Mar  2 09:14:55 zeta ollama[912]: step"
+    assert scrub(f"{line}\nworker of zeta, 3 left\n{line}") == "[log removed]"
+    assert scrub(f"{line}\nThen later:\n{line}") == "[log removed]\nThen later:\n[log removed]"
 
 
 def test_replacements_are_listed_once_and_find_gives_lines():
