@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from bench.errors import CouldNotFinish
 from bench.records import EngineInfo, Exchange, Hardware, ModelFile, ModelInfo, Request
@@ -46,6 +46,9 @@ class Host(Protocol):
 
     def hash_weights(self, path: str) -> list[ModelFile]:
         """A GGUF file with its sibling shards, or a folder's safetensors. Empty if not found."""
+
+    def gguf_headers(self, path: str) -> list[tuple[dict[str, Any], int]]:
+        """For a GGUF file and each sibling shard, its metadata and its number of parameters."""
 
     def launch(self, argv: Sequence[str], log: Path) -> AbstractContextManager[Process]:
         """Start a server that cannot outlive us. An argument "{port}" becomes a free port."""

@@ -4,7 +4,7 @@ import json
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from bench.engines import identity
@@ -186,10 +186,10 @@ class Outside:
         path = self._on_the_rig(facts.path)
         files: list[ModelFile] = self._order.host.hash_weights(path) if path else []
         known = [{"source": identity.hub_source(facts.path)}, facts.model]
-        if path and files and path.lower().endswith(".gguf") and not self._order.host.remote:
+        if path and files and path.lower().endswith(".gguf"):
             # The engine has loaded it, so a header that we cannot read is only less to tell.
             with suppress(BenchError):
-                known.append(identity.from_gguf(Path(path)))
+                known.append(identity.from_gguf(self._order.host, path))
         if not files and facts.path and facts.path.lower().endswith(".gguf"):
             files = [ModelFile(name=name) for name in shards(identity.file_name(facts.path))]
         self.model = identity.identify(self._order, self._name, files, *known)

@@ -1,6 +1,7 @@
 """A llama-server that bench starts for one GGUF file, and stops."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -8,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import httpx
 
@@ -28,6 +28,8 @@ from bench.records import EngineInfo, Exchange, Request, new_id
 ANSWER_WAIT_S = 60.0
 LISTEN_WAIT_S = 180.0
 MAX_LOG_BYTES = 4 * 2**20
+
+_ERROR_LINE = re.compile(r"^[0-9.]+ E |[Ee]rror")
 
 
 def server_command(table: EngineConfig | None, host: Host, say: Callable[[str], None]) -> list[str]:
@@ -113,9 +115,7 @@ class Embedded:
             "Any other flag can go in the engine's `command` in bench.toml. ",
         )
         self._path, source = _weights(order)
-        self._known: list[dict[str, Any]] = [{"source": source}]
-        if not order.host.remote:
-            self._known.append(identity.from_gguf(Path(self._path)))
+        self._known = [{"source": source}, identity.from_gguf(order.host, self._path)]
         self._files = order.host.hash_weights(self._path)
         if not self._files:
             raise BenchError(f"The rig has no file {self._path}. Give the path that it has there.")
@@ -233,7 +233,8 @@ class Embedded:
         if cause := _out_of_memory(self._log):
             raise DoesNotFit(cause)
         lines = _last_words(self._log)
-        said = next((line for line in lines if "error" in line.lower()), "".join(lines[-1:]))
+        # The first error is the cause, and those after it are its consequences.
+        said = next(filter(_ERROR_LINE.search, lines), "".join(lines[-1:]))
         raise CouldNotFinish(
             f"llama-server stopped while starting: {said}\nIts log is {self._log}."
         )

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from bench.config import Config, EngineConfig, ModelConfig
-from bench.engines import gguf_header
 from bench.engines.answer import count, text_at
 from bench.engines.base import Host
-from bench.engines.hub import SHARD, shards
+from bench.engines.hub import SHARD
 from bench.errors import BenchError, suggestion
 from bench.records import EngineInfo, ModelFile, ModelInfo, Origin, weights_sha256
 
@@ -92,12 +90,15 @@ def thinks(template: str | None) -> bool | None:
     return None if re.search("think|reason", template, re.IGNORECASE) else False
 
 
-def from_gguf(path: Path) -> dict[str, Any]:
+def from_gguf(host: Host, path: str) -> dict[str, Any]:
     """Fields of `ModelInfo`, from the headers of a file and its sibling shards."""
-    headers = [gguf_header.read_header(path.with_name(name)) for name in shards(path.name)]
-    metadata = headers[0][0]
+    from gguf import LlamaFileType
+
+    headers = host.gguf_headers(path)
+    metadata = headers[0][0] if headers else {}
+    types = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType}
     return {
-        "quantisation": gguf_header.quantisation(metadata),
+        "quantisation": types.get(metadata.get("general.file_type", -1)) or None,
         "parameters": count(sum(parameters for _, parameters in headers)) or None,
         "context_tokens": trained_context(metadata),
         "can_think": thinks(text_at(metadata, "tokenizer.chat_template")),

@@ -23,10 +23,11 @@ MAX_LINE_BYTES = 16 * 2**20
 _SSH = ["ssh", "-T", "-o", "BatchMode=yes"]
 _SSH_DEFAULTS = ["ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"]
 # Each after those that it imports.
-_MODULES = ("__init__", "system", "processes", "cards", "servers", "weights", "keeper", "jobs")
+_MODULES = ("system", "processes", "cards", "servers", "weights", "headers", "keeper", "jobs")
 _LOADER = """
+sys.modules["probe"] = type(sys)("probe")
 for name, source in {sources!a}:
-    module = sys.modules["probe" if name == "__init__" else "probe." + name] = type(sys)(name)
+    module = sys.modules["probe." + name] = type(sys)(name)
     module.__package__ = "probe"
     exec(compile(source, name, "exec"), vars(module))
 module.main()

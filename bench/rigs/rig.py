@@ -112,6 +112,23 @@ class Rig:
 
     def hash_weights(self, path: str) -> list[ModelFile]:
         """A GGUF file with its sibling shards, or a folder's safetensors. Empty if not found."""
+        found = self._weights(path)
+        return hash_files(found, self._ask, self.identity, self.say) if found else []
+
+    def gguf_headers(self, path: str) -> list[tuple[dict[str, Any], int]]:
+        """For a GGUF file and each sibling shard, its metadata and its number of parameters."""
+        headers = []
+        for file in self._weights(path):
+            try:
+                header = self._ask("gguf_header", path=file["path"])
+            except ProbeError as error:
+                raise BenchError(f"Cannot read {file['path']}: {error.cause}.") from error
+            if header is None:
+                raise BenchError(f"{file['path']} is not a whole GGUF file. Download it again.")
+            headers.append(header)
+        return headers
+
+    def _weights(self, path: str) -> list[dict[str, Any]]:
         paths = [path]
         if self._found.get("contained"):
             # A path that an engine in a container was given may mean another file outside it.
@@ -121,7 +138,7 @@ class Rig:
             paths = [inside] if path in " ".join(self._found["argv"]) else [inside, path]
         for candidate in paths:
             if found := self._ask("weights", path=candidate):
-                return hash_files(found, self._ask, self.identity, self.say)
+                return list(found)
         return []
 
     @contextmanager

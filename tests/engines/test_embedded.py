@@ -105,8 +105,10 @@ with opened(model={str(weights)!r}, command={COMMAND!r}) as engine:
     assert gone(server)
 
 
-def test_a_server_that_cannot_start_is_quoted(weights):
-    command = [sys.executable, "-c", "import sys; sys.exit('error: unknown model architecture')"]
+@pytest.mark.parametrize("mark", ["error:", "0.00.416 E"])
+def test_a_server_that_cannot_start_is_quoted(weights, mark):
+    log = f"{mark} unknown model architecture\n{mark} failed to load"
+    command = [sys.executable, "-c", f"import sys; sys.exit({log!r})"]
     with opened(model=weights, command=command) as engine, pytest.raises(CouldNotFinish) as caught:
         engine.load(2048)
     assert "unknown model architecture" in str(caught.value)

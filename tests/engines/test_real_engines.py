@@ -94,6 +94,7 @@ def test_a_command_starts_on_the_rig_behind_ssh(command, tmp_path, need):
         there = {"command": command, "rig_table": RigConfig(ssh=ssh), "settings": ONE_THREAD}
         with opened(model=path, **there) as engine:
             assert (engine.model.sha256, engine.info.version) == (sha256(path), "3c585b3")
+            assert (engine.model.quantisation, engine.model.source) == ("Q4_0", demo.SOURCE)
             loaded = engine.load(512)
             assert "Paris" in engine.chat(FRANCE).text
             server = engine.process.pid

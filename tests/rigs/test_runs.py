@@ -9,7 +9,7 @@ from bench.rigs.probe.keeper import free_port
 from bench.store.journal import journal_path, read_journal
 from tests.support.cards import Nvidia
 from tests.support.meter import meter
-from tests.support.scripted import COMMAND, Reply, ScriptedEngine, words
+from tests.support.scripted import COMMAND, Reply, ScriptedEngine, words, write_gguf
 from tests.support.sshd import SSHD, sshd
 
 SPEED = ("run", "speed", "--lengths", 200, "--repeats", 3, "--json")
@@ -84,10 +84,11 @@ def test_two_cards_swapped_in_one_rig_are_compared(bench, engine, cards, same_we
 def test_an_engines_command_starts_on_the_rig_behind_ssh(home, bench, tmp_path, need):
     need(SSHD, "needs sshd")
     model = tmp_path / "tiny.gguf"
-    model.write_bytes(b"GGUF weights")
+    write_gguf(model)
     with sshd(tmp_path / "ssh") as ssh:
         configure(home, f"ssh = {json.dumps(ssh)}", f"command = {json.dumps(COMMAND)}")
         [run] = bench(*SPEED, "--model", model).data
-    assert run["model"]["sha256"] == hashlib.sha256(b"GGUF weights").hexdigest()
+    assert run["model"]["sha256"] == hashlib.sha256(model.read_bytes()).hexdigest()
+    assert journal(home, run).header.setup.model.quantisation == "Q8_0"  # From its header there.
     hardware = journal(home, run).header.setup.hardware
     assert (hardware.origin, hardware.placement) == ("measured", "cpu")

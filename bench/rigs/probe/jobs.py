@@ -7,15 +7,17 @@ import sys
 from typing import Any
 
 from .cards import holdings, inventory, sample
+from .headers import gguf_header
 from .keeper import free_port, keep
 from .servers import find
 from .system import emit
 from .weights import sha256, weights
 
+JOBS: list[Any] = [inventory, sample, holdings, find, weights, gguf_header, sha256, free_port, keep]
+
 
 def main() -> None:
-    jobs: list[Any] = [inventory, sample, holdings, find, weights, sha256, free_port, keep]
-    by_name = {job.__name__: job for job in jobs}
+    by_name = {job.__name__: job for job in JOBS}
     for line in sys.stdin.buffer:
         name, arguments = json.loads(line)
         try:

@@ -4,39 +4,32 @@ The gguf package builds an array for every token of the vocabulary, which takes 
 hundreds of megabytes for a recent model. Only the plain values are needed here.
 """
 
-import math
+from __future__ import annotations
+
 import mmap
+import operator
+import os
 import struct
-from pathlib import Path
+from functools import reduce
 from typing import Any
 
-from bench.errors import BenchError
+from .system import Facts
 
 MAX_HEADER_BYTES = 128 * 2**20
 
 _STRING, _ARRAY = 8, 9
-_NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
+_NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd"))
 _LENGTH = struct.Struct("<Q")
 
 
-def read_header(path: Path) -> tuple[dict[str, Any], int]:
-    """The metadata without its arrays, and the number of parameters in this file."""
+def gguf_header(path: str) -> tuple[Facts, int] | None:
+    """The metadata without its arrays, and this file's number of parameters. None if damaged."""
+    size = min(os.stat(path).st_size, MAX_HEADER_BYTES)
     try:
-        with path.open("rb") as file:
-            size = min(path.stat().st_size, MAX_HEADER_BYTES)
-            with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as data:
-                return _Reader(data).header()
-    except OSError as error:
-        raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, KeyError, OverflowError, RecursionError, struct.error) as error:
-        raise BenchError(f"{path} is not a whole GGUF file. Download it again.") from error
-
-
-def quantisation(metadata: dict[str, Any]) -> str | None:
-    from gguf import LlamaFileType
-
-    names = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType}
-    return names.get(metadata.get("general.file_type", -1)) or None
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as m:
+            return _Reader(m).header()
+    except (ValueError, KeyError, OverflowError, RecursionError, struct.error):
+        return None
 
 
 class _Reader:
@@ -44,20 +37,21 @@ class _Reader:
         self._data = data
         self._at = 0
 
-    def header(self) -> tuple[dict[str, Any], int]:
+    def header(self) -> tuple[Facts, int]:
         magic, _version, tensors, entries = self._take("4sIQQ")
         if magic != b"GGUF" or max(tensors, entries) > 100_000:
             raise ValueError("not GGUF")
-        metadata = {self._value(_STRING): self._value(*self._take("I")) for _ in range(entries)}
+        # No dict comprehension: Python 3.7 would read each value before its key.
+        pairs = [(self._value(_STRING), self._value(*self._take("I"))) for _ in range(entries)]
         parameters = 0
         for _ in range(tensors):
             self._value(_STRING)
             (dimensions,) = self._take("I")
             if dimensions > 8:
                 raise ValueError("not a tensor")
-            parameters += math.prod(self._take(f"{dimensions}Q"))
+            parameters += reduce(operator.mul, self._take(f"{dimensions}Q"), 1)
             self._take("IQ")
-        return metadata, parameters
+        return dict(pairs), parameters
 
     def _take(self, layout: str) -> tuple[Any, ...]:
         values = struct.unpack_from(f"<{layout}", self._data, self._at)
