@@ -38,7 +38,7 @@ from bench.site.catalogue import Catalogue
 from bench.site.charts import Charts
 from bench.site.frame import frame
 from bench.site.language import NAMES
-from bench.site.templating import COMPILED
+from bench.site.templating import compiled_templates
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -190,7 +190,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     def on_env(
         self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
     ) -> jinja2.Environment:
-        env.bytecode_cache = COMPILED
+        env.bytecode_cache = compiled_templates()
         return env
 
     def on_page_content(

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import cache
 from io import StringIO
 
 from bench.edition import Edition, Series
@@ -19,29 +20,35 @@ def _text(text: str | None) -> str:
     return "".join(map(spreadsheet_text, re.split(r'([;\t\r\n]"*)', text or "")))
 
 
-def as_csv(edition: Edition) -> str:
-    def described(series: Series) -> list[str]:
-        setup = series.setup
-        texts = (series.label, model_name(series), setup.hardware.name, setup.engine)
-        return [*map(_text, (*texts, setup.engine_version)), series.measured_on.isoformat()]
+@cache
+def _quoted(*texts: str | None) -> str:
+    """Part of a line. Most of a site's lines share their texts, and quoting is the slow part."""
+    line = StringIO()
+    csv.writer(line).writerow(map(_text, texts))
+    return line.getvalue().removesuffix("\r\n")
 
-    current = {series.key: [*described(series), ""] for series in edition.series}
+
+def as_csv(edition: Edition) -> str:
+    def described(series: Series, replaced_on: str = "") -> str:
+        setup = series.setup
+        return _quoted(
+            series.label, model_name(series), setup.hardware.name, setup.engine,
+            setup.engine_version, series.measured_on.isoformat(), replaced_on,
+        )  # fmt: skip
+
+    current = {series.key: described(series) for series in edition.series}
     rows = [(current[figure.series], figure) for figure in edition.figures]
     for earlier in edition.history:
-        start = [*described(earlier.series), earlier.replaced_on.isoformat()]
+        start = described(earlier.series, earlier.replaced_on.isoformat())
         rows += [(start, figure) for figure in earlier.figures]
-    units = {metric.name: _text(metric.unit) for metric in edition.metrics}
-    cases = {case: _text(case) for case in {figure.case for _, figure in rows}}
+    units = {metric.name: metric.unit for metric in edition.metrics}
 
-    text = StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    writer.writerows(
-        [*start, f.metric, units.get(f.metric), cases[f.case], f.value, f.low, f.high, f.n,
-         f.source, f.gpu_share]
-        for start, f in rows
-    )  # fmt: skip
-    return text.getvalue()
+    lines = [",".join(_COLUMNS)]
+    for start, f in rows:
+        known = (f.value, f.low, f.high, f.n, f.source, f.gpu_share)
+        numbers = ",".join(["" if value is None else str(value) for value in known])
+        lines.append(f"{start},{_quoted(f.metric, units.get(f.metric), f.case)},{numbers}")
+    return "\r\n".join([*lines, ""])
 
 
 def as_json(edition: Edition) -> str:

@@ -83,7 +83,7 @@ class Numbers:
             places, scale = _decimals(value, metric), 1
         form = _FORMS[places + more_places]
         number, span = format(value.value * scale, form), ""
-        if value.low is not None and value.high is not None:
+        if value.low is not None and value.high is not None and value.low != value.high:
             span = f"{format(value.low * scale, form)}–{format(value.high * scale, form)}"
         number, span = self._local(number), self._local(span)
         if percent:

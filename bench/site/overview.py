@@ -25,6 +25,10 @@ class _Row(NamedTuple):
     engine: str
 
 
+def _unsaid(quantisation: str | None, name: str) -> str:
+    return quantisation if quantisation and quantisation.lower() not in name.lower() else ""
+
+
 class Overview:
     def __init__(
         self, catalogue: Catalogue, wordings: Mapping[str, Wording], language: Language
@@ -90,8 +94,8 @@ class Overview:
         sheet = next(speed.result.sheet for speed in shown if speed.figure.case == usual)
         wording = self.wordings[sheet.edition.page]
         remark = say(
-            "Shaded: the fastest on that hardware, and any not separated from it. Setups may "
-            "differ between columns; comparison pages hold them equal."
+            "Shaded: the fastest of several models on that hardware, and any not separated from "
+            "it. Setups may differ between columns; comparison pages hold them equal."
         )
         if len(shown) < sum(map(len, speeds.values())):
             remark += " " + say("Older results are under Models and Hardware.")
@@ -100,8 +104,7 @@ class Overview:
         return Table(title, head, body, remark)
 
     def _model_heading(self, name: str, quantisation: str | None, links: Links) -> str:
-        under = None if (quantisation or "").lower() in name.lower() else quantisation
-        return cells.heading(name, under, href=links.page(model_address(name)))
+        return cells.heading(name, _unsaid(quantisation, name), links.page(model_address(name)))
 
     def _origin(self, series: Series) -> str:
         """What a figure's own page says at its top, and must be said wherever else it stands."""
@@ -180,7 +183,7 @@ class Overview:
         detail = series.label.removeprefix(model_name(series) or "").removeprefix(
             setup.hardware.name
         )
-        detail = detail.strip() or (setup.model and setup.model.quantisation) or ""
+        detail = detail.strip() or _unsaid(setup.model.quantisation if setup.model else None, name)
         shown, measure = cells.EMPTY, None
         if lead := sheet.lead(series.key, figures):
             measure = wording.measure(lead.metric, lead.case)

@@ -84,11 +84,16 @@ class Report:
         return [self.tables.across(part) for part in self.sheet.by_kind]
 
     def more_findings(self) -> list[str]:
-        """One for each metric and group, after the one that opens the page."""
+        """One for each metric and group, but for one that opens the page."""
         first: dict[tuple[str, str | None], Finding] = {}
         for finding in self.edition.findings:
             first.setdefault((finding.metric, self.sheet.series[finding.series].group), finding)
-        return [self.wording.finding(finding) for finding in list(first.values())[1:]]
+        told = 0 if self.sheet.across_models else 1
+        return [self.wording.finding(finding) for finding in list(first.values())[told:]]
+
+    @property
+    def has_power(self) -> bool:
+        return any(metric.interval == "range" for metric in self.sheet.overall)
 
     def question_weight(self) -> str:
         """How many percentage points one question is worth; empty on an unscored page."""
@@ -115,7 +120,11 @@ class Report:
         return (answer for answer in self.edition.answers if answer.reviewer)
 
     def setups(self) -> tuple[list[setup.Fact], list[tuple[Series, list[setup.Fact]]]]:
-        return setup.shared_and_own(self.edition.series, self.language, self._links)
+        shared, own = setup.shared_and_own(self.edition.series, self.language, self._links)
+        if self.edition.held_equal:  # That table, just above, has the long ones.
+            said = {self.language.say("Suite hash"), self.language.say("Settings")}
+            shared = [fact for fact in shared if fact.name not in said]
+        return shared, own
 
     def commands(self) -> list[str]:
         return [*dict.fromkeys(series.command for series in self.edition.series if series.command)]

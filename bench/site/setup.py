@@ -80,6 +80,8 @@ def _hardware(series: Series, language: Language, links: Links) -> Iterator[Fact
         yield Fact(say("Placement"), say("Partly on the GPU"))
     for card in hardware.cards:
         yield Fact(say("GPU"), _card(card, language))
+    if series.throttled == {}:  # Where there was any, it has a table.
+        yield Fact(say("Throttling"), say("none reported"))
     if hardware.cpu:
         yield Fact(say("CPU"), hardware.cpu)
     if hardware.memory_bytes:

@@ -73,6 +73,17 @@ class Sheet:
                     leaders[series, finding.metric, finding.case] = True
         return leaders
 
+    @cached_property
+    def across_models(self) -> list[Finding]:
+        """The leading finding of each model, on a comparison that ranks several."""
+        findings = self.edition.findings
+        ranked = {
+            self.series[finding.series].group: finding
+            for finding in reversed(findings)
+            if finding.metric == findings[0].metric and finding.key in ("ahead", "not_separated")
+        }
+        return [*ranked.values()] if len(ranked) > 1 else []
+
     def too_few(self, finding: Finding) -> bool:
         """The best figure has no interval, so that it ties with everything, however far behind."""
         return self.figures[finding.series, finding.metric, finding.case].low is None

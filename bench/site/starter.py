@@ -33,8 +33,11 @@ _SHIPPED = {
 
 def is_starter(relative_path: str, text: str) -> bool:
     """Whether a file, named from the site's root, is still as it was shipped."""
-    content = text.replace("\r\n", "\n").encode()
-    return (relative_path, hashlib.sha256(content).hexdigest()[:32]) in _SHIPPED
+    return (relative_path, fingerprint(text)) in _SHIPPED
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.replace("\r\n", "\n").encode()).hexdigest()[:32]
 
 
 def init_site(folder: Path, languages: Sequence[str] = ("en",)) -> dict[str, bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from textwrap import shorten
 
-from bench.edition import Control, Earlier, Metric, Series
+from bench.edition import Earlier, Metric, Series
 from bench.site import cells, labels
 from bench.site.cells import Table
 from bench.site.plots import Plot
@@ -17,6 +17,11 @@ _RATIO_COLUMNS = 12
 _QUESTION_CHARACTERS = 160
 
 Columns = list[tuple[Metric, str | None]]
+
+
+def _is_turned(part: Slice) -> bool:
+    """Whether the questions are the grid's columns."""
+    return len(part.series) > _SERIES_AS_COLUMNS and len(part.cases) <= _QUESTIONS_AS_COLUMNS
 
 
 class Tables:
@@ -52,7 +57,7 @@ class Tables:
         shown = {metric.name for metric, case in self.sheet.key_figures if case is None}
         shown |= {plot.metric.name for plot in charted}
         pairs: Columns = [(m, None) for m in self.sheet.overall if m.name not in shown]
-        title = self.language.say("Over the whole run")
+        title = self.language.say("Other figures")
         return self._wide(title, self.edition.series, pairs) if pairs else None
 
     def beside(self, plot: Plot) -> Table:
@@ -67,19 +72,13 @@ class Tables:
             rows.append(
                 [self._row(series, True), *(cells.number(self.language.fixed(v), v) for v in ends)]
             )
-        head = [cells.column(name) for name in (say("At first"), say("Highest"), say("At last"))]
+        head = [cells.column(name) for name in (say("Start"), say("Highest"), say("End"))]
         traced = {t.series for t in self.edition.traces if t.quantity == plot.metric.name}
         lacking = [s.label for s in self.sheet.groups[plot.group] if s.key not in traced]
         remark = say("No readings for %(who)s.", who=", ".join(lacking)) if lacking else ""
         return Table(title, [*self._corner, *head], rows, remark)
 
-    def _wide(
-        self,
-        title: str,
-        rows: list[Series],
-        pairs: Columns,
-        remark: str = "",
-    ) -> Table:
+    def _wide(self, title: str, rows: list[Series], pairs: Columns, remark: str = "") -> Table:
         head = [
             cells.column(self.wording.heading(m), case and self.wording.case(case))
             for m, case in pairs
@@ -119,11 +118,8 @@ class Tables:
                 all=self.language.fixed(len(part.cases)),
             )
         make = cells.points if scored else cells.figure
-        title, kind = (
-            self.wording.heading(metric),
-            "points" if scored else "figures",
-        )
-        if len(part.series) > _SERIES_AS_COLUMNS and len(cases) <= _QUESTIONS_AS_COLUMNS:
+        title, kind = self.wording.heading(metric), "points" if scored else "figures"
+        if _is_turned(part):
             head = [*self._corner, *(cells.column(self._short(case or "")) for case in cases)]
             rows = [
                 [self._row(series), *(make(self.wording, series, metric, case) for case in cases)]
@@ -140,6 +136,19 @@ class Tables:
             for case in cases
         ]
         return Table(title, head, rows, remark, f"{kind} questions")
+
+    def question_texts(self) -> Table | None:
+        """For a grid whose columns have no room for them."""
+        asked = [case for case in self.edition.cases if case.question]
+        if self.sheet.is_speed or not asked or not any(map(_is_turned, self.sheet.by_case)):
+            return None
+        say = self.language.say
+        rows = [
+            [cells.heading(self._short(case.id)), cells.text(self._question(case.id))]
+            for case in asked[:MAX_QUESTIONS]
+        ]
+        head = cells.text_columns(say("Question"), say("Prompt"))
+        return Table(say("The questions"), head, rows, kind="words")
 
     def _short(self, case: str) -> str:
         return labels.named(self.language, labels.QUESTIONS, case)
@@ -172,26 +181,34 @@ class Tables:
             if not (table := columns.get(metric, {})):
                 continue
             keys = sorted(table, key=lambda key: places.get(key[1], 0))
-            rest = say("The JSON download has the rest.") if keys[_RATIO_COLUMNS:] else ""
+            direction = metric and labels.direction(self.language, self.sheet.metrics[metric])
+            remarks = [f"{remark.removesuffix('.')}; {direction}." if direction else remark]
+            if keys[_RATIO_COLUMNS:]:
+                remarks.append(say("The JSON download has the rest."))
             keys = keys[:_RATIO_COLUMNS]
-            head = [
-                self._case_column(case) if case else cells.column(self.wording.measure(name))
-                for name, case in keys
-            ]
+            head = [self._ratio_column(name, case) for name, case in keys]
             body = [
                 [self._row(series), *(table[key].get(series.key, cells.EMPTY) for key in keys)]
                 for series in self.edition.series
                 if any(series.key in column for column in table.values())
             ]
             title = self.wording.measure(metric) if metric else say("Over the whole run")
-            yield Table(title, [*self._corner, *head], body, f"{remark} {rest}")
+            yield Table(title, [*self._corner, *head], body, " ".join(remarks))
+
+    def _ratio_column(self, metric: str, case: str | None) -> str:
+        if case is None:
+            direction = labels.direction(self.language, self.sheet.metrics[metric])
+            return cells.column(self.wording.measure(metric), direction)
+        known = self.sheet.cases.get(case)
+        if known and known.tokens is not None:
+            return cells.column(self.language.fixed(known.tokens), self.language.say("tokens"))
+        return cells.column(self.wording.case(case))
 
     def throttling(self) -> Table | None:
         say, rows = self.language.say, self.edition.series
-        if all(series.throttled is None for series in rows):
-            return None
         reasons = sorted({reason for series in rows for reason in series.throttled or ()})
-        names = [labels.named(self.language, labels.THROTTLES, reason) for reason in reasons]
+        if not reasons:
+            return None
 
         def share(series: Series, reason: str) -> str:
             if series.throttled is None:
@@ -199,8 +216,8 @@ class Tables:
             held_back = series.throttled.get(reason, 0)
             return cells.number(self.language.percent(held_back), held_back)
 
-        head = [cells.column(name) for name in names or [say("Any reason")]]
-        body = [[self._row(s), *(share(s, reason) for reason in reasons or [""])] for s in rows]
+        head = [cells.column(labels.named(self.language, labels.THROTTLES, r)) for r in reasons]
+        body = [[self._row(s), *(share(s, reason) for reason in reasons)] for s in rows]
         remark = say("The share of the time that the card reported holding back, by reason.")
         return Table(say("Throttling"), [*self._corner, *head], body, remark)
 
@@ -245,28 +262,29 @@ class Tables:
         say = self.language.say
         held: dict[tuple[str, str | None], list[str]] = {}
         for control in self.edition.held_equal:
-            name, value = labels.setup_name(self.language, control.name), self._held(control)
-            if control.name.startswith("setting.") and control.value is not None:
-                name, value = say("Settings"), f"{name}={value}"  # An engine may have thirty.
+            name = labels.setup_name(self.language, control.name)
+            if control.value is None:
+                name, value = say("Unknown, so it may differ"), name
+            elif control.name.startswith("setting."):
+                name, value = say("Settings"), f"{name}={control.value}"  # There may be thirty.
+            else:
+                value = self._held(control.name, control.value)
             held.setdefault((name, control.group), []).append(value)
-        rows = [[cells.heading(*key), cells.text(" ".join(values))] for key, values in held.items()]
+        rows = [[cells.heading(*key), cells.text(", ".join(parts))] for key, parts in held.items()]
         head = cells.text_columns(say("Part of the setup"), say("Value"))
         return Table(say("Held equal"), head, rows, kind="words")
 
-    def _held(self, control: Control) -> str:
-        if control.value is None:
-            return self.language.say("unknown, so it may differ")
-        counted = control.name in ("model_bytes", "parameters") and control.value.isdecimal()
-        return self.language.fixed(int(control.value)) if counted else control.value
+    def _held(self, name: str, value: str) -> str:
+        if name == "suite":
+            return self.wording.suite
+        counted = name in ("model_bytes", "parameters") and value.isdecimal()
+        return self.language.fixed(int(value)) if counted else value
 
     def earlier(self, earlier: Earlier) -> Table:
         say = self.language.say
         rows = [
             [
-                cells.heading(
-                    self.wording.heading(metric),
-                    f.case and self.wording.case(f.case),
-                ),
+                cells.heading(self.wording.heading(metric), f.case and self.wording.case(f.case)),
                 cells.figure(self.wording, earlier.series, metric, f.case, earlier=f),
             ]
             for f in earlier.figures[:MAX_QUESTIONS]

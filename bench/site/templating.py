@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from types import CodeType
 
 import jinja2
-from jinja2.bccache import Bucket
 
+from bench import __version__
 from bench.site import labels
 from bench.site.addresses import FEED, joined
 from bench.site.deductions import translated
@@ -18,20 +17,11 @@ from bench.site.sheet import full_label
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-class CompiledOnce(jinja2.BytecodeCache):
-    """Shares compiled templates between languages, and between the builds of a live preview."""
-
-    def __init__(self) -> None:
-        self._code: dict[tuple[str, str], CodeType | None] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key, bucket.checksum] = bucket.code
-
-
-COMPILED = CompiledOnce()
+def compiled_templates() -> jinja2.BytecodeCache:
+    """Compiling is a tenth of a large build. Jinja keeps these in the user's own temporary folder,
+    and compiles a template again when its source changes.
+    """
+    return jinja2.FileSystemBytecodeCache(pattern=f"bench-{__version__}-{jinja2.__version__}-%s")
 
 
 def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environment:
@@ -50,7 +40,7 @@ def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environ
         lstrip_blocks=True,
         auto_reload=False,
         undefined=jinja2.StrictUndefined,
-        bytecode_cache=COMPILED,
+        bytecode_cache=compiled_templates(),
     )
     templates.policies["ext.i18n.trimmed"] = True
     templates.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]

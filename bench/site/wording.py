@@ -1,5 +1,6 @@
 """A page's title, findings and caveats as sentences. All plain text: templates escape it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -56,9 +57,10 @@ class Wording:
                 between = say("%(first)s vs %(second)s", first=sides[0], second=sides[1])
             else:
                 between = self.language.listing(sides)
-            shared = {series.setup.hardware.name for series in rows}
-            on = f" · {self._hardware}" if len(shared) == 1 and self._hardware else ""
-            title = f"{self.suite}: {between}{on}"
+            title = f"{self.suite}: {between}"
+            if len({series.setup.hardware.name for series in rows}) == 1:
+                model = rows[0].group if len(self.sheet.groups) == 1 else None
+                title = " · ".join(filter(None, (title, model, self._hardware)))
         elif self._hardware:
             title = say("%(suite)s on %(hardware)s", suite=self.suite, hardware=self._hardware)
         else:
@@ -135,7 +137,47 @@ class Wording:
             if self.edition.figures:
                 return self.language.say("Figures are below, with no ranking.")
             return self.language.say("This page has no figures at present.")
+        if across := self.sheet.across_models:
+            return self._across(across)
         return self.finding(self.edition.findings[0])
+
+    def _across(self, findings: list[Finding]) -> str:
+        """One model's finding cannot stand for a comparison of several."""
+        say, sheet, metric = self.language.say, self.sheet, findings[0].metric
+        leads = [finding for finding in findings if finding.key == "ahead"]
+        wins = Counter(sheet.series[finding.series].label for finding in leads)
+        if not leads:
+            sentence = say("No clear leader with any of %(number)s models", number=len(findings))
+        elif len(wins) == 1 and leads == findings and metric in _RATES:
+            sentence = self._always_faster(leads)
+        else:
+            parts = [
+                say("%(name)s is ahead with %(number)s", name=name, number=number)
+                for name, number in wins.most_common()
+            ]
+            if open_ := len(findings) - len(leads):
+                parts.append(say("no clear leader with %(number)s", number=open_))
+            sentence = say(
+                "Of %(number)s models, %(parts)s", number=len(findings), parts="; ".join(parts)
+            )
+        cases = {finding.case for finding in findings}
+        measure = self.measure(metric, cases.pop() if len(cases) == 1 else None)
+        return f"{sentence} ({within_a_sentence(measure)})."
+
+    def _always_faster(self, leads: list[Finding]) -> str:
+        sheet, language = self.sheet, self.language
+        ratios = sorted(
+            sheet.figures[lead.series, lead.metric, lead.case].value / runner_up
+            for lead in leads
+            if (runner_up := sheet.figures[lead.others[0], lead.metric, lead.case].value)
+        )
+        slower = dict.fromkeys(sheet.series[key].label for lead in leads for key in lead.others)
+        return language.say(
+            "%(name)s is faster than %(others)s with every model, by %(times)s",
+            name=sheet.series[leads[0].series].label,
+            others=language.listing([*slower]),
+            times="–".join(dict.fromkeys(map(language.times, ratios[:1] + ratios[-1:]))),
+        )
 
     def finding(self, finding: Finding) -> str:
         say, sheet = self.language.say, self.sheet
@@ -153,7 +195,11 @@ class Wording:
             "next_amount": amount(others[0]) if others else "",
         }
         scope = [self.measure(finding.metric), *([self.case(finding.case)] if finding.case else [])]
-        if finding.key == "only" or not others:
+        if finding.metric == "score":
+            del scope[0]  # It is what a scored page is about, and its amount ends in a bracket.
+        if not others and finding.metric == "score":
+            sentence = say("%(name)s scored %(amount)s.", **words)
+        elif not others:
             sentence = say("%(name)s measured %(amount)s.", **words)
         elif finding.key == "spread":
             sentence = say(
@@ -217,16 +263,18 @@ class Wording:
 
         def who(holds: Callable[[Series], object]) -> str:
             found = [full_label(series) for series in rows if holds(series)]
-            return (
-                say("all of those below")
-                if 1 < len(found) == len(rows)
-                else self.language.listing(found)
-            )
+            return say("every row") if 1 < len(found) == len(rows) else self.language.listing(found)
 
         for program in dict.fromkeys(series.setup.imported_from for series in rows):
             if program:
                 yield say("Imported from %(program)s, not measured by bench.", program=program)
-        if names := who(lambda series: series.setup.hardware.origin == "declared"):
+        if {series.setup.hardware.origin for series in rows} == {"declared"}:
+            yield (
+                say("The hardware is as the imported file or the owner names it.")
+                if rows[0].setup.imported_from
+                else say("The hardware was declared by the owner, not measured.")
+            )
+        elif names := who(lambda series: series.setup.hardware.origin == "declared"):
             yield say("The hardware was declared, not measured: %(who)s.", who=names)
         if names := who(lambda series: series.setup.hardware.placement == "partial"):
             yield say("The model was only partly on the GPU: %(who)s.", who=names)

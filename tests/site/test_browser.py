@@ -150,6 +150,15 @@ def test_search_finds_models_cards_and_turkish_words(visit, url, typed, found):
     page.locator(f'.md-search-result a[href="{url}{found}"]').wait_for(timeout=20_000)
 
 
+def test_a_long_page_links_to_its_sections_and_a_long_table_keeps_its_headings(visit, crowded):
+    page = visit(crowded + SPEED)
+    table = page.get_by_role("group", name="Key figures")
+    table.locator("tbody tr").nth(15).scroll_into_view_if_needed()
+    assert 0 <= table.locator("thead").bounding_box()["y"] < 100
+    page.locator(".bench-sections").get_by_role("link", name="Setup").click()
+    assert 0 <= page.locator("#setup").bounding_box()["y"] < 100
+
+
 def test_the_language_switch_stays_on_the_page(visit, url):
     page = visit(url + "models/qwen3-8b/")
     page.get_by_role("link", name="Türkçe").click()

@@ -34,7 +34,7 @@ def test_a_page_gives_its_setup_and_the_command(built):
 def test_turkish_pages_follow_the_locale(built):
     text = text_of(built, f"tr/{SPEED}")
     assert "qwen3:8b daha hızlı: 41,7 tok/s" in text
-    assert "168.000" in text and "İstemdeki token (logaritmik ölçek)" in text
+    assert "168.000" in text and "İstem uzunluğu (token, log ölçek)" in text
     assert "%95 (19/20)" in text_of(built, f"tr/{CVE}")
     assert '<html lang="tr"' in html_of(built, f"tr/{SPEED}")
     assert '<html lang="en"' in html_of(built, "models")
@@ -76,16 +76,23 @@ def test_a_comparison_shows_what_makes_it_fair(built):
     text = text_of(built, VERSUS)
     assert text.index("Not verified") < text.index("is faster than")
     for part in (
-        "0.77× not separated", "RTX 4090 is 1.00×", "Energy per token (J)", "GPU temperature (°C)",
-        "Throttling", "42%", "Held equal", "Engine version unknown, so it may differ",
+        "0.77× not separated", "RTX 4090 is 1.00×; higher is better.", "Energy per token (J)",
+        "GPU temperature (°C)", "Throttling", "42%", "Held equal",
+        "Unknown, so it may differ Engine version",
     ):  # fmt: skip
         assert part in text
+
+
+def test_a_comparison_of_several_models_opens_with_what_holds_for_them_all(built):
+    text = text_of(built, VERSUS)
+    assert "RTX 4090 is faster than RX 7900 XTX with every model, by 1.30× (decode speed" in text
+    assert "120 tok/s against 92.3 tok/s (qwen3:8b, " in text.partition("More findings")[2]
 
 
 def test_a_scored_page_gives_counts_doubts_and_reviews(built):
     text = text_of(built, CVE)
     for part in (
-        "Highest observed: qwen3:8b, 95% (19/20); not separated from gemma3:12b",
+        "Highest observed: qwen3:8b, 95% (19/20); not separated from gemma3:12b. ",
         "One question moves the score by up to 10 points.",
         "3 penalised answers have not been reviewed.",
         "Expected answers frozen on 12 Mar 2026.",
@@ -156,6 +163,18 @@ def unusual(tmp_path_factory):
         first = base.series[0].model_copy(update={"setup": row.setup.model_copy(update=setup)})
         return base.model_copy(update={"page": page, "series": [first, *base.series[1:]]})
 
+    def versus(page, *outcomes):
+        """For each model, which of the two cards was best, and how clearly."""
+        base = editions.comparison([f"m{n}" for n in range(len(outcomes))], page=page)
+        findings = [
+            Finding(
+                key=key, metric="decode_tokens_per_s", case="1000",
+                series=base.series[2 * n + best].key, others=[base.series[2 * n + 1 - best].key],
+            )
+            for n, (best, key) in enumerate(outcomes)
+        ]  # fmt: skip
+        return base.model_copy(update={"findings": findings, "traces": []})
+
     quote = Quote(series=row.key, metric="decode_tokens_per_s", case="1000")
     single = [f.model_copy(update={"low": None, "high": None, "n": 1}) for f in plain.figures]
     tied = [plain.findings[0].model_copy(update={"key": "not_separated"})]
@@ -173,6 +192,10 @@ def unusual(tmp_path_factory):
         ),
         with_setup("imported", imported_from="llama-bench"),
         with_setup("declared", hardware=declared),
+        with_setup("all-declared", editions.speed(["one"], lengths=(1000,)), hardware=declared),
+        versus("split", (0, "ahead"), (1, "ahead"), (0, "not_separated"), (0, "ahead")),
+        versus("level", (0, "not_separated"), (1, "not_separated")),
+        editions.scored(editions.MANY[:5]).model_copy(update={"page": "five"}),
         with_setup("thoughtless", editions.scored(), model=thoughtless),
         changed("tied", findings=tied),
         changed("single", figures=single, findings=tied),
@@ -204,6 +227,11 @@ def unusual(tmp_path_factory):
         ("links", "[d](http://[host]:3000/x) [host](e) [host]: is slow"),
         ("imported", "Imported from llama-bench, not measured by bench."),
         ("declared", "The hardware was declared, not measured: qwen3:8b."),
+        ("all-declared", "The hardware was declared by the owner, not measured."),
+        ("split", "Of 4 models, RTX 4090 is ahead with 2; RX 7900 XTX is ahead with 1; no clear "),
+        ("tr/split", "4 modelden 2 tanesinde RTX 4090 önde; 1 tanesinde RX 7900 XTX önde; 1 "),
+        ("level", "No clear leader with any of 2 models (decode speed, 1,000-token prompt)."),
+        ("five", "The questions Question Prompt q1 How many lattice paths"),
         ("thoughtless", "Cannot think, and answered without thinking: qwen3:8b."),
         ("tied", "32.1 31.4–32.7 not separated"),
         ("single", "There are too few samples to tell."),

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from bench.files import Home
-from bench.site.starter import FILES, is_starter
+from bench.site.starter import FILES, fingerprint, is_starter
 from tests.support import real
 from tests.support.publishing import write
 
@@ -38,10 +38,11 @@ def test_init_refuses_a_file_and_takes_languages(bench, home):
 
 
 def test_only_files_as_shipped_need_no_approval():
-    """After editing one of these, add its new hash to `starter._SHIPPED`."""
     for name in (name for name in FILES if name.startswith(("site_src", "overrides"))):
         text = (ROOT / name).read_text("utf-8")
-        assert is_starter(name, text) and is_starter(name, text.replace("\n", "\r\n")), name
+        line = f'("{name}", "{fingerprint(text)}"),'
+        assert is_starter(name, text), f"Add to _SHIPPED in bench/site/starter.py:\n    {line}"
+        assert is_starter(name, text.replace("\n", "\r\n"))
         assert not is_starter(name, f"{text}more")
 
 

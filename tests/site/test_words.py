@@ -47,6 +47,7 @@ def test_every_built_in_metric_has_a_label():
         (SCORE, Value(value=0.4, low=0.17, high=0.69, n=10), ("40%", "17–69%"), "%40"),
         (SCORE, Value(value=0.9999, n=10_000), ("99.99%", ""), "%99,99"),
         (SCORE, Value(value=0.002, n=50), ("0.2%", ""), "%0,2"),
+        (LIMIT, Value(value=0, low=0, high=0), ("0", ""), "0"),
         (LIMIT, Value(value=3), ("3", ""), "3"),
     ],
 )

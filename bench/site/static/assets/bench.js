@@ -1,3 +1,22 @@
+// A long page gets a row of links to its sections.
+const sections = document.querySelectorAll(".md-content__inner > h2[id]");
+if (sections.length > 4 && sections[0].id === "key-figures") {
+  const row = document.createElement("p");
+  row.className = "bench-sections";
+  for (const { id, textContent } of [...sections].slice(1)) {
+    row.append(Object.assign(document.createElement("a"), { href: `#${id}`, textContent }));
+  }
+  sections[0].before(row);
+}
+
+// Headings can stay in view only where the table does not scroll sideways.
+const fitting = new ResizeObserver((boxes) => {
+  for (const { target } of boxes) {
+    target.classList.toggle("fits", target.scrollWidth <= target.clientWidth);
+  }
+});
+document.querySelectorAll(".bench-table").forEach((box) => fitting.observe(box));
+
 // Sorts a table by the heading that was pressed. Cells with no value always go last.
 for (const table of document.querySelectorAll(".bench-table table")) {
   const body = table.tBodies[0];
