@@ -14,6 +14,7 @@ _IGNORE_RULES = """\
 /*
 !/.gitignore
 !/published/
+!/published.txt
 """
 
 

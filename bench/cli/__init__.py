@@ -52,6 +52,14 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for word in args:
+            try:
+                os.fsencode(word).decode()
+            except UnicodeError:
+                ctx.fail(f"{word!a} is not UTF-8 text. Set the terminal's encoding to UTF-8.")
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows has no Turkish letters.
@@ -65,7 +73,10 @@ class _Commands(click.Group):
 
             click.echo(f"error: {plain(error)}", err=True)
             ctx.exit(getattr(error, "exit_status", CouldNotFinish.exit_status))
-        except (KeyboardInterrupt, click.Abort):
+        except (KeyboardInterrupt, RuntimeError) as error:
+            in_duckdb = str(error) == "Query interrupted"
+            if not (in_duckdb or isinstance(error, KeyboardInterrupt | click.Abort)):
+                raise
             click.echo("Stopped.", err=True)
             ctx.exit(CouldNotFinish.exit_status)
 

@@ -43,7 +43,14 @@ def _minimums(ctx: click.Context, option: click.Parameter, typed: list[str]) -> 
     return minimums
 
 
-_SECONDS = click.FloatRange(0, 86_400)
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(seconds := super().convert(value, param, ctx)):
+            self.fail("write a number of seconds", param, ctx)
+        return seconds
+
+
+_SECONDS = _Seconds(0, 86_400)
 
 
 @click.command("run")

@@ -29,6 +29,8 @@ def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
         )
     if as_json:
         print_json([as_data(home, run) for run in runs])
+    elif not runs and (suite or model):
+        say("No run fits. `bench list` shows them all.")
     elif not runs:
         say("No runs. Try `bench run speed --model MODEL`; `bench doctor` lists the models.")
     else:

@@ -1,6 +1,7 @@
 """The DuckDB database. It is loaded from the files, so it can always be made again."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -206,14 +207,19 @@ def _up_to_date(
         loader.load(connection, home, loader.outdated(connection, home, only))
     if read_only:
         connection.close()
-        return duckdb.connect(home.database, read_only=True, config=_SETTINGS)
+        return _connect(home, read_only=True)
     return connection
+
+
+def _connect(home: Home, *, read_only: bool) -> DuckDBPyConnection:
+    path = os.fsencode(home.database).decode(errors="replace")  # It takes UTF-8 in any locale.
+    return duckdb.connect(path, read_only=read_only, config=_SETTINGS)
 
 
 @contextmanager
 def _connected(home: Home, *, read_only: bool) -> Iterator[DuckDBPyConnection]:
     """Closes the connection only on an error."""
-    connection = duckdb.connect(home.database, read_only=read_only, config=_SETTINGS)
+    connection = _connect(home, read_only=read_only)
     try:
         yield connection
     except BaseException:
@@ -233,7 +239,7 @@ def is_damage(error: duckdb.Error) -> bool:
     # Anchored, since a message may also quote a query or a folder's name.
     signs = r"Corrupt|Could not read (enough|all)|The file .* is not a valid DuckDB"
     kinds = (duckdb.SerializationException, duckdb.CatalogException, duckdb.FatalException)
-    return isinstance(error, kinds) or bool(re.match(rf"[\w ]+ Error: ({signs})", str(error)))
+    return isinstance(error, kinds) or bool(re.match(rf"([\w ]+ Error: )?({signs})", str(error)))
 
 
 def _set_aside(home: Home) -> None:

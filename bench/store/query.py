@@ -1,6 +1,7 @@
 """The owner's own SQL, which can read the database and do nothing else."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import Any
 
@@ -22,7 +23,14 @@ def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:
             # Projecting gives columns of one name distinct names, which JSON needs.
             result = result.select("*")
             kinds = [str(kind) for kind in result.types]
-            return result.columns, [list(map(_plain, row, kinds)) for row in result.fetchall()]
+            # DuckDB is slow to notice Ctrl-C, so this thread stays free to tell it.
+            with ThreadPoolExecutor() as pool:
+                try:
+                    rows = pool.submit(result.fetchall).result()
+                except KeyboardInterrupt:
+                    db.connection.interrupt()
+                    raise
+            return result.columns, [list(map(_plain, row, kinds)) for row in rows]
         except duckdb.Error as error:
             if is_damage(error) and not isinstance(error, duckdb.CatalogException):
                 raise

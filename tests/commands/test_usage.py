@@ -86,6 +86,8 @@ def test_a_config_saved_on_windows_works_from_a_subfolder(bench, home, monkeypat
         (["run", "speed", "--target", "http://127.0.0.1:1"], "Give it --model"),
         (["show", "abc"], "bench list"),
         (["show"], "bench list"),
+        (["show", "\udcff"], "UTF-8"),
+        (["run", "speed", "--model", "m", "--sustain", "nan"], "number of seconds"),
         (["lst"], "Did you mean 'list'?"),
     ],
 )

@@ -97,3 +97,13 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(bench, home):
         assert len(journalled(home)) == len(engine.requests) - 1 > 0
         [run] = bench("resume", "--json").data
     assert (len(engine.requests), figure(run, "score")["n"]) == (41, 40)
+
+
+def test_ctrl_c_in_a_query_stops_it_without_a_traceback(bench):
+    threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        stopped = bench("sql", "SELECT sum(hash(range)) FROM range(1e10::BIGINT)", status=3)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert stopped.stderr == "Stopped.\n"

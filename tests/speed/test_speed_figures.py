@@ -89,8 +89,6 @@ def test_any_tokenizer_gets_its_own_cut(speed, bench, monkeypatch, token):
     ("fields", "status", "decode"),
     [
         ({}, "ok", 50),
-        ({"output_tokens": None}, "ok", 50),
-        ({"output_tokens": None, "chunks": 64}, "too_short", None),
         ({"output_tokens": None, "outcome": "stop"}, "too_short", None),
         ({"first_token_s": 2.998}, "suspect", None),  # A proxy held the stream back.
         ({"prefill_s": 1.5, "decode_s": 1.4}, "suspect", None),  # A token before the prefill ended.

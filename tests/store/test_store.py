@@ -72,6 +72,9 @@ def test_a_lost_or_damaged_database_comes_back_from_the_journals(bench, home, da
             }[damage]
         )
     assert bench("show", run_id, "--json").data == before
+    if damage != "newer":
+        with duckdb.connect(home.database, read_only=True) as db:
+            assert db.sql("SELECT id FROM runs").fetchall() == [(run_id,)]
 
 
 def test_a_journal_that_grows_or_goes_is_followed(bench, home):

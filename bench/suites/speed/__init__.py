@@ -133,7 +133,7 @@ class Speed(Suite):
         return _request(PROMPTS["prose"], SHORT_PROMPT_TOKENS, long, Key("power", 1, "power"))
 
     def assess(self, sample: Sample, done: Done) -> Sample:
-        exchange = _with_output_count(sample.exchanges[-1], self.sampling.max_tokens)
+        exchange = sample.exchanges[-1]
         doubt = None if sample.case in PROMPTS else _length_doubt(sample, Ruler(done.values()))
         if sample.phase == "measure":
             was_cached = None if sample.case in PROMPTS else checks.cached(exchange)
@@ -174,15 +174,6 @@ def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> R
         context_tokens=prompt_tokens + sampling.max_tokens,
         timed=True,
     )
-
-
-def _with_output_count(exchange: Exchange, limit: int) -> Exchange:
-    """Some servers count nothing in a stream, but a reply that ran to the limit has that many."""
-    # Far fewer chunks than that may mean that the server has a lower limit of its own.
-    ran_to_limit = exchange.outcome == "limit" and 0.9 * limit <= exchange.chunks <= limit
-    if exchange.output_tokens is None and ran_to_limit:
-        return exchange.model_copy(update={"output_tokens": limit})
-    return exchange
 
 
 def _length_doubt(sample: Sample, ruler: Ruler) -> checks.Doubt | None:
