@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.files import MAX_FILE_BYTES
+from bench.privacy.known import find_name
 from bench.privacy.scrub import Leak, Scrubber, leaks
 from bench.privacy.view import PATH_DATA, View, fold
 
@@ -210,6 +211,7 @@ def _without_stock_words(scrubber: Scrubber, stock: Iterable[Path]) -> Scrubber:
         for path in sources
         for word in re.findall(r"[^\W_]+", fold(path.read_text("utf-8", errors="replace")))
     }
+    view = View(" ".join(words))
     lenient = copy.copy(scrubber)
-    lenient.names = [name for name in scrubber.names if name.folded not in words]
+    lenient.names = [name for name in scrubber.names if not any(find_name(view, name))]
     return lenient

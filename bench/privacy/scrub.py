@@ -64,6 +64,8 @@ class Scrubber:
     ) -> None:
         self.names = prepare(names, public)
         allowed = {View(value).low.strip().rstrip("/") for value in allow if value}
+        # A site's 404 page links by its path alone.
+        allowed |= {url[1] for value in allowed if (url := re.match(r"https?://[^/]+(/.+)", value))}
         self._allowed = allowed - {name.folded for name in self.names}
         self.replaced: list[Replacement] = []
         self.undecided: list[str] = []

@@ -74,13 +74,14 @@ def test_logs_journals_and_databases_are_refused_under_any_name(scan, home):
 
 def test_drawings_pictures_and_the_sites_own_address_are_no_findings(scan):
     files = {
-        "index.html": '<link href="https://mertk.github.io/lab/a/">'
+        "index.html": '<link href="https://mertk.github.io/poyraz-lab/a/">'
         '<path d="M1 10.5.3.2l192.168.1.1z"/>'
         f'<img src="data:image/png;base64,{noise(90)}/lodos/{noise(9)}">',
+        "404.html": '<link href="/poyraz-lab/assets/a.css">',
         "style.css": "a{mask:url('data:image/svg+xml;utf8,<path d=%22M10.25.5.75 2z%22/>')}",
         "photo.jpg": random.Random(1).randbytes(2**21),
     }
-    assert scan(files, allow=["https://mertk.github.io/lab/"]) == []
+    assert scan(files, allow=["https://mertk.github.io/poyraz-lab/"]) == []
 
 
 def test_a_skipped_file_is_not_read(scan):
@@ -90,8 +91,8 @@ def test_a_skipped_file_is_not_read(scan):
 
 def test_a_host_named_after_a_word_of_the_theme_fails_only_as_a_host(scan, tmp_path):
     (tmp_path / "theme").mkdir()
-    (tmp_path / "theme" / "base.html").write_text('<i id="__drawer">', encoding="utf-8")
-    files = {"a.html": '<i id="__drawer">', "b.html": "drawer.lan", "c.html": "lodos"}
+    (tmp_path / "theme" / "base.html").write_text('<i id="__drawers">', encoding="utf-8")
+    files = {"a.html": '<i id="__drawers">', "b.html": "drawer.lan", "c.html": "lodos"}
     found = scan(files, ["drawer", "lodos"], stock=[tmp_path / "theme"])
     assert [finding[0] for finding in found] == ["b.html", "c.html"]
 
