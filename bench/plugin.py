@@ -229,13 +229,14 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     def on_template_context(
         self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
     ) -> TemplateContext:
-        """The page for a wrong address can be served at any depth, so its links are absolute."""
-        tree = self._trees[0]
-        links = self._links(context["base_url"].rstrip("/") + "/", tree, config)
+        """One page answers wrong addresses at any depth and in any language."""
+        tree, root = self._trees[0], context["base_url"].rstrip("/") + "/"
+        links = self._links(root, tree, config)
+        missing = (t.render("missing.html", self._links(root, t, config)) for t in self._trees)
         title = tree.language.say("Page not found")
         own = list(self._own_menu(context["nav"].items, tree, links.root))
         context["bench"] = frame(self._trees, tree, links, own, None, title, title) | {  # type: ignore[typeddict-unknown-key]
-            "missing": tree.render("missing.html", links)
+            "missing": "".join(missing)
         }
         return context
 

@@ -93,6 +93,7 @@ SETUP = {
     "tools": message("Tools"),
     "judge": message("Judge"),
     "gpu": message("Hardware"),
+    "gpu_memory": message("GPU memory"),
     "cpu": message("CPU"),
     "driver": message("Driver"),
     "power_limit": message("Power limit"),

@@ -261,7 +261,7 @@ class Tables:
             return None
         say = self.language.say
         held: dict[tuple[str, str | None], list[str]] = {}
-        for control in self.edition.held_equal:
+        for control in sorted(self.edition.held_equal, key=lambda control: control.value is None):
             name = labels.setup_name(self.language, control.name)
             if control.value is None:
                 name, value = say("Unknown, so it may differ"), name

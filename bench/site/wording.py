@@ -162,7 +162,10 @@ class Wording:
             )
         cases = {finding.case for finding in findings}
         measure = self.measure(metric, cases.pop() if len(cases) == 1 else None)
-        return f"{sentence} ({within_a_sentence(measure)})."
+        sentence = f"{sentence} ({within_a_sentence(measure)})."
+        if not leads and all(map(sheet.too_few, findings)):
+            sentence += " " + say("There are too few samples to tell.")
+        return sentence
 
     def _always_faster(self, leads: list[Finding]) -> str:
         sheet, language = self.sheet, self.language
@@ -195,9 +198,9 @@ class Wording:
             "next_amount": amount(others[0]) if others else "",
         }
         scope = [self.measure(finding.metric), *([self.case(finding.case)] if finding.case else [])]
-        if finding.metric == "score":
-            del scope[0]  # It is what a scored page is about, and its amount ends in a bracket.
-        if not others and finding.metric == "score":
+        if plain_score := finding.metric == "score" and "hit_at_k" not in sheet.metrics:
+            del scope[0]  # The page has no other share that it could be taken for.
+        if plain_score and not others:
             sentence = say("%(name)s scored %(amount)s.", **words)
         elif not others:
             sentence = say("%(name)s measured %(amount)s.", **words)

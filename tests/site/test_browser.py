@@ -159,6 +159,13 @@ def test_a_long_page_links_to_its_sections_and_a_long_table_keeps_its_headings(v
     assert 0 <= page.locator("#setup").bounding_box()["y"] < 100
 
 
+def test_a_table_that_stops_fitting_scrolls_on_its_own(visit, url):
+    page = visit(url + SPEED, 1280)
+    page.wait_for_selector(".bench-table.fits")
+    page.set_viewport_size({"width": 360, "height": 760})
+    page.wait_for_function(f"{OVERFLOW} === 0")
+
+
 def test_the_language_switch_stays_on_the_page(visit, url):
     page = visit(url + "models/qwen3-8b/")
     page.get_by_role("link", name="Türkçe").click()

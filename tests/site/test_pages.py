@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.edition import Edition, Figure, Finding, Metric, Note, Quote
+from bench.edition import Edition, Figure, Finding, Judgement, Metric, Note, Quote
 from tests.support import editions
 from tests.support.sites import html_of, make_site, mkdocs, text_of
 
@@ -57,6 +57,11 @@ def test_a_correction_is_not_struck_beside_another_setups_figure(built):
     history = text_of(built, "models/qwen3-8b").partition("History across engine versions")[2]
     assert "ollama 0.12.3 2 Nov 2025 36.5 tok/s" in history
     assert "ollama 0.24.0 13 Mar 2026 27.3 41.7 tok/s" in history
+
+
+def test_a_wrong_address_is_answered_in_every_language(built):
+    html = (built.root / "site/404.html").read_text(encoding="utf-8")
+    assert 'href="/lab/tests/">All tests' in html and 'href="/lab/tr/tests/">Bütün testler' in html
 
 
 def test_a_withdrawn_page_is_a_dated_notice_with_no_data(built):
@@ -179,6 +184,7 @@ def unusual(tmp_path_factory):
     single = [f.model_copy(update={"low": None, "high": None, "n": 1}) for f in plain.figures]
     tied = [plain.findings[0].model_copy(update={"key": "not_separated"})]
     declared = row.setup.hardware.model_copy(update={"origin": "declared"})
+    hits = Metric(name="hit_at_k", unit="share", better="higher", interval="wilson")
     thoughtless = row.setup.model.model_copy(update={"can_think": False})
     pages = [
         changed("noted", notes=[
@@ -195,6 +201,11 @@ def unusual(tmp_path_factory):
         with_setup("all-declared", editions.speed(["one"], lengths=(1000,)), hardware=declared),
         versus("split", (0, "ahead"), (1, "ahead"), (0, "not_separated"), (0, "ahead")),
         versus("level", (0, "not_separated"), (1, "not_separated")),
+        changed(
+            "judged", k=5, metrics=[*plain.metrics, hits],
+            figures=[*plain.figures, editions.figure(row, hits, None, 0.5)],
+            judgements=[Judgement(series=row.key, case="1000", repeat=1, score=0.5, reason="Odd.")],
+        ),
         editions.scored(editions.MANY[:5]).model_copy(update={"page": "five"}),
         with_setup("thoughtless", editions.scored(), model=thoughtless),
         changed("tied", findings=tied),
@@ -232,6 +243,8 @@ def unusual(tmp_path_factory):
         ("tr/split", "4 modelden 2 tanesinde RTX 4090 önde; 1 tanesinde RX 7900 XTX önde; 1 "),
         ("level", "No clear leader with any of 2 models (decode speed, 1,000-token prompt)."),
         ("five", "The questions Question Prompt q1 How many lattice paths"),
+        ("judged", "Hit@5"),
+        ("judged", "repeat 1: 50% Odd."),
         ("thoughtless", "Cannot think, and answered without thinking: qwen3:8b."),
         ("tied", "32.1 31.4–32.7 not separated"),
         ("single", "There are too few samples to tell."),

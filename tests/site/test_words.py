@@ -3,6 +3,7 @@ import re
 import pytest
 from babel.messages.pofile import read_po
 
+from bench.analysis.guard import FOLLOWS
 from bench.analysis.power import POWER_METRICS
 from bench.cve.answers import RankingAnswer, TriageAnswer, UpgradeAnswer
 from bench.edition import Value
@@ -35,6 +36,10 @@ def test_every_built_in_metric_has_a_label():
         *checks.SCORED_METRICS, *checks.RETRIEVAL_METRICS,
     ]  # fmt: skip
     assert {metric.name for metric in metrics} <= labels.METRICS.keys()
+
+
+def test_every_part_of_a_setup_that_may_differ_has_a_label():
+    assert set().union(*FOLLOWS.values()) <= labels.SETUP.keys()
 
 
 @pytest.mark.parametrize(
