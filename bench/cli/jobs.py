@@ -90,7 +90,9 @@ def carry_out(runner: JobRunner, as_json: bool, gate: dict[str, Any]) -> int:
     if not refused and any(run.status != "complete" for run in runs):
         statuses.append(CouldNotFinish.exit_status)
     if CouldNotFinish.exit_status in statuses:
-        say(f"\nNext: bench resume {runs[-1].id}")
+        answered = any(measured[run.id].figures for run in runs)
+        otherwise = "" if answered else "    (or, if an option was wrong, a new run)"
+        say(f"\nNext: bench resume {runs[-1].id}{otherwise}")
     elif not statuses:
         say(f"\nNext: {_next_command(home, runs, measured)}")
     return max(statuses, default=0 if passed else Refused.exit_status)

@@ -64,8 +64,8 @@ class JobRunner:
             tasks = self._tasks(stack)
             planned = []
             for name in self.job.models or (None,):
-                with self._subject(name) as (subject, _):
-                    planned += [self._planned(task, subject, name) for task in tasks]
+                with self._subject(name) as (subject, model):
+                    planned += [self._planned(task, subject, model, name) for task in tasks]
             return planned
 
     def _earlier(self, entry: Entry) -> Run | None:
@@ -135,8 +135,12 @@ class JobRunner:
             with self._model(name, self.job.settings) as model:
                 yield model, model
 
-    def _planned(self, task: Task, subject: Subject, model: str | None) -> Planned:
-        planned = Planned(task.setup(subject, model), task.recipe)
+    def _planned(
+        self, task: Task, subject: Subject, model: "ModelSubject | None", name: str | None
+    ) -> Planned:
+        if self.like and model:
+            model.identify(task.suite.context_tokens)
+        planned = Planned(task.setup(subject, name), task.recipe)
         changed = changes(self.like, planned) if self.like else []
         if differences := [str(change) for change in changed if change.name in _LIKE]:
             raise Refused(
@@ -151,7 +155,7 @@ class JobRunner:
             for task in tasks:
                 if task.order.name in unfinished:
                     if self.like:
-                        self._planned(task, subject, name)
+                        self._planned(task, subject, model, name)
                     self._run_one(OneRun(task, subject, model, name, self.watcher))
 
     def _run_one(self, run: OneRun) -> None:

@@ -127,19 +127,19 @@ class OneRun:
             title = f"{header.recipe.suite}, {subject_name(header.setup)}"
             with self.watcher.progress(title, steps.remaining(done)) as advance:
                 steps.perform(journal, done, advance)
-            if sensors and _POWER not in done and (sample := self._power(sensors)):
+            if sensors and _POWER not in done and (sample := self._power(sensors, done)):
                 journal.append(sample)
 
-    def _power(self, sensors: "Telemetry") -> Sample | None:
+    def _power(self, sensors: "Telemetry", done: dict[Key, Sample]) -> Sample | None:
         from bench.runner.power import measure_power
 
         suite, sampling = self.task.suite, self.task.sampling(self.typed_model)
-        request = suite.sustained(sampling)
+        request = suite.sustained(done, sampling)
         if request is None:
             return None
         return measure_power(
             sensors,
-            lambda: self.subject.answer(suite.sustained(sampling) or request)[-1],
+            lambda: self.subject.answer(suite.sustained(done, sampling) or request)[-1],
             self.task.order.job.sustain_s,
             self.watcher.say,
             self.watcher.ask,

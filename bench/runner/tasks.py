@@ -80,7 +80,7 @@ def prepare(order: Order, stack: ExitStack) -> Task:
         )
     if suite.needs_engine and not job.models:
         raise BenchError(f"The {order.name} suite reads an engine's counters. Give it --model.")
-    power = POWER_METRICS if suite.sustained(suite.sampling) else []
+    power = POWER_METRICS if suite.sustained({}, suite.sampling) else []
     task = Task(order, suite, _with_metrics(suite.recipe, power))
     for model in job.models:
         task.sampling(model)

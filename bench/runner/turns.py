@@ -33,4 +33,8 @@ def _names(engine: EngineConfig | None, config: Config) -> set[str]:
         return {machine(engine.url if engine else None)}
     ssh = config.rigs[engine.rig].ssh
     address = arguments(ssh)[-1].removeprefix("ssh://") if ssh else engine.url
-    return {f"the rig '{engine.rig}'", machine(address)}
+    place = machine(address)
+    if address and not ssh and place == THIS_MACHINE and config.rigs[engine.rig].gpus:
+        # Several rigs cannot all be this machine, so a declared one is behind a tunnel.
+        place = address if sum(not rig.ssh for rig in config.rigs.values()) > 1 else place
+    return {f"the rig '{engine.rig}'", place}

@@ -58,7 +58,7 @@ class Suite(ABC):
     def complete(self, done: Mapping[Key, Sample]) -> bool:
         """Whether nothing is left for `bench resume` to ask."""
 
-    def sustained(self, sampling: Sampling) -> Request | None:
+    def sustained(self, done: Mapping[Key, Sample], sampling: Sampling) -> Request | None:
         """A request to repeat while power is measured, in a suite that measures power."""
         return None
 

@@ -210,3 +210,29 @@ def test_two_runs_never_share_a_rig_and_readers_work_meanwhile(bench, home):
                 go_on.set()
                 second.stderr.read()
     assert (first.returncode, second.returncode) == (0, 0)
+
+
+@pytest.mark.parametrize("protocol", ["llama-swap", "lm-studio"])
+def test_like_works_where_an_engine_tells_its_version_only_after_a_load(bench, home, protocol):
+    with ScriptedEngine(protocol, reply="yes") as engine:
+        [first] = bench("run", write_set(home, 1), *on(engine), "--json").data
+        [second] = bench("run", "--like", "last", "--json").data
+    assert second["engine"] == first["engine"]
+
+
+def test_two_declared_rigs_behind_tunnels_run_side_by_side(home):
+    both = threading.Barrier(2, timeout=60)
+
+    def reply(body):
+        both.wait()
+        return "yes"
+
+    with ScriptedEngine(reply=reply) as a, ScriptedEngine(reply=reply) as b:
+        tables = (
+            f'[rigs.{name}]\ngpus = ["RTX 3090"]\n[engines.{name}]\nurl = "{url}"\nrig = "{name}"\n'
+            for name, url in (("a", a.url), ("b", b.url))
+        )
+        (home.root / "bench.toml").write_text("".join(tables), encoding="utf-8")
+        command = [sys.executable, "-m", "bench", "run", write_set(home, 1), "--model", "tiny"]
+        runs = [subprocess.Popen([*command, "--engine", name]) for name in "ab"]
+        assert [run.wait() for run in runs] == [0, 0]

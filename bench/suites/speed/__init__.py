@@ -32,7 +32,7 @@ SLOW_SAMPLES, SLOW_S = 3, 30.0
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
 MOST_WARMUPS = 6
 OUTPUT_TOKENS = 128
-SUSTAINED_OUTPUT_TOKENS = 512
+SUSTAINED_OUTPUT_TOKENS, SUSTAINED_REQUEST_S = (32, 512), 10
 SHORT_PROMPT_TOKENS = 256
 
 SYSTEM_PROMPT = "Write at length."
@@ -128,8 +128,12 @@ class Speed(Suite):
     def complete(self, done: Done) -> bool:
         return not self.remaining(done)
 
-    def sustained(self, sampling: Sampling) -> Request:
-        long = sampling.model_copy(update={"max_tokens": SUSTAINED_OUTPUT_TOKENS})
+    def sustained(self, done: Done, sampling: Sampling) -> Request:
+        """Shorter for a slow model, since a stretch is made of whole requests."""
+        rates = [s.values.get("decode_tokens_per_s", 0) for s in _of(done, "prose", "measure")]
+        fewest, most = SUSTAINED_OUTPUT_TOKENS
+        tokens = min(most, max(fewest, round(max(rates, default=0) * SUSTAINED_REQUEST_S)))
+        long = sampling.model_copy(update={"max_tokens": tokens})
         return _request(PROMPTS["prose"], SHORT_PROMPT_TOKENS, long, Key("power", 1, "power"))
 
     def assess(self, sample: Sample, done: Done) -> Sample:
