@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
 from bench.config import Config, EngineConfig, arguments
-from bench.net import machine
+from bench.net import THIS_MACHINE, machine
 from bench.records import digest
 
 

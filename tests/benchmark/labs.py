@@ -77,7 +77,7 @@ def stored_runs(folder, runs):
             else:
                 _add_scored_run(home, on, dice, 270, 1, suite="set-own", confidential=True, at=at)
 
-    key = source_key("bench/records.py", "tests/support/runs.py", "tests/benchmark/labs.py")
+    key = source_key("bench/records/*.py", "tests/support/runs.py", "tests/benchmark/labs.py")
     shutil.copytree(cached(f"runs-{runs}", key, make), folder, dirs_exist_ok=True)
     return Home(folder)
 
