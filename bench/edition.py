@@ -7,6 +7,7 @@ from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic.dataclasses import dataclass
 
 EDITION_FORMAT = 1
 
@@ -22,9 +23,11 @@ RunIds = Annotated[list[Coined], VERBATIM]
 # In a note's Markdown, where `Note.quotes[N]` is shown.
 QUOTE = re.compile(r"\{\{figure:(\d+)\}\}")
 
+_STRICT = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
 
 class Public(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, **_STRICT)
 
 
 class Card(Public):
@@ -108,13 +111,16 @@ class Case(Public):
     group: str | None = None
 
 
-class Value(Public):
+# A site may hold a million figures, and with slots each takes a tenth of a model's memory.
+@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
+class Value:
     value: float
     low: float | None = None
     high: float | None = None
     n: int | None = None
 
 
+@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
 class Figure(Value):
     series: str
     metric: Coined

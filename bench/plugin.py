@@ -282,7 +282,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         )
         with _reported():
             check_built_site(self._home, self._shelf, built)
-        if names := waiting(self._home):
+        if names := waiting(self._home, self._shelf):
             log.info(
                 f"Waiting for approval, and not in this build: {', '.join(names)}. "
                 "Read them with `mkdocs serve`, then type `bench approve`."

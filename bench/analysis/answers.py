@@ -1,10 +1,24 @@
 """A run's scored answers, each with what the scorer and any reviewer said of it."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from bench.records import COUNTED, Case, Sample, Verdict
-from bench.store.database import Database
+from bench.store.database import AMONG, Database, listed
 from bench.store.reviewed import Judgements
+
+# Conditions on a sample `s`, by which most are never parsed. A review can change any sample of
+# its run, so those runs are read whole.
+_LOST_POINTS = "FROM counted WHERE metric = 'score' AND value < 1"
+_REVIEWED = "s.run_id IN (SELECT run_id FROM reviews)"
+MAYBE_PENALISED = (
+    f"{_REVIEWED} OR (s.run_id, case_id, repeat) IN (SELECT run_id, case_id, repeat {_LOST_POINTS})"
+)
+MAYBE_REVIEWED_OR_WITH_TOOLS = (
+    f"{_REVIEWED} OR len(json_extract(s.record, '$.exchanges[*].tool_calls[*].name')) > 0"
+)
 
 
 @dataclass(frozen=True)
@@ -46,13 +60,39 @@ class ScoredAnswer:
 
 
 def scored_answers(db: Database, run_id: str) -> list[ScoredAnswer]:
-    cases = {case.id: case for case in db.cases(run_id)}
-    judgements = Judgements.of(db.reviews(run_id))
-    answers = []
-    for sample in db.samples(run_id):
-        values, deductions = judgements.scored(sample)
-        if sample.phase == "measure" and sample.status in COUNTED and "score" in values:
-            verdict = judgements.verdicts.get(sample.key)
-            case = cases[sample.case]
-            answers.append(ScoredAnswer(run_id, case, sample, values, deductions, verdict))
+    return answers_by_run(db, [run_id])[run_id]
+
+
+def answers_by_run(
+    db: Database, run_ids: Collection[str], where: str = "true"
+) -> dict[str, list[ScoredAnswer]]:
+    reviewed = reviewed_runs(db)
+    judged = {run: Judgements.of(db.reviews(run) if run in reviewed else ()) for run in run_ids}
+    parse_case = cache(Case.model_validate_json)  # Runs share their questions.
+    ids = listed(run_ids)
+    answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
+    for run_id, _, case, record in sorted(
+        db.query(
+            f"""SELECT s.run_id, s.position, c.record, s.record
+                FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
+                WHERE s.run_id {AMONG} AND c.run_id {AMONG}
+                    AND phase = 'measure' AND status IN {COUNTED} AND ({where})""",
+            [ids, ids],
+        )
+    ):
+        sample = Sample.model_validate_json(record)
+        values, deductions = judged[run_id].scored(sample)
+        if "score" in values:
+            verdict = judged[run_id].verdicts.get(sample.key)
+            answer = ScoredAnswer(run_id, parse_case(case), sample, values, deductions, verdict)
+            answers[run_id].append(answer)
     return answers
+
+
+def reviewed_runs(db: Database) -> set[str]:
+    return {run for (run,) in db.query("SELECT DISTINCT run_id FROM reviews")}
+
+
+def lost_points(db: Database) -> dict[str, int]:
+    """How many answers of each run score below 1. Until it is reviewed, these are its unread."""
+    return dict(db.query(f"SELECT run_id, count(*) {_LOST_POINTS} GROUP BY ALL"))

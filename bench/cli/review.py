@@ -30,17 +30,19 @@ def review_command(
 
     At a terminal, one key upholds or overrules each. Without one they are listed, for `verdict`.
     """
-    from bench.analysis.answers import scored_answers
+    from bench.analysis.answers import MAYBE_PENALISED, answers_by_run
     from bench.cli.review_walk import Reviewer, card, walk
     from bench.files import Home
     from bench.store.database import open_database
 
     home = Home.find()
     with open_database(home) as db:
+        runs = {r.id: r for r in ([db.run(run)] if run else _runs_to_read(db, everything))}
+        answers = answers_by_run(db, runs, "true" if everything else MAYBE_PENALISED)
         found = [
             (info, answer)
-            for info in ([db.run(run)] if run else _runs_to_read(db, everything))
-            for answer in scored_answers(db, info.id)
+            for info in runs.values()
+            for answer in answers[info.id]
             if everything or answer.unread or answer.stale
         ]
     if as_json:

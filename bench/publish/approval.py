@@ -12,14 +12,15 @@ from bench.errors import BenchError, Refused, suggestion
 from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.privacy.view import View
-from bench.publish.corrections import shown_figures
+from bench.publish.corrections import shown_figures, without_groups
 from bench.publish.drafts import DIGEST_LENGTH, Desk, Draft, open_desk
+from bench.publish.overview import remember_approved
 from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
 from bench.publish.own_scan import scan_own
 from bench.publish.plan import Blocker, all_series
 from bench.publish.plans import SET_PREFIX, TEST_SET
 from bench.publish.scrubbing import Secrets, Sieve, decision_wanted
-from bench.publish.shelf import Shelf, edition_text, locked_shelf, store
+from bench.publish.shelf import Index, Shelf, edition_text, locked_shelf, shown, store
 from bench.records import new_id, now
 from bench.site.charts import render_charts
 from bench.store.database import open_database
@@ -48,6 +49,7 @@ class Proposal:
     mode: Literal["terminal", "unattended"]
     reason: str | None
     drafts: list[Draft] = field(default_factory=list)
+    sources: dict[str, str] = field(default_factory=dict)  # Of each draft, as a fingerprint.
     corrected: set[str] = field(default_factory=set)  # The pages that get the reason.
     linked: set[str] = field(default_factory=set)  # Not asked for, but showing a changed figure.
     files: list[OwnFile] = field(default_factory=list)  # New or changed, and being approved.
@@ -91,6 +93,7 @@ def prepare(home: Home, request: Request) -> Proposal:
         files = own_files(home, desk.shelf, *folders)
         pages, named_files = _resolve(home, request.names, desk, files)
         _choose_drafts(proposal, request, pages, desk)
+        proposal.sources = {draft.page: desk.sources(draft.page) for draft in proposal.drafts}
 
     for file in files:
         if not file.waiting:
@@ -142,7 +145,7 @@ def _resolve(
 
 
 def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk: Desk) -> None:
-    asked = desk.draft(named)
+    asked = list(desk.draft(named))
     others = [page for page in desk.plans.pages if page not in named and request.everything]
     for draft in desk.draft(others):
         if draft.state in ("draft", "changed") and draft.edition.confidential:
@@ -196,7 +199,7 @@ def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
         taken = {draft.page for draft in (*asked, *linked)}
         sharing = [
             edition.page
-            for edition in desk.shelf.editions
+            for edition in map(shown, desk.shelf.outlines.values())
             if edition.page not in taken and any(s.setup_id in setups for s in all_series(edition))
         ]
         fresh = [
@@ -240,7 +243,8 @@ def commit(home: Home, proposal: Proposal) -> None:
             if shelf.index.pages.get(draft.page) != proposal.shelf.index.pages.get(draft.page):
                 raise Refused(f"{draft.page} was approved or withdrawn meanwhile. Try again.")
         files = [*proposal.unchanged_files, *proposal.files]
-        _publish(home, shelf, editions, files, proposal.cleared)
+        index = _publish(home, shelf, editions, files, proposal.cleared)
+    remember_approved(home, {p: mark + index.pages[p] for p, mark in proposal.sources.items()})
 
 
 def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list[Replacement]]:
@@ -260,6 +264,8 @@ def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list
         }
         if published.suite.startswith(SET_PREFIX):
             wordless["suite"] = TEST_SET
+        if published.confidential:
+            published = without_groups(published)
         edition = sieve.model(published.model_copy(update={**wordless, "withdrawal": notice}))
         _publish(home, shelf, [edition], [], sieve.scrubber.cleared)
     return notice, sieve.scrubber.replaced
@@ -267,20 +273,24 @@ def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list
 
 def _publish(
     home: Home, shelf: Shelf, editions: list[Edition], files: list[OwnFile], cleared: set[str]
-) -> None:
-    after = Shelf(shelf.index, shelf.stored | {edition.page: edition for edition in editions})
+) -> Index:
+    new = {edition.page: edition for edition in editions}
+    after = [shown(new.get(page) or shelf.stored[page]) for page in {*shelf.stored, *new}]
     hashes = {name: sha for name, sha in shelf.index.files.items() if (home.root / name).exists()}
     hashes |= {file.name: file.sha256 for file in files}
-    render_charts(home, after.editions)
-    store(home, shelf, editions, hashes, _still_public(home, after, hashes, cleared))
+    render_charts(home, after)
+    allowed = cleared | _still_public(home, after, hashes, set(shelf.allowed) - cleared)
+    return store(home, shelf, editions, hashes, allowed)
 
 
-def _still_public(home: Home, shelf: Shelf, files: Iterable[str], cleared: set[str]) -> set[str]:
-    """The allowed values. One that nothing published holds any longer leaves the index."""
-    if not (older := set(shelf.allowed) - cleared):
-        return cleared
-    texts = [edition_text(edition) for edition in shelf.editions]
+def _still_public(
+    home: Home, editions: list[Edition], files: Iterable[str], older: set[str]
+) -> set[str]:
+    """An allowed value that nothing published holds any longer leaves the index."""
+    if not older:
+        return older
+    texts = [edition_text(edition) for edition in editions]
     paths = (home.root / name for name in (*files, "mkdocs.yml"))
     texts += [path.read_text("utf-8", errors="replace") for path in paths if path.exists()]
     public = View("\n".join(texts)).low
-    return cleared | {value for value in older if value in public}
+    return {value for value in older if value in public}

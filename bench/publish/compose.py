@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date
+from functools import cached_property
 from itertools import pairwise
 from math import fsum
 
 from bench import edition
 from bench.analysis import guard
-from bench.analysis.figures import GROUP
+from bench.analysis.figures import GROUP, MOST_DETAILED_CASES
 from bench.analysis.power import POWER_METRICS, WALL
 from bench.publish import describe
+from bench.publish.corrections import shown_figures
 from bench.publish.evidence import Evidence, Results
 from bench.publish.findings import findings, headlines, ratios, rounded
 from bench.publish.identity import NamedRow
@@ -20,9 +22,6 @@ from bench.publish.plans import TEST_SET
 from bench.publish.scrubbing import Sieve
 from bench.records import Figure, Metric
 from bench.store.database import RunInfo
-
-# Beyond this many questions, a page gives each one's scores but not its tokens and seconds.
-MAX_DETAILED_CASES = 200
 
 
 class Composer:
@@ -35,7 +34,9 @@ class Composer:
         evidence: Evidence,
         setup_ids: Mapping[SetupKey, str],
         sieve: Sieve,
+        published: edition.Edition | None,
     ) -> None:
+        self.published = published
         self.plan, self.groups, self.evidence = plan, groups, evidence
         self.setup_ids, self.sieve = setup_ids, sieve
         self.rows = [row for group in groups for row in group]
@@ -92,7 +93,7 @@ class Composer:
 
     def unread(self) -> dict[str, int]:
         """Penalised answers that nobody has read, by run."""
-        counts = {run.id: sum(a.unread for a in self.evidence.answers(run)) for run in self.runs}
+        counts = {run.id: self.evidence.unread(run) for run in self.runs}
         return {run: count for run, count in counts.items() if count}
 
     def _metrics(self) -> dict[str, Metric]:
@@ -131,7 +132,7 @@ class Composer:
         return ids, sorted(cases, key=lambda case: (case.tokens is None, case.tokens))
 
     def _public_figures(self, stage: Stage) -> dict[tuple[str, str | None], Figure]:
-        detailed = len(self.cases) <= MAX_DETAILED_CASES
+        detailed = len(self.cases) <= MOST_DETAILED_CASES
         return {
             (metric, self.case_ids[case]): figure
             for (metric, case), figure in self.results[stage].figures.items()
@@ -139,7 +140,7 @@ class Composer:
             and (detailed or case is None or self.metrics[metric].interval == "wilson")
         }
 
-    def _figures(self, row: NamedRow, stage: Stage) -> list[edition.Figure]:
+    def _figures(self, row: NamedRow, stage: Stage, by_case: bool = True) -> list[edition.Figure]:
         return [
             edition.Figure(
                 series=row.key,
@@ -153,6 +154,7 @@ class Composer:
                 gpu_share=figure.gpu_share,
             )
             for (metric, case), figure in self._public_figures(stage).items()
+            if by_case or not _is_one_case(case)
         ]
 
     def _ordered(self, group: list[NamedRow], leading: list[Metric]) -> list[NamedRow]:
@@ -243,7 +245,7 @@ class Composer:
         ]
 
     def _answers(self, row: NamedRow) -> Iterator[edition.Answer]:
-        for scored in self.evidence.answers(self.results[row.stages[-1]].runs[0]):
+        for scored in self.evidence.telling_answers(self.results[row.stages[-1]].runs[0]):
             verdict, sample = scored.verdict, scored.sample
             tools = [call.name for turn in sample.exchanges for call in turn.tool_calls]
             told = verdict if not self.discreet else None
@@ -275,12 +277,20 @@ class Composer:
                     reason=str(said.get("reason", "")),
                 )
 
+    @cached_property
+    def _public_by_case(self) -> set[str]:
+        """The setups whose figures for single cases are published, and so must stay."""
+        shown = shown_figures(self.published) if self.published else ()
+        return {series.setup_id for series, figure in shown if _is_one_case(figure.case)}
+
     def _history(self, row: NamedRow) -> Iterator[edition.Earlier]:
+        few = len(self.cases) <= MOST_DETAILED_CASES
         for stage, heir in pairwise(row.stages):
             since = next((run for run in heir.runs if run.started_at > stage.at), heir.newest)
+            by_case = few or self.setup_ids[stage.key] in self._public_by_case
             yield edition.Earlier(
                 series=self._series(row, stage),
-                figures=self._figures(row, stage),
+                figures=self._figures(row, stage, by_case),
                 replaced_on=_day(since),
                 changed=[change.name for change in guard.changes(stage.newest, heir.newest)],
             )
@@ -288,6 +298,10 @@ class Composer:
 
 def public_suite(run: RunInfo, plan: Plan) -> str:
     return TEST_SET if run.recipe.scorer == TEST_SET and not plan.notes.show_text else run.suite
+
+
+def _is_one_case(case: str | None) -> bool:
+    return case is not None and not case.startswith(GROUP)
 
 
 def _day(run: RunInfo) -> date:

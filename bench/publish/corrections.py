@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from bench.edition import Change, Edition, Figure, Series, Value
+from bench.analysis.figures import GROUP
+from bench.edition import Change, Correction, Edition, Figure, Series, Value
 from bench.publish.lab import is_rerun
 from bench.store.database import RunInfo
 
@@ -59,6 +60,32 @@ def _reruns(published: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> 
         and old.runs[0] in runs
         and is_rerun(runs[old.runs[0]], runs[new.runs[0]])
     }
+
+
+def nameless(changes: list[Change]) -> list[Change]:
+    """With numbers in place of the names of question groups, which are a set's own words."""
+    groups = dict.fromkeys(change.case for change in changes if _is_group(change.case))
+    numbers = {group: f"{GROUP}#{number}" for number, group in enumerate(groups, start=1)}
+    return [c.model_copy(update={"case": numbers.get(c.case, c.case)}) for c in changes]
+
+
+def nameless_record(record: list[Correction]) -> list[Correction]:
+    return [c.model_copy(update={"changes": nameless(c.changes)}) for c in record]
+
+
+def without_groups(edition: Edition) -> Edition:
+    """A group's figures follow from those of its questions, which stay."""
+
+    def ungrouped(figures: list[Figure]) -> dict[str, object]:
+        return {"figures": [figure for figure in figures if not _is_group(figure.case)]}
+
+    history = [earlier.model_copy(update=ungrouped(earlier.figures)) for earlier in edition.history]
+    rest = {"history": history, "corrections": nameless_record(edition.corrections)}
+    return edition.model_copy(update=ungrouped(edition.figures) | rest)
+
+
+def _is_group(case: str | None) -> bool:
+    return case is not None and case.startswith(GROUP)
 
 
 def full_label(series: Series) -> str:

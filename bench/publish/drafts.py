@@ -28,6 +28,7 @@ from bench.records import digest
 from bench.store.database import Database, open_database
 
 DIGEST_LENGTH = 10
+MAX_RUNS_NAMED = 5
 
 State = Literal["draft", "published", "changed", "withdrawn"]
 
@@ -59,10 +60,10 @@ class Desk:
 
     @cached_property
     def _setup_ids(self) -> dict[str, str]:
-        return setup_ids(self.lab, self.shelf.stored.values())
+        return setup_ids(self.lab, self.shelf.outlines.values())
 
     def lacking(self, page: str) -> Blocker | None:
-        published = self.shelf.stored.get(page)
+        published = self.shelf.outlines.get(page)
         runs = published_runs(published) if published and not published.withdrawal else []
         if not (absent := [run for run in runs if run not in self.lab.runs]):
             return None
@@ -72,12 +73,12 @@ class Desk:
             "`bench import`, or approve where it is. If it is lost, withdraw the page.",
         )
 
-    def draft(self, pages: Iterable[str]) -> list[Draft]:
+    def draft(self, pages: Iterable[str]) -> Iterator[Draft]:
         plans = [self.plans.pages[page] for page in pages]
-        if not plans:
-            return []
-        evidence = Evidence(self.db, self.lab, (stage for plan in plans for stage in plan.stages))
-        return [self._draft(plan, evidence) for plan in plans]
+        if plans:
+            stages = (stage for plan in plans for stage in plan.stages)
+            evidence = Evidence(self.db, self.lab, stages)
+            yield from (self._draft(plan, evidence) for plan in plans)
 
     def _draft(self, plan: Plan, evidence: Evidence) -> Draft:
         published = self.shelf.stored.get(plan.page)
@@ -89,7 +90,7 @@ class Desk:
         sieve = Sieve(self.secrets)
         if plan.rows:
             rows = named_rows(plan, published, self.lab, sieve)
-            composer = Composer(plan, rows, evidence, self._setup_ids, sieve)
+            composer = Composer(plan, rows, evidence, self._setup_ids, sieve, published)
             edition = composer.compose()
             blockers += gates(plan, composer.unread())
         else:
@@ -106,10 +107,11 @@ class Desk:
             except BenchError as error:
                 blockers.append(Blocker("note", str(error)))
         record = [sieve.model(correction) for correction in _record(published)]
-        edition = edition.model_copy(update={"notes": notes, "corrections": record})
-
         changes = corrections.changes(published, edition, self.lab.runs) if published else []
         changes = [sieve.model(change) for change in changes]
+        if edition.confidential and not plan.notes.show_text:
+            record, changes = corrections.nameless_record(record), corrections.nameless(changes)
+        edition = edition.model_copy(update={"notes": notes, "corrections": record})
         if not plan.rows and plan.blockers:
             changes = []  # The runs could not be chosen, which removes nothing yet.
         if changes:
@@ -128,6 +130,10 @@ class Desk:
 
     def fingerprint(self, page: str) -> str:
         """Stays the same while the page's draft would. Approval never relies on it."""
+        return self.sources(page) + self.shelf.index.pages.get(page, "")
+
+    def sources(self, page: str) -> str:
+        """The fingerprint of all but the page's published edition."""
         plan = self.plans.pages[page]
         stages = [
             [
@@ -136,9 +142,8 @@ class Desk:
             ]
             for row in plan.rows
         ]
-        published = self.shelf.index.pages.get(page), self.lacking(page)
         planned = plan.anchors, plan.blockers, plan.hints, repr(plan.notes)
-        return digest([self._common, page, published, planned, stages])
+        return digest([self._common, page, self.lacking(page), planned, stages])
 
     @cached_property
     def _stamps(self) -> dict[str, str]:
@@ -146,7 +151,8 @@ class Desk:
 
     @cached_property
     def _common(self) -> str:
-        return digest([_code(), self.secrets.names, self.secrets.allow, self.secrets.public])
+        secrets = self.secrets
+        return digest([_code(), secrets.names, secrets.allow, secrets.public, secrets.paths])
 
 
 @cache
@@ -157,12 +163,12 @@ def _code() -> list[object]:
 
 
 @contextmanager
-def open_desk(home: Home) -> Iterator[Desk]:
+def open_desk(home: Home, shelf: Shelf | None = None) -> Iterator[Desk]:
     # Editions are a great many small objects with no cycles: sweeping took a third of the time.
     sweeping = gc.isenabled()
     gc.disable()
     try:
-        shelf = read_shelf(home)
+        shelf = shelf or read_shelf(home)
         with open_database(home) as db:
             yield Desk(home, db, shelf)
     finally:
@@ -234,6 +240,8 @@ def gates(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
         )
     if unread:
         commands = ", ".join(f"`bench review {run}`" for run in sorted(unread))
+        if len(unread) > MAX_RUNS_NAMED:
+            commands = "`bench review`"
         yield Blocker(
             "unreviewed",
             f"{sum(unread.values())} penalised answer(s) are unread. Read them with {commands}, "

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bench.analysis import power
-from bench.analysis.answers import ScoredAnswer, scored_answers
-from bench.analysis.figures import Gap, measure
+from bench.analysis import answers, power
+from bench.analysis.figures import Gap, Measured, measure
 from bench.publish.lab import Lab, Stage
 from bench.records import Case, Figure, Sample
 from bench.store.database import AMONG, Database, RunInfo, listed
+
+_RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
 
 
 @dataclass
@@ -33,22 +34,34 @@ class Evidence:
     def __init__(self, db: Database, lab: Lab, stages: Iterable[Stage]) -> None:
         self._db, self._lab = db, lab
         runs = {run.id: run for stage in stages for run in lab.sources(stage)}
-        ids = [listed(runs)]
-        self._measured = measure(db, list(runs.values()))
+        self._measured: dict[str, Measured] = {}
         self._cases: dict[str, list[Case]] = defaultdict(list)
-        known: dict[tuple[str | None, ...], Case] = {}
-        for run, *case in db.query(
+        self._known_cases: dict[tuple[str | None, ...], Case] = {}
+        self._answers: dict[str, list[answers.ScoredAnswer]] = defaultdict(list)
+        in_order = sorted(runs.values(), key=lambda run: run.id)
+        for start in range(0, len(in_order), _RUNS_AT_ONCE):
+            self._fetch(in_order[start : start + _RUNS_AT_ONCE])
+        sql = f"SELECT DISTINCT run_id FROM readings WHERE run_id {AMONG}"
+        self._watched = {run for (run,) in db.query(sql, [listed(runs)])}
+        self._telemetry: dict[str, Telemetry] = {}
+        self._unread = answers.lost_points(db) | {
+            run: sum(answer.unread for answer in self._answers[run])
+            for run in answers.reviewed_runs(db)
+        }
+
+    def _fetch(self, runs: list[RunInfo]) -> None:
+        self._measured |= measure(self._db, runs)
+        for run, *case in self._db.query(
             f'SELECT run_id, id, question, "group" FROM cases WHERE run_id {AMONG} '
             "ORDER BY position",
-            ids,
+            [listed([run.id for run in runs])],
         ):
-            if (key := tuple(case)) not in known:
-                known[key] = Case(id=case[0], question=case[1], group=case[2])
-            self._cases[run].append(known[key])
-        sql = f"SELECT DISTINCT run_id FROM readings WHERE run_id {AMONG}"
-        self._watched = {run for (run,) in db.query(sql, ids)}
-        self._telemetry: dict[str, Telemetry] = {}
-        self._answers: dict[str, list[ScoredAnswer]] = {}
+            if (key := tuple(case)) not in self._known_cases:
+                self._known_cases[key] = Case(id=case[0], question=case[1], group=case[2])
+            self._cases[run].append(self._known_cases[key])
+        if scored := [run.id for run in runs if self._measured[run.id].scores]:
+            telling = answers.MAYBE_REVIEWED_OR_WITH_TOOLS
+            self._answers |= answers.answers_by_run(self._db, scored, telling)
 
     def results(self, stage: Stage) -> Results:
         results = Results(self._lab.sources(stage))
@@ -66,11 +79,12 @@ class Evidence:
     def cases(self, run: RunInfo) -> list[Case]:
         return self._cases[run.id]
 
-    def answers(self, run: RunInfo) -> list[ScoredAnswer]:
-        if run.id not in self._answers:
-            scored = self._measured[run.id].scores
-            self._answers[run.id] = scored_answers(self._db, run.id) if scored else []
+    def telling_answers(self, run: RunInfo) -> list[answers.ScoredAnswer]:
+        """At least those that were reviewed or used tools."""
         return self._answers[run.id]
+
+    def unread(self, run: RunInfo) -> int:
+        return self._unread.get(run.id, 0)
 
     def samples(self, run: RunInfo) -> list[Sample]:
         return self._db.samples(run.id)

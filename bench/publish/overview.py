@@ -1,10 +1,11 @@
 """Each page's state and what blocks it, found with as little drafting as will do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from pydantic import ValidationError
 
+from bench.analysis.answers import lost_points, reviewed_runs
 from bench.errors import BenchError
 from bench.files import Home, read_text, write_whole
 from bench.publish.describe import public_setup
@@ -14,6 +15,8 @@ from bench.publish.scrubbing import Sieve
 from bench.records import Record
 from bench.store.database import RunInfo
 
+_CACHE = "pages.json"
+
 
 class Standing(Record):
     state: State
@@ -21,7 +24,7 @@ class Standing(Record):
 
 
 class _Saved(Record):
-    pages: dict[str, Standing] = {}  # By fingerprint.
+    pages: dict[str, tuple[str, Standing]] = {}  # Each with its fingerprint.
 
 
 def overview(home: Home, desk: Desk) -> dict[str, Standing]:
@@ -32,9 +35,7 @@ def overview(home: Home, desk: Desk) -> dict[str, Standing]:
 
 def _plain_drafts(desk: Desk) -> dict[str, Standing]:
     """New pages with nothing to compare against and nobody's words on them need no drafting."""
-    reviewed = {run for (run,) in desk.db.query("SELECT DISTINCT run_id FROM reviews")}
-    sql = "SELECT run_id, count(*) FROM counted WHERE metric = 'score' AND value < 1 GROUP BY ALL"
-    penalised = dict(desk.db.query(sql))
+    reviewed, penalised = reviewed_runs(desk.db), lost_points(desk.db)
     found = {}
     shown: dict[str, RunInfo] = {}
     for page, plan in desk.plans.pages.items():
@@ -53,15 +54,28 @@ def _plain_drafts(desk: Desk) -> dict[str, Standing]:
 
 def _drafted(home: Home, desk: Desk, pages: Iterable[str]) -> dict[str, Standing]:
     """Kept in a private file, so that only pages whose sources have changed are drafted again."""
-    path = home.results / "pages.json"
-    known = {}
-    with suppress(BenchError, ValidationError):
-        known = _Saved.model_validate_json(read_text(path)).pages
+    known = _recall(home)
     marks = {page: desk.fingerprint(page) for page in pages}
-    fresh = desk.draft(page for page, mark in marks.items() if mark not in known)
-    known |= {marks[d.page]: Standing(state=d.state, blockers=d.blockers) for d in fresh}
-    if fresh and desk.lab.runs:
-        saved = _Saved(pages={mark: known[mark] for mark in marks.values()})
-        with suppress(OSError):  # A full disk or a read-only folder only costs time.
-            write_whole(home.make(home.results) / path.name, saved.model_dump_json())
-    return {page: known[mark] for page, mark in marks.items()}
+    stale = [page for page, mark in marks.items() if page not in known or known[page][0] != mark]
+    for draft in desk.draft(stale):
+        known[draft.page] = marks[draft.page], Standing(state=draft.state, blockers=draft.blockers)
+    if stale and desk.lab.runs:
+        _remember(home, {page: known[page] for page in marks})
+    return {page: known[page][1] for page in marks}
+
+
+def remember_approved(home: Home, fingerprints: Mapping[str, str]) -> None:
+    """Spares the next build from drafting these pages again, to find them as they were left."""
+    standing = Standing(state="published", blockers=[])
+    _remember(home, _recall(home) | {page: (mark, standing) for page, mark in fingerprints.items()})
+
+
+def _recall(home: Home) -> dict[str, tuple[str, Standing]]:
+    with suppress(BenchError, ValidationError):
+        return _Saved.model_validate_json(read_text(home.results / _CACHE)).pages
+    return {}
+
+
+def _remember(home: Home, pages: dict[str, tuple[str, Standing]]) -> None:
+    with suppress(OSError):  # A full disk or a read-only folder only costs time.
+        write_whole(home.make(home.results) / _CACHE, _Saved(pages=pages).model_dump_json())

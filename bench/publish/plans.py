@@ -39,10 +39,12 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
     plans.hints += dict.fromkeys(map(twins_advice, lab.twins.values()))
     waiting: dict[Hashable, Plan] = {table: _test_plan(lab, table) for table in lab.rows}
     waiting |= {about: _comparison_plan(lab, groups) for about, groups in pairs.groups.items()}
-    notes = read_notes(home, lambda name: name if name in shelf.stored else slug(sieve.text(name)))
+    notes = read_notes(
+        home, lambda name: name if name in shelf.outlines else slug(sieve.text(name))
+    )
 
-    for page in sorted(shelf.stored.keys() | notes.keys()):
-        published, note = shelf.stored.get(page), notes.get(page, Notes())
+    for page in sorted(shelf.outlines.keys() | notes.keys()):
+        published, note = shelf.outlines.get(page), notes.get(page, Notes())
         if note.runs or (published and not published.anchors):
             plans.pages[page] = chosen_plan(lab, note, published)
         elif published:
@@ -50,7 +52,7 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
     # A page that was withdrawn when its journals were lost leaves its name to the new runs.
     lost = {
         page: plans.pages.pop(page)
-        for page, published in shelf.stored.items()
+        for page, published in shelf.outlines.items()
         if published.withdrawal and not plans.pages[page].example
     }
     # An excluded run's page keeps its name while a note has it, lest the note pass to another.
@@ -58,7 +60,7 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
         waiting.setdefault(table, Plan("test", run))
     for plan in sorted(waiting.values(), key=lambda plan: _since(lab, plan)):
         page = next(name for name in _names(lab, plan, sieve) if name not in plans.pages)
-        if plan.rows or (page in notes and page not in shelf.stored):
+        if plan.rows or (page in notes and page not in shelf.outlines):
             plans.pages[page] = plan
     plans.pages = lost | plans.pages
 
@@ -73,8 +75,8 @@ def plan_pages(home: Home, lab: Lab, shelf: Shelf, secrets: Secrets) -> Plans:
         plan.page, plan.notes = page, notes.get(page, Notes())
         if plan.notes.fault:
             plan.blockers.insert(0, Blocker("note", plan.notes.fault))
-        if page in shelf.stored:
-            keep_history(plan, shelf.stored[page], lab)
+        if page in shelf.outlines:
+            keep_history(plan, shelf.outlines[page], lab)
         elif page in taken:
             text = f"The site already has the address '{page}'. Rename the note or your own page."
             plan.blockers.append(Blocker("name", text))

@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
+from pathlib import PureWindowsPath
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from bench.analysis import guard
 from bench.config import Config
-from bench.edition import VERBATIM, Control, Public
+from bench.edition import VERBATIM, Control, Public, Value
 from bench.privacy.names import learn_names
-from bench.privacy.scrub import Scrubber, undecided_advice
+from bench.privacy.scrub import Replacement, Scrubber, undecided_advice
 from bench.store.database import RunInfo
 
 QUOTE_CHARACTERS = 500
@@ -19,7 +21,10 @@ _CONTEXT_CHARACTERS = 10_000
 # Colour codes from a pasted terminal could mask a name, and no feed may hold control characters.
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
-_Model = TypeVar("_Model", bound=Public)
+# An absolute path with a folder. Its folders may hold spaces, and a URL is none.
+_PATH = re.compile(r"(?<![^\s=,;(\"'])(?:~|[A-Za-z]:)?[\\/](?:[^\\/\s][^\\/,;]*[\\/])+[^\\/\s,;]*")
+
+_Model = TypeVar("_Model", bound=Public | Value)
 
 
 class Secrets:
@@ -27,15 +32,20 @@ class Secrets:
 
     def __init__(self, config: Config, runs: Iterable[RunInfo]) -> None:
         met: set[str] = set()
+        typed: set[str] = set()
         public = set(guard.TABLE)  # Our own words, which a host may be named after.
         for run in runs:
             hardware, engine = run.setup.hardware, run.setup.engine
             met.update(run.private_names, [run.rig or ""])
+            typed.update(run.setup.labels.values(), run.job.settings.values() if run.job else ())
             public.add(run.recipe.scorer)
             public.add(engine.name if engine else "")
             if hardware.origin == "measured":  # A declared name is free text.
                 public.update([hardware.cpu or ""], (gpu.name for gpu in hardware.used))
         self.names = learn_names(config, sorted(met - {""}))
+        paths = {path for value in typed for path in _PATH.findall(value)}
+        paths |= {path.replace("'", "'\"'\"'") for path in paths}  # As a command quotes it.
+        self.paths = sorted(paths, key=lambda path: (-len(path), path))
         self.allow = config.private.allow
         self.public = sorted(public - {""})
         self.harmless: set[tuple[str, str]] = set()  # Shared by all pages: most text recurs.
@@ -57,25 +67,36 @@ class Sieve:
             return text
         if (text, key) not in self._known:
             before, self.scrubber.cleared = self.scrubber.cleared, set()
-            scrubbed = self.scrubber.scrub(_UNPRINTABLE.sub("", text), key)
+            scrubbed = self.scrubber.scrub(self._without_folders(_UNPRINTABLE.sub("", text)), key)
             self._known[text, key] = scrubbed
             if scrubbed == text and not self.scrubber.cleared:
                 self._secrets.harmless.add((text, key))
             self.scrubber.cleared |= before
         return self._known[text, key]
 
+    def _without_folders(self, text: str) -> str:
+        """Only of paths typed into a label or a setting. Those in answers and notes are content."""
+        for path in self._secrets.paths:
+            if path in text:
+                told = Replacement("path", path, PureWindowsPath(path).name)
+                text = text.replace(path, told.placeholder)
+                if told not in self.scrubber.replaced:
+                    self.scrubber.replaced.append(told)
+        return text
+
     def model(self, model: _Model) -> _Model:
         changed = {}
-        for name in _open_fields(type(model)):
+        kind: type = type(model)
+        for name in _open_fields(kind):
             value = getattr(model, name)
             if (scrubbed := self._value(value, _telling_key(model, name))) != value:
                 changed[name] = scrubbed
-        return model.model_copy(update=changed) if changed else model
+        return _changed(model, changed) if changed else model
 
     def _value(self, value: Any, key: str) -> Any:
         if isinstance(value, str):
             return self.text(value, key)
-        if isinstance(value, Public):
+        if isinstance(value, Public | Value):
             return self.model(value)
         if isinstance(value, list | tuple):
             return type(value)(self._value(item, key) for item in value)
@@ -100,7 +121,13 @@ def decision_wanted(values: list[str]) -> str:
     return "\n    ".join([undecided_advice(values), *lines])
 
 
-def _telling_key(model: Public, field: str) -> str:
+def _changed(model: Any, fields: dict[str, Any]) -> Any:
+    return (
+        model.model_copy(update=fields) if isinstance(model, Public) else replace(model, **fields)
+    )
+
+
+def _telling_key(model: Public | Value, field: str) -> str:
     """What a value is called, which tells the scrubber a version from an address."""
     if isinstance(model, Control) and field == "value":
         return model.name.rpartition(".")[2]
@@ -108,10 +135,10 @@ def _telling_key(model: Public, field: str) -> str:
 
 
 @cache
-def _open_fields(model: type[Public]) -> list[str]:
+def _open_fields(model: Any) -> list[str]:
     return [
         name
-        for name, field in model.model_fields.items()
+        for name, field in model.__pydantic_fields__.items()
         if VERBATIM not in field.metadata and _may_hold_text(field.annotation)
     ]
 

@@ -9,7 +9,8 @@ The build imports this module, which therefore stays clear of the database.
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,8 @@ from bench.files import Home, read_text, write_whole
 
 INDEX_FORMAT = 1
 _RESTORE = "Restore it, for example with `git restore results/published`"
+# In `edition_text`, a list ends at the indentation where it began, and no string spans lines.
+_FIGURES = re.compile(r'"figures": \[(\n +) \{')
 
 
 class Index(Public):
@@ -35,19 +38,53 @@ class Index(Public):
 @dataclass(frozen=True)
 class Shelf:
     index: Index
-    stored: dict[str, Edition]  # By page. A withdrawn one still has figures, to compare against.
+    stored: Mapping[str, Edition]  # By page. A withdrawn one still has figures, to compare against.
+    outlines: Mapping[str, Edition]  # The same without figures, which are most of the reading.
 
     @cached_property
     def editions(self) -> list[Edition]:
         """What the site shows."""
-        return [_notice(e) if e.withdrawal else e for e in self.stored.values()]
+        return [shown(edition) for edition in self.stored.values()]
 
     @property
     def allowed(self) -> list[str]:
         return self.index.allowed
 
 
-def _notice(edition: Edition) -> Edition:
+class _OnDemand(Mapping[str, Edition]):
+    """Parses a page when it is first asked for."""
+
+    def __init__(self, texts: dict[str, str], parse: Callable[[str, str], Edition]) -> None:
+        self._texts, self._parse = texts, parse
+        self._parsed: dict[str, Edition] = {}
+
+    def __getitem__(self, page: str) -> Edition:
+        if page not in self._parsed:
+            self._parsed[page] = self._parse(page, self._texts[page])
+        return self._parsed[page]
+
+    def __contains__(self, page: object) -> bool:
+        return page in self._texts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
+def _without_figures(text: str) -> str:
+    parts, done = [], 0
+    for found in _FIGURES.finditer(text):
+        parts.append(text[done : found.start(1)])
+        done = text.index(f"{found[1]}]", found.end())
+    return "".join([*parts, text[done:]])
+
+
+def shown(edition: Edition) -> Edition:
+    """Of a withdrawn page, only the notice."""
+    if not edition.withdrawal:
+        return edition
     kept = ("page", "kind", "suite", "varies", "corrections", "approval", "withdrawal")
     return Edition(**{name: getattr(edition, name) for name in kept})
 
@@ -104,28 +141,31 @@ def _verified(home: Home, index: Index) -> Shelf:
                 f"The page '{path.stem}' is not in {_index_path(home)}, which lists all that was "
                 f"approved. {_RESTORE}, or remove {path}."
             )
-    stored = {page: _read_edition(home, page, sha) for page, sha in index.pages.items()}
-    return Shelf(index, stored)
+    texts = {page: _approved_text(home, page, sha) for page, sha in index.pages.items()}
+
+    def parse(page: str, text: str) -> Edition:
+        try:
+            return Edition.model_validate_json(text)
+        except ValidationError:
+            raise _too_new(home.published / f"{page}.json") from None
+
+    outlines = _OnDemand(texts, lambda page, text: parse(page, _without_figures(text)))
+    return Shelf(index, _OnDemand(texts, parse), outlines)
 
 
-def _read_edition(home: Home, page: str, approved: str) -> Edition:
+def _approved_text(home: Home, page: str, approved: str) -> str:
     path = home.published / f"{page}.json"
     # The staged file may be moved into place between two looks, hence the third.
     for candidate in (path, path.with_suffix(".next"), path):
         if (text := _text_if(candidate, approved)) is not None:
-            break
-    else:
-        raise Refused(
-            f"The page '{page}' was {'edited' if path.exists() else 'deleted'} outside bench: "
-            f"{path}. {_RESTORE}, then change it with `bench approve` or `bench withdraw`."
-        )
-    try:
-        edition = Edition.model_validate_json(text)
-        if edition.format <= EDITION_FORMAT:
-            return edition
-    except ValidationError:
-        pass
-    raise _too_new(path)
+            found = re.match(r'\{\s*"format": (\d+)', text)
+            if not found or int(found[1]) > EDITION_FORMAT:
+                raise _too_new(path)
+            return text
+    raise Refused(
+        f"The page '{page}' was {'edited' if path.exists() else 'deleted'} outside bench: "
+        f"{path}. {_RESTORE}, then change it with `bench approve` or `bench withdraw`."
+    )
 
 
 def _text_if(path: Path, sha: str) -> str | None:
@@ -170,7 +210,7 @@ def store(
     editions: Iterable[Edition],
     files: Mapping[str, str],
     allowed: Iterable[str],
-) -> None:
+) -> Index:
     """Publish editions, all or none, within `locked_shelf`. `files` and `allowed` are whole."""
     home.make(home.published)
     pages = dict(shelf.index.pages)
@@ -185,6 +225,7 @@ def store(
     write_whole(_index_path(home), f"{text}\n")
     write_whole(_list_path(home), "".join(f"{page}\n" for page in sorted(pages)))
     _settle(home, index)
+    return index
 
 
 def _settle(home: Home, index: Index) -> None:

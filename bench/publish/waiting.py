@@ -2,9 +2,10 @@
 
 from bench.errors import BenchError
 from bench.files import Home
+from bench.publish.shelf import Shelf
 
 
-def waiting(home: Home) -> list[str]:
+def waiting(home: Home, shelf: Shelf) -> list[str]:
     """The pages that are new or have changed since they were approved."""
     if not any(home.runs.glob("*.jsonl")):
         return []
@@ -12,7 +13,7 @@ def waiting(home: Home) -> list[str]:
     from bench.publish.overview import overview
 
     try:
-        with open_desk(home) as desk:
+        with open_desk(home, shelf) as desk:
             pages = overview(home, desk)
     except (BenchError, OSError):
         return []  # The site is built from editions alone. `bench pages` names the fault.

@@ -169,7 +169,8 @@ def test_a_newer_format_asks_for_an_upgrade(bench, home):
 def test_a_clone_learns_of_waiting_pages_without_the_database(home):
     script = (
         "import sys; from bench.files import Home; from bench.publish import own_files, shelf;"
-        "from bench.publish.waiting import waiting; print(waiting(Home.find()));"
+        "from bench.publish.shelf import read_shelf; from bench.publish.waiting import waiting;"
+        "print(waiting(Home.find(), read_shelf(Home.find())));"
         "print({'duckdb', 'altair'} & sys.modules.keys())"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -1,5 +1,7 @@
 from datetime import date
 
+import pytest
+
 from bench.records import Case, Exchange, Metric, Recipe, ToolCall
 from bench.suites.questions import SCORE
 from tests.support.publishing import (
@@ -125,6 +127,51 @@ def test_a_note_may_ask_for_a_confidential_sets_text(bench, home):
         assert words in shown and words in public_text(home)
     bench("withdraw", SET, "--reason", "It was not meant to be shown.")
     assert "falcon" not in public_text(home).lower()
+
+
+@pytest.mark.parametrize("way", ["hidden", "corrected, then hidden", "corrected, then withdrawn"])
+def test_the_names_of_question_groups_go_with_a_sets_text(bench, home, way):
+    run = confidential_run(home)
+    note(home, SET, show_text="true")
+    approve(bench, SET)
+    if "corrected" in way:
+        verdict(home, run, "salaries", 1, "Right after all.")
+        approve(bench, SET, "--reason", "A verdict changed.")
+    assert "group:mergers" in public_text(home)
+    if "withdrawn" in way:
+        bench("withdraw", SET, "--reason", "Not for now.")
+    else:
+        note(home, SET, show_text="false")
+        approve(bench, SET, "--reason", "It was not meant to be shown.")
+        assert states(bench) == {SET: "published"}
+    assert "mergers" not in public_text(home)
+    for correction in published(home, SET).corrections:
+        assert "group:#1" in [change.case for change in correction.changes]
+
+
+def test_a_long_sets_history_keeps_only_the_questions_that_were_published(bench, home):
+    def run(version, lost):
+        return scored_run(home, [0] * lost + [1] * (201 - lost), on=setup(version=version))
+
+    run("0.22.0", 1)
+    shown = run("0.23.0", 2)
+    approve(bench, "--unreviewed")
+    run("0.24.0", 3)
+    approve(bench, "--unreviewed")
+    history = published(home, HARD).history
+    assert [sum(f.metric == "score" for f in earlier.figures) for earlier in history] == [1, 202]
+    verdict(home, shown, "2", 1, "Right after all.")
+    assert "score at 2: 0% -> 100%" in approve(bench, "--unreviewed", status=1).stdout
+
+
+def test_an_approval_spares_the_next_listing_its_drafts(bench, home, monkeypatch):
+    run = scored_run(home, [1, 0])
+    approve(bench, "--unreviewed")
+    with monkeypatch.context() as patch:
+        patch.delattr("bench.publish.drafts.Composer")
+        assert states(bench) == {HARD: "published"}
+    verdict(home, run, "2", 1, "Right after all.")
+    assert states(bench) == {HARD: "changed"}
 
 
 def cve_run(home, model, truth, day):

@@ -121,3 +121,30 @@ def test_an_allowed_value_leaves_the_index_with_the_last_page_that_held_it(bench
     note(home, PAGE, "We moved.")
     approve(bench)
     assert "10.3.0.26" not in public_text(home)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "/mnt/tank/models/x.gguf",
+        "/mnt/tank/Ada's models/x.gguf",
+        "~/tank/x.gguf",
+        "D:\\tank\\my models\\x.gguf",
+        "from /mnt/tank/x.gguf, twice",
+    ],
+)
+def test_a_path_in_a_label_loses_its_folders(bench, home, typed):
+    runs = [speed_run(home, on=setup(labels={"draft": value})) for value in (typed, "none")]
+    note(home, "drafts", runs=f"[{', '.join(runs)}]")
+    assert "-> x.gguf" in approve(bench).stdout
+    assert "x.gguf" in public_text(home) and "tank" not in public_text(home)
+    assert set(states(bench).values()) == {"published"}
+
+
+@pytest.mark.parametrize(
+    "typed", ["q8/q4/f16", "https://example.org/a/b", "/no_think", "a / b / c"]
+)
+def test_a_label_that_is_no_path_stays(bench, home, typed):
+    speed_run(home, on=setup(labels={"kind": typed}))
+    approve(bench)
+    assert published(home).series[0].setup.labels == {"kind": typed}

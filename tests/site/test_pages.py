@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -181,7 +182,7 @@ def unusual(tmp_path_factory):
         return base.model_copy(update={"findings": findings, "traces": []})
 
     quote = Quote(series=row.key, metric="decode_tokens_per_s", case="1000")
-    single = [f.model_copy(update={"low": None, "high": None, "n": 1}) for f in plain.figures]
+    single = [replace(f, low=None, high=None, n=1) for f in plain.figures]
     tied = [plain.findings[0].model_copy(update={"key": "not_separated"})]
     declared = row.setup.hardware.model_copy(update={"origin": "declared"})
     hits = Metric(name="hit_at_k", unit="share", better="higher", interval="wilson")

@@ -24,7 +24,7 @@ def make_site(folder, editions=(), languages=("en",)):
 def publish(home, *editions, files=None):
     with locked_shelf(home) as shelf:
         store(home, shelf, editions, files=files or shelf.index.files, allowed=[])
-        render_charts(home, (shelf.stored | {e.page: e for e in editions}).values())
+        render_charts(home, {**shelf.stored, **{e.page: e for e in editions}}.values())
 
 
 def mkdocs(home, *arguments, ok=True, **environment):
