@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import fsum
+from operator import attrgetter
 from typing import NamedTuple
 
 from bench.analysis.intervals import deviation, exact, mean, t_interval, wilson
@@ -12,6 +13,8 @@ from bench.records import COUNTED, Figure, Metric, Source, Status, TypedWatts
 from bench.store.database import AMONG, Database, RunInfo, listed
 
 GROUP = "group:"  # Begins the case of a figure over one kind of question.
+# Beyond this many questions, each has figures for its scores but not for its tokens and seconds.
+MOST_DETAILED_CASES = 200
 
 
 class Gap(NamedTuple):
@@ -39,33 +42,25 @@ class Measured:
         }
 
 
-class _Values(NamedTuple):
+@dataclass(slots=True)
+class _Values:
     """One metric's values in one case."""
 
+    position: int
     case: str
     group: str | None
-    values: list[float]
-    repeats: list[int]
-    sources: list[Source]
-    gpu_share: float | None
+    source: Source
     summary_deviation: float | None
     summary_count: int | None  # 0 for a summary that gave none.
+    values: list[float] = field(default_factory=list)
+    repeats: list[int] = field(default_factory=list)
+    gpu_share: float | None = None
 
 
 def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
     measured = {run.id: Measured() for run in runs}
     ids = [listed(measured)]
-    values: dict[tuple[str, str], list[_Values]] = defaultdict(list)
-    for run_id, metric, *row in db.query(
-        f"""SELECT v.run_id, metric, case_id, any_value("group"), list(value), list(repeat),
-                   list(source), min(gpu_share), max(summary_deviation), max(summary_count)
-            FROM counted v LEFT JOIN cases c ON (c.run_id = v.run_id AND c.id = case_id)
-            WHERE v.run_id {AMONG} GROUP BY v.run_id, metric, case_id
-            ORDER BY min(position), case_id""",
-        ids,
-    ):
-        values[run_id, metric].append(_Values(*row))
-
+    values = _values(db, ids)
     for run in runs:
         for metric in run.recipe.metrics:
             if found := values.get((run.id, metric.name)):
@@ -91,6 +86,30 @@ def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
     for run_id, figures in _power(db, ids):
         measured[run_id].figures.extend(figures)
     return measured
+
+
+def _values(db: Database, ids: list[str]) -> dict[tuple[str, str], list[_Values]]:
+    """By run and metric, in the order of the cases. Gathered here: SQL's lists take more memory."""
+    asked = db.rows(f'SELECT run_id, id, position, "group" FROM cases WHERE run_id {AMONG}', ids)
+    places = {(run_id, case): place for run_id, case, *place in asked}
+    found: dict[tuple[str, str], dict[str, _Values]] = defaultdict(dict)
+    for run_id, metric, case, value, repeat, source, share, *summary in db.rows(
+        f"""SELECT run_id, metric, case_id, value, repeat, source, gpu_share,
+                   summary_deviation, summary_count
+            FROM counted WHERE run_id {AMONG}""",
+        ids,
+    ):
+        if (row := found[run_id, metric].get(case)) is None:
+            position, group = places.get((run_id, case), (len(places), None))
+            row = found[run_id, metric][case] = _Values(position, case, group, source, *summary)
+        row.values.append(value)
+        row.repeats.append(repeat)
+        if source != row.source:
+            row.source = _weakest({source, row.source})
+        if share is not None:
+            row.gpu_share = share if row.gpu_share is None else min(share, row.gpu_share)
+    order = attrgetter("position", "case")
+    return {key: sorted(rows.values(), key=order) for key, rows in found.items()}
 
 
 def _power(db: Database, ids: list[str]) -> Iterator[tuple[str, list[Figure]]]:
@@ -122,7 +141,8 @@ def _figures(metric: Metric, cases: list[_Values]) -> Iterator[Figure]:
                 groups[case.group].append(case)
         for group, members in groups.items():
             yield _figure(metric, GROUP + group, members)
-    if metric.per_case:
+    detailed = len(cases) <= MOST_DETAILED_CASES or metric.interval == "wilson"
+    if metric.per_case and (detailed or not metric.overall):
         for case in cases:
             yield _figure(metric, case.case, [case])
 
@@ -157,7 +177,7 @@ def _figure(metric: Metric, name: str | None, cases: list[_Values]) -> Figure:
         low=low,
         high=high,
         n=n,
-        source=_weakest({source for case in cases for source in case.sources}),
+        source=_weakest({case.source for case in cases}),
         gpu_share=min(shares, default=None),
     )
 

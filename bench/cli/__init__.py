@@ -1,5 +1,6 @@
 """The `bench` command. Each subcommand's module is imported only when it is called."""
 
+import gc
 import io
 import os
 import sys
@@ -61,6 +62,9 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # httpx imports its own command line, with rich and pygments, unless that import fails.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+        gc.set_threshold(20_000)  # Records are many and have no cycles, so sweep less often.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows has no Turkish letters.
         try:

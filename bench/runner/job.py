@@ -9,7 +9,7 @@ from bench.analysis.guard import FOLLOWS, Described, Planned, changes
 from bench.config import Config
 from bench.errors import BenchError, CouldNotFinish, Refused
 from bench.files import Home
-from bench.records import End, Job, now
+from bench.records import End, Header, Job, now
 from bench.runner.gate import check_minimums
 from bench.runner.run import AWAITS_JUDGE, OneRun
 from bench.runner.tasks import Task, prepare
@@ -39,7 +39,13 @@ class JobRunner:
     failures: list[BenchError] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._resumed = {entry: run.header for entry in self.runs if (run := self._earlier(entry))}
+        self._resumed: dict[Entry, Header] = {}
+        self._answered: set[Entry] = set()
+        for entry in self.runs:
+            run = self._read(entry)
+            self._resumed[entry] = run.header
+            if run.complete or _awaits_judge(run):
+                self._answered.add(entry)
 
     def run(self) -> None:
         """One model's failure is noted in `failures`, and does not stop the others."""
@@ -68,9 +74,8 @@ class JobRunner:
                     planned += [self._planned(task, subject, model, name) for task in tasks]
             return planned
 
-    def _earlier(self, entry: Entry) -> Run | None:
-        run_id = self.runs.get(entry)
-        return read_journal(journal_path(self.home, run_id)) if run_id else None
+    def _read(self, entry: Entry) -> Run:
+        return read_journal(journal_path(self.home, self.runs[entry]))
 
     def _tasks(self, stack: ExitStack) -> list[Task]:
         tasks = []
@@ -100,12 +105,7 @@ class JobRunner:
 
     def _unfinished(self, model: str | None) -> list[str]:
         """The suites that still have something to ask of this model."""
-        return [
-            suite
-            for suite in self.job.suites
-            if (run := self._earlier((suite, model))) is None
-            or not (run.complete or _awaits_judge(run))
-        ]
+        return [suite for suite in self.job.suites if (suite, model) not in self._answered]
 
     @contextmanager
     def _noting_failure(self, model: str | None) -> Iterator[None]:
@@ -154,30 +154,34 @@ class JobRunner:
         with self._subject(name) as (subject, model):
             for task in tasks:
                 if task.order.name in unfinished:
+                    self._store_runs()
                     if self.like:
                         self._planned(task, subject, model, name)
                     self._run_one(OneRun(task, subject, model, name, self.watcher))
 
     def _run_one(self, run: OneRun) -> None:
         entry = (run.task.order.name, run.typed_model)
-        earlier = self._earlier(entry)
-        header = run.header(self._resumed.get(entry), list(self._resumed.values()))
+        earlier_header = self._resumed.get(entry)
+        header = run.header(earlier_header, list(self._resumed.values()))
         # Load settings show only now, which is still before the card's time is spent.
         for change in changes(self.like, header) if self.like else ():
             if change.name not in FOLLOWS["gpu"]:
                 self.watcher.say(f"Unlike that run, {change}.")
         opened = (
-            Journal.reopen(self.home, header.id) if earlier else Journal.create(self.home, header)
+            Journal.reopen(self.home, header.id)
+            if earlier_header
+            else Journal.create(self.home, header)
         )
-        try:
-            with opened as journal:
-                self.runs[entry] = header.id
-                # Read again under the lock: another `bench resume` may have got here first.
-                earlier = earlier and self._earlier(entry)
-                run.perform(header, journal, earlier.samples if earlier else {})
-        finally:
+        with opened as journal:
+            self.runs[entry] = header.id
+            # Read under the lock: another `bench resume` may have got here first.
+            run.perform(header, journal, self._read(entry).samples if earlier_header else {})
+
+    def _store_runs(self) -> None:
+        """Between runs. The last is stored by whoever reads the job's results."""
+        if self.runs:
             # The journal is the record, so trouble with the database must not end the job.
-            with suppress(BenchError), open_database(self.home, only=[header.id]):
+            with suppress(BenchError), open_database(self.home, only=list(self.runs.values())):
                 pass
 
     def _judge(self, name: str) -> None:
@@ -185,11 +189,8 @@ class JobRunner:
         from bench.runner.judge import judge_run
         from bench.runner.turns import turn_on_rigs
 
-        waiting = [
-            run.header.id
-            for entry in self.runs
-            if (run := self._earlier(entry)) and _awaits_judge(run)
-        ]
+        waiting = [run for entry, run in self.runs.items() if _awaits_judge(self._read(entry))]
+        self._store_runs()
         engine = locate(self.job.engine, name, self.config)[1]
         with turn_on_rigs([engine], self.config, self.watcher.say), self._model(name, {}) as judge:
             for run_id in waiting:

@@ -42,7 +42,9 @@ class Steps:
             advance(doing, self.remaining(done))
             sample = self._sample(step, done)
             journal.append(sample)
-            done[step.key] = sample
+            # Only calibration looks back at replies, and a night's answers would fill memory.
+            kept = sample if step.request.timed else sample.model_copy(update={"exchanges": []})
+            done[step.key] = kept
 
             last = sample.exchanges[-1]
             slow = (sample.ended_at - sample.started_at).total_seconds() > SLOW_FAILURE_S

@@ -24,6 +24,10 @@ AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
+    # Commands are short, and each thread and each hoarded page adds to their memory.
+    "threads": 1,
+    "allocator_flush_threshold": "1MB",
+    "allocator_bulk_deallocation_flush_threshold": "1MB",
     "storage_compatibility_version": "v1.2.0",  # So that an older DuckDB shell opens it too.
 }
 
@@ -57,6 +61,12 @@ class Database:
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[tuple[Any, ...]]:
+        """As `query`, for many rows. No other query may be made before the last is read."""
+        result = self.connection.execute(sql, parameters)
+        while rows := result.fetchmany(1000):
+            yield from rows
 
     def runs(self, where: str = "true", parameters: Sequence[object] = ()) -> list[RunInfo]:
         """Oldest first. `where` is a condition on the table `runs`."""

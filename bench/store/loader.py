@@ -17,7 +17,8 @@ from bench.store.reviewed import Judgements
 from bench.store.reviews import read_reviews, review_path
 from bench.store.schema import TABLES
 
-BATCH_BYTES = 4 * 2**20  # Bounds the memory of a full reload.
+# DuckDB takes some twenty times a batch's size to read it, so batches grow only with the job.
+SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2**15, 2**20
 
 Row = dict[str, object]
 
@@ -51,28 +52,28 @@ def load(connection: DuckDBPyConnection, home: Home, runs: dict[str, str | None]
             "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))",
             [json.dumps(list(runs))],
         )
-    batch: dict[str, list[bytes]] = defaultdict(list)
-    size = 0
+    batches: dict[str, bytearray] = defaultdict(bytearray)
+    batch_bytes = SMALLEST_BATCH_BYTES
     for run_id, stamp in runs.items():
         for table, row in _rows(home, run_id, stamp) if stamp else ():
-            batch[table].append(line := to_json(row))
-            size += len(line)
-            if size > BATCH_BYTES:
-                _insert(connection, batch)
-                size = 0
-    _insert(connection, batch)
+            batches[table] += b"," + to_json(row)
+            if len(batches[table]) > batch_bytes:
+                _insert(connection, table, batches.pop(table))
+                batch_bytes = min(LARGEST_BATCH_BYTES, batch_bytes + batch_bytes // 50)
+    for table, batch in batches.items():
+        _insert(connection, table, batch)
     connection.commit()
 
 
-def _insert(connection: DuckDBPyConnection, batch: dict[str, list[bytes]]) -> None:
-    while batch:
-        table, rows = batch.popitem()
-        # The types are declared, or a version that looks like a date would become one.
-        shape = {c: "VARCHAR" if t == "JSON" else t for c, t in TABLES[table].items()}
-        connection.execute(
-            f"INSERT INTO {table} SELECT unnest(from_json(?, ?), max_depth := 2)",
-            [(b"[" + b",".join(rows) + b"]").decode(), json.dumps([shape])],
-        )
+def _insert(connection: DuckDBPyConnection, table: str, rows: bytearray) -> None:
+    # The types are declared, or a version that looks like a date would become one.
+    shape = {
+        column: "VARCHAR" if kind == "JSON" else kind for column, kind in TABLES[table].items()
+    }
+    connection.execute(
+        f"INSERT INTO {table} SELECT unnest(from_json(?, ?), max_depth := 2)",
+        [f"[{rows[1:].decode()}]", json.dumps([shape])],
+    )
 
 
 def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:

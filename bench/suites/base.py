@@ -47,7 +47,7 @@ class Suite(ABC):
         """Every step of the run, in order, including those already done.
 
         The runner skips a step that has a sample which did not fail. Either way `done` holds the
-        step's sample before the next step is asked for.
+        step's sample before the next step is asked for, with its exchanges only if it was timed.
         """
 
     @abstractmethod
