@@ -31,13 +31,14 @@ def decode_rate(exchange: Exchange) -> Rate | None:
     return Rate(exchange.output_tokens - 1, span, "stream")
 
 
-def prefill_rate(exchange: Exchange) -> Rate | None:
+def prefill_rate(exchange: Exchange, waiting_s: float = 0.0) -> Rate | None:
     if not exchange.prompt_tokens:
         return None
     uncached = exchange.prompt_tokens - (exchange.cached_tokens or 0)
     if exchange.prefill_s:
         return Rate(uncached, exchange.prefill_s, "engine")
-    return Rate(uncached, exchange.first_token_s, "stream") if exchange.first_token_s else None
+    first_s = exchange.first_token_s
+    return Rate(uncached, first_s - waiting_s, "stream") if first_s else None
 
 
 def streamed_s(exchange: Exchange) -> float | None:

@@ -7,6 +7,8 @@ import pytest
 
 from bench.records import Exchange, Job, Sample, now
 from bench.suites.speed import Speed
+from bench.records import Exchange
+from bench.suites.speed.waiting import waiting_s
 from tests.support.runs import figure
 from tests.support.scripted import Model, Reply, ScriptedEngine, question, words
 
@@ -239,3 +241,20 @@ def test_the_text_never_changes_because_published_figures_rest_on_it():
 
     assert text(100_000).startswith(text(5000))
     assert digest(text(100_000))[:12] == "bd588d5248d1"
+
+
+@pytest.mark.parametrize(
+    ("short_s", "long_s", "waited_s"),
+    [
+        (0.18, 0.65, 0.15),  # 2,000 tok/s behind a queue.
+        (0.03, 0.5, 0.0),  # The same with none.
+        (0.02, 0.05, 0.0),  # A short prompt takes one decode step, which is no waiting.
+        (0.15, 0.16, 0.0),  # Too alike to tell.
+    ],
+)
+def test_without_counters_the_wait_of_short_prompts_is_taken_off_prefill(short_s, long_s, waited_s):
+    def exchange(tokens, first_s):
+        decode = {"output_tokens": 51, "chunks": 51, "last_token_s": first_s + 1}
+        return Exchange(outcome="limit", prompt_tokens=tokens, first_token_s=first_s, **decode)
+
+    assert waiting_s(exchange(1000, long_s), [exchange(60, short_s)]) == pytest.approx(waited_s)

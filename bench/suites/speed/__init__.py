@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from bench.errors import BenchError
 from bench.records import (
     Case,
-    Exchange,
     Job,
     Key,
     Message,
@@ -25,6 +24,7 @@ from bench.suites.rates import MIN_TIMED_TOKENS, decode_rate, prefill_rate
 from bench.suites.speed import checks
 from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of, on_length
 from bench.suites.speed.text import SENTENCES, WORDS, text
+from bench.suites.speed.waiting import waiting_s
 
 LENGTHS = (1000, 7500, 8000, 20_000, 31_000, 168_000)
 SAMPLES = 5
@@ -146,7 +146,7 @@ class Speed(Suite):
             doubt = doubt or checks.contradicted(exchange)
         if doubt:
             return sample.model_copy(update={"status": doubt[0], "detail": doubt[1]})
-        values, sources = _values(sample.case, exchange) if sample.phase == "measure" else ({}, {})
+        values, sources = _values(sample, done) if sample.phase == "measure" else ({}, {})
         return sample.model_copy(update={"status": "ok", "values": values, "sources": sources})
 
 
@@ -194,11 +194,14 @@ def _length_doubt(sample: Sample, ruler: Ruler) -> checks.Doubt | None:
     return None
 
 
-def _values(case: str, exchange: Exchange) -> tuple[dict[str, float], dict[str, Source]]:
+def _values(sample: Sample, done: Done) -> tuple[dict[str, float], dict[str, Source]]:
+    case, exchange = sample.case, sample.exchanges[-1]
+    short = [s.exchanges[-1] for name in PROMPTS for s in _of(done, name, "measure") if s.values]
+    waited_s = waiting_s(exchange, short)
     # A short prompt's prefill is mostly fixed cost, and says nothing about the rate.
     rates = {
         "decode_tokens_per_s": decode_rate(exchange),
-        "prefill_tokens_per_s": None if case in PROMPTS else prefill_rate(exchange),
+        "prefill_tokens_per_s": None if case in PROMPTS else prefill_rate(exchange, waited_s),
     }
     values: dict[str, float | None] = {
         "first_token_s": exchange.first_token_s,
