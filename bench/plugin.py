@@ -226,6 +226,12 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         context["bench"] = frame(self._trees, tree, links, own, address, title, str(description))  # type: ignore[typeddict-unknown-key]
         return context
 
+    @event_priority(-100)
+    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
+        if page.file.src_uri in self._pages:
+            page.content = ""  # MkDocs would hold every body until the build ends.
+        return output
+
     def on_template_context(
         self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
     ) -> TemplateContext:
