@@ -7,7 +7,6 @@ import pytest
 
 from bench.records import Exchange, Job, Sample, now
 from bench.suites.speed import Speed
-from bench.records import Exchange
 from bench.suites.speed.waiting import waiting_s
 from tests.support.runs import figure
 from tests.support.scripted import Model, Reply, ScriptedEngine, question, words
