@@ -93,7 +93,7 @@ def carry_out(runner: JobRunner, as_json: bool, gate: dict[str, Any]) -> int:
         answered = any(measured[run.id].figures for run in runs)
         otherwise = "" if answered else "    (or, if an option was wrong, a new run)"
         say(f"\nNext: bench resume {runs[-1].id}{otherwise}")
-    elif not statuses:
+    elif not statuses and not as_json:
         say(f"\nNext: {_next_command(home, runs, measured)}")
     return max(statuses, default=0 if passed else Refused.exit_status)
 

@@ -1,7 +1,7 @@
 """A run as it is printed, in JSON and as a table."""
 
 from collections.abc import Sequence
-from math import floor, log10
+from math import ceil, floor, log10
 
 from bench.analysis.figures import GROUP, Measured
 from bench.analysis.naming import hardware_name, subject_name
@@ -46,13 +46,15 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
     return data
 
 
-def number(value: float, metric: Metric, beside: float | None = None) -> str:
-    """Three significant digits, or as many decimals as the value that it stands `beside`."""
+def _decimals(value: float) -> int:
+    """Enough for three significant digits."""
+    return min(4, max(0, 2 - floor(log10(abs(value))))) if value else 0
+
+
+def number(value: float, metric: Metric) -> str:
     if metric.unit == "share":
         return f"{value:.1%}".replace(".0%", "%")
-    if metric.interval == "count" or value == 0:
-        return f"{value:,.0f}"
-    return f"{value:,.{min(4, max(0, 2 - floor(log10(abs(beside or value)))))}f}"
+    return f"{value:,.{0 if metric.interval == 'count' else _decimals(value)}f}"
 
 
 def cell(figure: Figure | None, metric: Metric) -> str | None:
@@ -60,7 +62,10 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
         return None
     text = number(figure.value, metric) + _MARKS.get(figure.source, "")
     if metric.interval == "t" and metric.unit != "share" and figure.high is not None:
-        text += f" ±{number(figure.high - figure.value, metric, beside=figure.value)}"
+        decimals = _decimals(figure.value)
+        # Rounded up, so that a narrow interval does not read as none.
+        margin = ceil(round((figure.high - figure.value) * 10**decimals, 6)) / 10**decimals
+        text += f" ±{margin:,.{decimals}f}"
     elif figure.low is not None and figure.high is not None:
         text += f" ({number(figure.low, metric)}-{number(figure.high, metric)})"
     return f"{text} in {figure.n} answers" if metric.interval == "count" else text

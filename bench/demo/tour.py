@@ -53,7 +53,8 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> Path:
     shutil.copy(QUESTIONS, home.root)
 
     def command(*words: str) -> str:
-        say(f"\n$ {shlex.join(word for word in words if word != '--json')}")
+        shown = (Path(word).name if word.endswith(".gguf") else word for word in words)
+        say(f"\n$ {shlex.join(word for word in shown if word != '--json')}")
         environment = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
         done = subprocess.run(
             [sys.executable, "-m", *words],
@@ -71,12 +72,12 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> Path:
     def data(*words: str) -> Any:
         return json.loads(command("bench", *words, "--json"))
 
-    brief = ["--repeats", "3", "--max-tokens", "32"]
-    speed = data("run", "speed", *models, "--lengths", "128,512", "--sustain", "0", *brief)
+    brief = ["--repeats", "3", "--max-tokens", "16"]
+    speed = data("run", "speed", *models, "--lengths", "128,256", "--sustain", "0", *brief)
     run_ids = [run["id"] for run in speed]
     command("bench", "compare", *run_ids)
-    data("run", "thinkbench", *models, "--repeats", "2", "--max-tokens", "64")
-    data("run", QUESTIONS.name, *models, "--max-tokens", "128")
+    data("run", "thinkbench", *models, "--repeats", "1", "--max-tokens", "32")
+    data("run", QUESTIONS.name, *models, "--max-tokens", "64")
 
     home.make(home.notes)
     for language, (title, text) in _NOTES.items():
