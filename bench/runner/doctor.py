@@ -2,19 +2,23 @@
 
 import os
 import shutil
+import socket
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
-from bench.config import Config, EngineConfig, RigConfig, load_config
+from bench.config import Config, EngineConfig, RigConfig, ToolServerConfig, arguments, load_config
 from bench.engines import locate, survey
 from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home
+from bench.net import full_url
 from bench.rigs import open_rig
 from bench.rigs.meters import check_meter
 from bench.store.database import open_database
 from bench.subjects.model import ModelSubject, open_model
 
 MOST_MODELS_NAMED = 12
+CONNECT_S = 3
 
 Say = Callable[[str], None]
 
@@ -45,6 +49,10 @@ def examine(home: Home, say: Say) -> Iterator[Check]:
         own = shutil.which("llama-server")
         served = own or "a llama-server that bench installs in your cache on first use"
         yield Check("GGUF files", "ok", f"Served by {served}.")
+    for kind, tables in (("target", config.targets), ("tools", config.tools)):
+        for name, table in tables.items():
+            # An assistant need only be up while it is tested, so one that is down is a note.
+            yield from _guarded(f"{kind} {name}", _service(f"{kind} {name}", table, home), "note")
 
 
 def _guarded(
@@ -137,3 +145,20 @@ def _model(about: str, name: str, model: ModelSubject) -> Iterator[Check]:
     if setup.hardware.origin != "measured":
         fix = "Give the engine a `rig` with `ssh` to measure it."
         yield Check(about, "note", f"Its hardware is {setup.hardware.origin}. {fix}")
+
+
+def _service(about: str, table: ToolServerConfig, home: Home) -> Iterator[Check]:
+    """Nothing is asked of it, and no command is started."""
+    if table.url is None:
+        program = arguments(table.command or "")[0]
+        if not (shutil.which(program) or (home.root / program).is_file()):
+            raise BenchError(f"There is no program {program}. Correct `command` in bench.toml.")
+        yield Check(about, "ok", f"{program} is there.")
+        return
+    url = urlsplit(full_url(table.url))
+    port = url.port or (443 if url.scheme == "https" else 80)
+    try:
+        socket.create_connection((url.hostname, port), timeout=CONNECT_S).close()
+    except OSError as error:
+        raise BenchError(f"Nothing answers at {url.hostname}:{port}. Start it.") from error
+    yield Check(about, "ok", f"{url.hostname}:{port} is listening.")

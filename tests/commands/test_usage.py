@@ -163,6 +163,19 @@ def test_doctor_lists_models_and_fails_on_a_configured_engine_that_is_down(bench
     assert [check["about"] for check in checks if check["state"] == "problem"] == ["engine lab"]
 
 
+def test_doctor_says_which_targets_and_tools_are_there(bench, home):
+    with ScriptedEngine() as engine:
+        configure(
+            home,
+            f'[engines.lab]\nurl = "{engine.url}"\n[targets.up]\nurl = "{engine.url}/ask"\n'
+            f'[targets.down]\nurl = "127.0.0.1:{free_port()}"\n'
+            f"[tools.found]\ncommand = ['{sys.executable}']\n[tools.lost]\ncommand = 'no-such-tool'",
+        )
+        states = {check["about"]: check["state"] for check in bench("doctor", "--json").data}
+    names = ("target up", "target down", "tools found", "tools lost")
+    assert [states[name] for name in names] == ["ok", "note", "ok", "note"]
+
+
 def test_a_proxy_in_the_environment_does_not_capture_loopback(bench, home, monkeypatch):
     for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
         monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")

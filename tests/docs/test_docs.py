@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -118,6 +119,10 @@ def test_getting_started_works_as_written(bench, home, tmp_path, monkeypatch):
                 bench(*words, input="y\n")
                 if "--dry-run" in words:
                     cards.install(Nvidia("NVIDIA GeForce RTX 4090"))
+    subprocess.run(["git", "init", "-q"], check=True)
+    taken = subprocess.check_output(["git", "add", "-A", "--dry-run"], encoding="utf-8")
+    assert "speed-rtx-3090.json" in taken
+    assert ".jsonl" not in taken
     published = text_of(home, "speed-rtx-3090")
     assert all(text in published for text in ("41,000", "68,000", "A backup was running"))
     assert "speed-rtx-3090-vs-rtx-4090" in json.dumps(bench("pages", "--json").data)
