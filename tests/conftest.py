@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,14 @@ from bench.cli import main
 from bench.files import Home
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data" / "public"
+
+
+@pytest.fixture(autouse=True)
+def _no_connection_left_open():
+    """Scripted engines run in this process, and one with a connection out looks like a proxy."""
+    yield
+    if hub := sys.modules.get("huggingface_hub"):
+        hub.close_session()
 
 
 @pytest.fixture

@@ -169,7 +169,7 @@ def test_doctor_says_which_targets_and_tools_are_there(bench, home):
             home,
             f'[engines.lab]\nurl = "{engine.url}"\n[targets.up]\nurl = "{engine.url}/ask"\n'
             f'[targets.down]\nurl = "127.0.0.1:{free_port()}"\n'
-            f"[tools.found]\ncommand = ['{sys.executable}']\n[tools.lost]\ncommand = 'no-such-tool'",
+            f"[tools.found]\ncommand = ['{sys.executable}']\n[tools.lost]\ncommand = 'no-tool'",
         )
         states = {check["about"]: check["state"] for check in bench("doctor", "--json").data}
     names = ("target up", "target down", "tools found", "tools lost")

@@ -25,7 +25,7 @@ RELAYS = re.compile(
 )
 CONTAINER_PORTS = ("docker", "rootless", "pasta", "slirp4netns", "conmon")
 PROXY_TRIES = 20
-Socket = namedtuple("Socket", "address port peer_port listening uid inode")
+Socket = namedtuple("Socket", "address port peer_port listening uid inode open")
 
 
 def sockets(pid: int | str = "self") -> list[Socket]:
@@ -39,7 +39,8 @@ def sockets(pid: int | str = "self") -> list[Socket]:
                 packed = b"".join(part.to_bytes(4, sys.byteorder) for part in parts)
                 address = socket.inet_ntop(kind, packed).replace("::ffff:", "")
                 ports = int(port, 16), int(cells[2][-4:], 16)
-                rows.append(Socket(address, *ports, cells[3] == "0A", int(cells[7]), cells[9]))
+                state, owner = cells[3], (int(cells[7]), cells[9])
+                rows.append(Socket(address, *ports, state == "0A", *owner, state == "01"))
     return rows
 
 
@@ -70,10 +71,11 @@ def passes_on(pids: set[int], address: str, port: int) -> bool:
             caller.sendall(b"GET /v1/models HTTP/1.1\r\nHost: localhost\r\n\r\n")
             caller.recv(65536)
             if dialled() - before <= 1:
-                held = inodes(pids - {os.getpid()})
+                # What bench itself has open, or the far end has closed, passes nothing on.
+                held = inodes(pids - {os.getpid(), os.getppid()})
                 rows = [row for row in sockets() if row.inode in held]
-                served = {row.port for row in rows if row.listening}
-                return any(not served & {row.port, row.peer_port} for row in rows)
+                served = {port} | {row.port for row in rows if row.listening}
+                return any(row.open and not served & {row.port, row.peer_port} for row in rows)
     return True
 
 
