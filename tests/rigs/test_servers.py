@@ -138,7 +138,7 @@ def test_another_users_engine_is_known_by_its_account_and_port(port, others, exp
         11: Task(10, 999, ["/usr/local/bin/ollama", "runner", "--port", "40000"]),
         **{pid: Task(1, 999, command.split()) for pid, command in others.items()},
     }
-    listener = Socket("127.0.0.1", port, 0, True, 999, "1")
+    listener = Socket("127.0.0.1", port, 0, True, 999, "1", False)
     assert servers.other_users_engine(listener, table) == expected
 
 
