@@ -109,7 +109,7 @@ def approved_site(pages):
     return cached(f"site-{pages}", key, make)
 
 
-def plain_site(folder, pages):
+def plain_site(folder, pages, *, tables=True):
     """Material alone: a 40-row table on each page, sections of 20, pruned navigation."""
     dice = random.Random(0)
 
@@ -125,7 +125,8 @@ def plain_site(folder, pages):
         name = f"section-{number // 20}/page-{number}.md" if number else "index.md"
         path = folder / "docs" / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(f"# Page {number}\n\nWhat was measured.\n\n{head}|\n{rows}", "utf-8")
+        table = f"{head}|\n{rows}" if tables else ""
+        path.write_text(f"# Page {number}\n\nWhat was measured.\n\n{table}", "utf-8")
     settings = "site_name: Plain\ntheme: {name: material, features: [navigation.prune]}\n"
     (folder / "mkdocs.yml").write_text(settings, "utf-8")
     return folder

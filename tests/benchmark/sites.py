@@ -54,25 +54,30 @@ def _builds(work, origin, pages):
     ours = _fresh_clone(work / "clone", origin, pages)
     ours()
     total, charts = built_pages(ours.folder), len(list(_charts(Home(origin)).iterdir()))
-    plain = plain_site(work / "plain", total)
-    theirs = Contestant(
-        BUILD,
-        plain,
-        lambda _: expect("plain pages", built_pages(plain), total),
-        lambda: shutil.rmtree(plain / "site", ignore_errors=True),
-    )
+
+    def material(name, *, tables):
+        folder = plain_site(work / name, total, tables=tables)
+        return Contestant(
+            BUILD,
+            folder,
+            lambda _: expect("plain pages", built_pages(folder), total),
+            lambda: shutil.rmtree(folder / "site", ignore_errors=True),
+        )
+
     label = (
         f"`mkdocs build` of a fresh clone: {pages} approved pages, {charts} charts; "
         f"{total} pages with the model, hardware and index pages"
     )
-    return {"bench": ours, "plain": theirs}, label, f"plain Material, {total} pages"
+    theirs = {"plain": material("plain", tables=True), "empty": material("empty", tables=False)}
+    return {"bench": ours} | theirs, label, f"plain Material, {total} pages"
 
 
 def build300(work, quick):
     pages = 6 if quick else 300
     contestants, label, plain = _builds(work, approved_site(pages), pages)
     costs = race(contestants, 1 if quick else 5)
-    yield against(label, costs["bench"], plain, costs["plain"], 1.5)
+    yield against(label, costs["bench"], f"{plain} with a table each", costs["plain"], 1.5)
+    yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"], 1.5)
 
 
 def build30(work, quick):
@@ -85,7 +90,8 @@ def build30(work, quick):
     asv = f"`asv publish`, {runs:,} runs of {peers.ASV_METRICS} metrics"
     yield against(label, costs["bench"], asv, costs["asv"], 0.5)
     yield against("The same", costs["bench"], "ours, drawing every chart", costs["drawing"], 0.1)
-    yield against("The same", costs["bench"], plain, costs["plain"])
+    yield against("The same", costs["bench"], f"{plain} with a table each", costs["plain"])
+    yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"])
 
 
 @contextmanager
