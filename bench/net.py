@@ -16,6 +16,7 @@ import httpx
 from bench.errors import BenchError
 
 THIS_MACHINE = "this machine"
+PASSING_STATUSES = (408, 429, 502, 503, 504)  # Worth another try.
 
 
 def full_url(address: str) -> str:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from bench.records import COUNTED, Case, Sample, Verdict
-from bench.store.database import AMONG, Database, listed
+from bench.store.among import AMONG, listed
+from bench.store.database import Database
 from bench.store.reviewed import Judgements
 
 # Conditions on a sample `s`, by which most are never parsed. A review can change any sample of

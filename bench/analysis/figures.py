@@ -10,7 +10,8 @@ from typing import NamedTuple
 from bench.analysis.intervals import deviation, exact, mean, t_interval, wilson
 from bench.analysis.power import power_figures
 from bench.records import COUNTED, Figure, Metric, Source, Status, TypedWatts
-from bench.store.database import AMONG, Database, RunInfo, listed
+from bench.store.among import AMONG, listed
+from bench.store.database import Database, RunInfo
 
 GROUP = "group:"  # Begins the case of a figure over one kind of question.
 # Beyond this many questions, each has figures for its scores but not for its tokens and seconds.

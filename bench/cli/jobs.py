@@ -18,7 +18,8 @@ from bench.errors import BenchError, CouldNotFinish, Refused
 from bench.files import Home
 from bench.records import Job
 from bench.runner.job import JobRunner
-from bench.store.database import AMONG, RunInfo, listed, open_database
+from bench.store.among import AMONG, listed
+from bench.store.database import RunInfo, open_database
 
 
 def check_job(job: Job) -> None:

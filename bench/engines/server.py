@@ -30,7 +30,6 @@ QUESTION_S = 60.0
 LONGEST_WAIT_S = 2_000_000.0  # A socket takes no longer timeout.
 PAUSES_S = (0.5, 2.0, 6.0)
 
-_PASSING = (408, 429, 502, 503, 504)
 _RUNNER_DIED = re.compile(r"unexpected EOF|runner.{0,30}(stopped|terminated)|connection reset")
 _CANNOT_CONNECT = (httpx.ConnectError, httpx.ConnectTimeout)
 _NOT_THE_PROTOCOL = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
@@ -91,9 +90,9 @@ class Server:
                 raise DoesNotFit(message)
             if status == 503 and "Loading model" in message and time.monotonic() < loading_until:
                 time.sleep(0.25)
-            elif status in _PASSING and pauses:
+            elif status in net.PASSING_STATUSES and pauses:
                 time.sleep(pauses.pop(0))
-            elif status in _PASSING:
+            elif status in net.PASSING_STATUSES:
                 raise CouldNotFinish(f"{self.address} stays busy ({status}: {message}). Try later.")
             elif status == 401:
                 raise WantsKey(
@@ -145,7 +144,9 @@ class Server:
             fault = {}
         if answer.error is not None:
             answer.error = self._redacted(answer.error)
-            passing = answer.error_status in _PASSING or _RUNNER_DIED.search(answer.error)
+            passing = answer.error_status in net.PASSING_STATUSES or _RUNNER_DIED.search(
+                answer.error
+            )
             if passing and answer.outcome == "failed":
                 fault.setdefault("fault", "passing")
         return answer, answer.exchange(perf_counter(), **fault)

@@ -8,7 +8,8 @@ from bench.analysis import answers, power
 from bench.analysis.figures import Gap, Measured, measure
 from bench.publish.lab import Lab, Stage
 from bench.records import Case, Figure, Sample
-from bench.store.database import AMONG, Database, RunInfo, listed
+from bench.store.among import AMONG, listed
+from bench.store.database import Database, RunInfo
 
 _RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
 

@@ -9,7 +9,8 @@ from functools import cached_property
 
 from bench.analysis import guard
 from bench.analysis.naming import subject_name
-from bench.store.database import AMONG, Database, RunInfo, listed
+from bench.store.among import AMONG, listed
+from bench.store.database import Database, RunInfo
 
 SetupKey = str
 Table = tuple[str | None, ...]  # Equal for runs that may stand side by side.

@@ -1,6 +1,5 @@
 """The DuckDB database. It is loaded from the files, so it can always be made again."""
 
-import json
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -16,11 +15,9 @@ from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home
 from bench.records import Case, Header, Job, Reading, Recipe, Review, Sample, Setup
 from bench.store import loader
+from bench.store.among import AMONG, listed
 from bench.store.reviews import review_adapter
 from bench.store.schema import DATABASE_FORMAT, TABLES, create_statements
-
-# For `column {AMONG}` with one parameter made by `listed`. Far quicker than binding a list.
-AMONG = "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))"
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -30,10 +27,6 @@ _SETTINGS: dict[str, Any] = {
     "allocator_bulk_deallocation_flush_threshold": "1MB",
     "storage_compatibility_version": "v1.2.0",  # So that an older DuckDB shell opens it too.
 }
-
-
-def listed(ids: Collection[str]) -> str:
-    return json.dumps(list(ids))
 
 
 @dataclass(frozen=True)

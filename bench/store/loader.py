@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from bench.errors import BenchError
 from bench.files import Home
 from bench.records import Exclusion, Review, Sample
+from bench.store.among import AMONG, listed
 from bench.store.journal import Run, journal_path, read_journal
 from bench.store.reviewed import Judgements
 from bench.store.reviews import read_reviews, review_path
@@ -48,9 +49,8 @@ def load(connection: DuckDBPyConnection, home: Home, runs: dict[str, str | None]
     connection.begin()
     for table in TABLES:
         connection.execute(
-            f"DELETE FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} "
-            "IN (SELECT unnest(from_json(?, '[\"VARCHAR\"]')))",
-            [json.dumps(list(runs))],
+            f"DELETE FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} {AMONG}",
+            [listed(runs)],
         )
     batches: dict[str, bytearray] = defaultdict(bytearray)
     batch_bytes = SMALLEST_BATCH_BYTES

@@ -15,7 +15,6 @@ from bench.subjects.target_fields import MAX_REPLY_BYTES, decode, excerpt, failu
 
 HEADERS_VARIABLE = "BENCH_TARGET_HEADERS"
 CONNECT_S = 10.0
-_PASSING = (408, 429, 502, 503, 504)
 _HEADER = re.compile(r"([\w-]+) *: *([ -~]*[!-~])", re.ASCII)
 
 
@@ -65,7 +64,7 @@ def _reply(response: httpx.Response, body: bytes, shown: str) -> object:
             advice = " If it wants other names, map them: --field question=NAME."
         return failure(
             f"{shown} answered HTTP {status}: {excerpt(body) or response.reason_phrase}.{advice}",
-            fault="passing" if status in _PASSING else None,
+            fault="passing" if status in net.PASSING_STATUSES else None,
             retry_after_s=net.retry_after_s(response),
         )
     try:
