@@ -1,9 +1,10 @@
-"""Addresses as people type them, and HTTP clients that keep a proxy away from the lab."""
+"""What all HTTP clients share: typed addresses, the proxy rule, retry pauses and reply limits."""
 
 import ipaddress
 import math
 import socket
 import ssl
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -17,6 +18,13 @@ from bench.errors import BenchError
 
 THIS_MACHINE = "this machine"
 PASSING_STATUSES = (408, 429, 502, 503, 504)  # Worth another try.
+RETRY_PAUSES_S = (0.5, 2.0, 6.0)
+CONNECT_S = 10.0
+CANNOT_CONNECT = (httpx.ConnectError, httpx.ConnectTimeout)
+
+
+class ReplyTooLong(Exception):
+    """The message continues "The reply ...", as in "is over 32 MB"."""
 
 
 def full_url(address: str) -> str:
@@ -86,6 +94,18 @@ def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
             "The proxy in the environment is not an HTTP one. Correct or unset ALL_PROXY, "
             "HTTPS_PROXY and HTTP_PROXY."
         ) from error
+
+
+def read_body(response: httpx.Response, max_bytes: int, deadline: float = math.inf) -> bytes:
+    """The body of a streamed response, given up on past a size or a `time.monotonic` moment."""
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > max_bytes:
+            raise ReplyTooLong(f"is over {max_bytes >> 20} MB")
+        if time.monotonic() > deadline:
+            raise ReplyTooLong("does not end")
+    return bytes(body)
 
 
 def retry_after_s(response: httpx.Response) -> float | None:

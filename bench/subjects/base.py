@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+from bench.net import RETRY_PAUSES_S
 from bench.records import Exchange, Request, Setup
 
-RETRY_PAUSES_S = (0.5, 2.0, 6.0)
 MAX_RETRY_AFTER_S = 120.0
 
 
