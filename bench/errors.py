@@ -1,6 +1,6 @@
 """Errors that reach the user as a message and an exit status, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -28,3 +28,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word.lower(), names, n=1):
         return f" Did you mean '{close[0]}'?"
     return f" Known: {', '.join(names)}." if names else ""
+
+
+def first_few(names: Sequence[str], limit: int, rest: str = "more") -> str:
+    """A list for a message, such as "a, b and 3 more"."""
+    more = f" and {len(names) - limit} {rest}" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
