@@ -50,6 +50,18 @@ from bench.suites.matching import contains, final_answer, source_rank
         ("7-14 gün", "14 gün"),
         ("- 14 gün", "14 gün"),
         ("7/24 destek", "24"),
+        ("1\u202f500 TL", "1 500 TL"),
+        ("1\n500 TL", "1 500 TL"),
+        ("1 500 TL değil, 500 TL", "500 TL"),
+        ("in 2024 500 TL", "500 TL"),
+        ("in 2024 500 TL", "2024"),
+        ("at 10:30 500 TL", "500 TL"),
+        ("A4 500 sayfa", "500 sayfa"),
+        ("Madde 1\n500 TL", "500 TL"),
+        ("1\t500 TL", "500 TL"),
+        ("1 14 gün", "14 gün"),
+        ("+90 212 555 12 34", "212 555 12 34"),
+        ("0 212 555 12 34", "555 12 34"),
     ],
 )
 def test_a_phrase_is_found_however_it_is_written(answer, phrase):
@@ -63,6 +75,14 @@ def test_a_phrase_is_found_however_it_is_written(answer, phrase):
         ("**114** gün", "14 gün"),
         ("2,14 gün", "14 gün"),
         ("1.500 TL", "500 TL"),
+        *((f"1{gap}500 TL", "500 TL") for gap in (*" \u00a0\u2009\u202f'’", r"\,", "{,}")),
+        ("**12 500** TL", "500 TL"),
+        ("in 2024 1 500 TL", "500 TL"),
+        ("1 000-1 500 TL", "500 TL"),
+        ("2 001 500 TL", "001 500 TL"),
+        ("Ücret 500 000 TL", "ücret 500"),
+        ("1 500 000", "1 500"),
+        ("1 500,50 TL", "500,50 TL"),
         ("140", "14"),
         ("En az -5 derece", "5 derece"),
         ("1/2 saat", "2 saat"),
@@ -179,11 +199,59 @@ def test_another_source_never_matches(returned, expected):
         (r"Answer: $7 \times 10 = 70$", "70"),
         ("Cevap:\n1) 7 ile 10 çarpılır\n2) 70 bulunur", "70"),
         ("So...70", "70"),
+        ("In 2024 500", "500"),
+        ("At 10:30 500", "500"),
+        (r"\boxed{1\,070}", "1070"),
+        ("It is 70, not 71.", "70"),
+        ("Cevap 71 değil, 70.", "70"),
+        ("The answer is not 70.", None),
         ("I cannot tell.", None),
     ],
 )
 def test_the_final_integer_is_read(answer, number):
     assert final_number(answer) == number
+
+
+@pytest.mark.parametrize("first", ["The answer is 71.", r"$\boxed{71}$", "There are **71**."])
+@pytest.mark.parametrize(
+    "then",
+    [
+        "Wait, it's 70.",
+        "Wait, it’s actually **70**, not 71.",
+        "No, it's not 71, it's 70 apples. That took 3 steps.",
+        "Actually, 70.",
+        "Sorry, I meant 70",
+        "Correction: 70",
+        "That is wrong. It should be 70 because 7 × 10 = 70.",
+        "Wait, let me redo it: 35 + 35. So it's 70.",
+        "Wait, the correct answer is 70.",
+        "Wait, it's 72. No, 70.",
+        "Hayır, 70 olmalı.",
+        "Pardon, cevap 70'tir.",
+    ],
+)
+def test_a_correction_replaces_the_answer_before_it(first, then):
+    assert final_number(f"{first}\n{then}") == "70"
+
+
+@pytest.mark.parametrize("first", ["The answer is 70.", r"$\boxed{70}$", "There are **70**."])
+@pytest.mark.parametrize(
+    "then",
+    [
+        "Wait, is it 71? No.",
+        "Wait, 71 is wrong.",
+        "Wait, it's not 71.",
+        "Wait, let me check the first term: it's 35. Good.",
+        "Wait, let me check the first term. It's 35.",
+        "Actually, there are 3 other ways.",
+        "Wait, it's 2 × 35.",
+        "The first term is 5. Wait, it's 6. That still gives 70.",
+        "Please wait 5 minutes. See invoice no. 12.",
+        "Half of it? It's 35.",
+    ],
+)
+def test_second_thoughts_that_give_no_new_answer_change_nothing(first, then):
+    assert final_number(f"{first}\n{then}") == "70"
 
 
 @pytest.mark.parametrize(
@@ -216,7 +284,8 @@ def test_a_part_of_another_number_is_not_the_answer(answer):
 
 
 @pytest.mark.parametrize(
-    "filler", ["*", "_", "9", "1,", "\\boxed{", "{", "answer ", "14 ", "I", "\n", "source:\n", "$1"]
+    "filler",
+    [*"*_9{I\n", "1,", "\\boxed{", "answer ", "14 ", "source:\n", "$1", "111 ", "answer 1 wait, "],
 )
 def test_a_long_degenerate_answer_is_still_scored(filler):
     answer = filler * 100_000
