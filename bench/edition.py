@@ -42,7 +42,7 @@ class Hardware(Public):
     name: str  # By configuration: "RTX 3090", "2x RTX 3090", "Ryzen 9 7950X (CPU)".
     origin: Origin
     placement: Literal["gpu", "partial", "cpu", "declared", "unknown"]
-    cards: list[Card] = []
+    cards: list[Card] = Field(default_factory=list)
     cpu: str | None = None
     memory_bytes: int | None = None
     os: str | None = None
@@ -56,7 +56,7 @@ class File(Public):
 
 class Model(Public):
     name: str
-    files: list[File] = []
+    files: list[File] = Field(default_factory=list)
     sha256: str | None = None
     sha256_origin: Origin = "unknown"
     quantisation: str | None = None
@@ -71,11 +71,11 @@ class Setup(Public):
     backend: str | None = None
     model: Model | None = None
     target: str | None = None
-    settings: dict[str, str | None] = {}
-    sampling: dict[str, float | int | bool] = {}
+    settings: dict[str, str | None] = Field(default_factory=dict)
+    sampling: dict[str, float | int | bool] = Field(default_factory=dict)
     sampling_policy: Literal["suite", "recommended"] = "suite"
-    not_applied: list[str] = []
-    labels: dict[str, str] = {}
+    not_applied: list[str] = Field(default_factory=list)
+    labels: dict[str, str] = Field(default_factory=dict)
     suite_sha256: str
     judge: str | None = None
     imported_from: str | None = None

@@ -22,5 +22,7 @@ def digest(content: object) -> str:
 
 
 class Record(BaseModel):
+    """One that is read by the thousand has default factories: pydantic deep-copies a plain `[]`."""
+
     # Building validators on first use keeps commands that need few of them quick to start.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)

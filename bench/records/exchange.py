@@ -62,7 +62,7 @@ class Exchange(Record):
 
     text: str = ""
     thinking: str = ""
-    tool_calls: list[ToolCall] = []
+    tool_calls: list[ToolCall] = Field(default_factory=list)
     tools_hidden: bool = False  # A target that does not tell which tools it called.
     sources: list[str] | None = None  # A target's ranked sources.
 

@@ -54,11 +54,12 @@ class Sample(Record):
     detail: str | None = None  # Why the status is not "ok". May hold a raw error.
     started_at: AwareDatetime
     ended_at: AwareDatetime
-    exchanges: list[Exchange] = []
-    values: dict[str, float] = {}  # By metric. An unknown value is absent.
-    sources: dict[str, Source] = {}  # By metric. "client" where absent.
-    deductions: list[str] = []  # Why it lost points, a sentence each.
-    evidence: dict[str, JsonValue] = {}  # Whatever else scoring needs, so that it needs no I/O.
+    exchanges: list[Exchange] = Field(default_factory=list)
+    values: dict[str, float] = Field(default_factory=dict)  # By metric. An unknown value is absent.
+    sources: dict[str, Source] = Field(default_factory=dict)  # By metric. "client" where absent.
+    deductions: list[str] = Field(default_factory=list)  # Why it lost points, a sentence each.
+    # Whatever else scoring needs, so that it needs no I/O.
+    evidence: dict[str, JsonValue] = Field(default_factory=dict)
     summary: Summary | None = None
     context_tokens: int | None = None  # The context that the model was loaded with.
     gpu_share: float | None = None  # How much of the model was on the GPU, from 0 to 1.
