@@ -1,7 +1,9 @@
 """Errors that reach the user as a message and an exit status, with no traceback."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+
+Say = Callable[[str], None]  # Tells the user of progress, or of a fault that stops nothing.
 
 
 class BenchError(Exception):

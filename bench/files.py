@@ -75,6 +75,13 @@ class Home:
         return folder
 
 
+def cache_folder() -> Path:
+    """Downloads and hashes, which all of a user's sites share."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("homelab-bench")
+
+
 def read_text(path: Path) -> str:
     """A file that a person wrote: UTF-8, with or without a byte-order mark, any line endings."""
     try:
