@@ -1,13 +1,14 @@
 """The MkDocs plugin, and the only file that knows MkDocs.
 
 Generated pages are HTML already, so they pass Markdown by. Search indexes a summary of each, and
-the body goes in afterwards.
+the body goes in afterwards. On a large site, other processes render the bodies meanwhile.
 """
 
 import gc
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +22,13 @@ from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
-from mkdocs.utils import clean_directory
+from mkdocs.utils import clean_directory, write_file
 from mkdocs.utils.templates import TemplateContext
 
 from bench.edition import Edition
 from bench.errors import BenchError
 from bench.files import Home
+from bench.parallel import forked_map, workers
 from bench.privacy.scrub import PLACEHOLDER
 from bench.publish.built import Built, check_built_site
 from bench.publish.own_files import check_own_files, own_files
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
 
 log = get_plugin_logger("bench")
+PARALLEL_FROM_PAGES = 64  # With fewer, starting the processes takes what they save.
 
 
 class Settings(base.Config):  # type: ignore[no-untyped-call]
@@ -56,6 +59,13 @@ class _Generated(Page):
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         self.content = ""
+
+
+class _Download(File):
+    """Is written with its page's body. MkDocs knows of it only to check the links to it."""
+
+    def copy_file(self, dirty: bool = False) -> None:
+        pass
 
 
 @contextmanager
@@ -74,6 +84,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     _serving = False
     _charts: Charts | None = None
     _site_dir: str | None = None
+    _bodies: Generator[tuple[str, str], None, None] | None = None
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self._serving = command == "serve"
@@ -97,6 +108,8 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
 
     def on_build_error(self, *, error: Exception) -> None:
         gc.enable()
+        if self._bodies:
+            self._bodies.close()  # Nothing may write to the folder once it is emptied.
         if self._site_dir:
             clean_directory(self._site_dir)
             with suppress(OSError):  # Hidden files, such as a .git, are the owner's and stay.
@@ -129,9 +142,9 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
             ]
             self._drop_unused(files, config)
             self._add_pages(files, config)
-            feeds = ((joined(tree.prefix, FEED), tree.feed()) for tree in self._trees)
-            for path, text in (*site.downloads(), *feeds):
-                files.append(File.generated(config, path, content=text.encode()))
+            for tree in self._trees:
+                feed = tree.feed().encode()
+                files.append(File.generated(config, joined(tree.prefix, FEED), content=feed))
         return files
 
     def _add_drafts(
@@ -164,6 +177,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         """The owner's file at a generated page's address is kept, and opens that page."""
         own = {_address(file): file for file in files.documentation_pages()}
         self._pages: dict[str, tuple[pages.Tree, pages.Page]] = {}
+        self._intros: list[tuple[File, str]] = []  # What the owner's file adds to each.
         for tree in self._trees:
             for page in tree.pages:
                 address = joined(tree.prefix, page.address)
@@ -180,6 +194,8 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
                 else:
                     self._place(file, address)
                 self._pages[file.src_uri] = (tree, page)
+                for path in page.downloads:
+                    files.append(_Download.generated(config, path, content=""))
         self._addresses = frozenset(page.address for page in self._trees[0].pages)
 
     @staticmethod
@@ -191,7 +207,17 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
     ) -> jinja2.Environment:
         env.bytecode_cache = compiled_templates()
+        processes = workers() if len(self._intros) >= PARALLEL_FROM_PAGES else 1
+        self._bodies = forked_map(partial(self._render, config), self._intros, processes)
         return env
+
+    def _render(self, config: MkDocsConfig, intro: tuple[File, str]) -> tuple[str, str]:
+        """Writes a generated page's downloads, and gives its body by the page's file name."""
+        file, html = intro
+        tree, page = self._pages[file.src_uri]
+        for path, make in page.downloads.items():
+            write_file(make().encode(), str(Path(config.site_dir, path)))
+        return file.src_uri, tree.body(page, self._links(_root(file), tree, config), html)
 
     def on_page_content(
         self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files
@@ -200,19 +226,20 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
             return html
         generated = self._pages[page.file.src_uri][1]
         page.title = Markup.escape(generated.title)  # The theme escapes nothing.
-        page.meta["intro"] = html
+        self._intros.append((page.file, html))
         return str(generated.searchable) + html
 
     @event_priority(-50)  # After search has read the summary.
     def on_page_context(
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
     ) -> TemplateContext:
-        root = "../" * page.file.dest_uri.count("/")
+        root = _root(page.file)
         if page.file.src_uri in self._pages:
             tree, generated = self._pages[page.file.src_uri]
             links = self._links(root, tree, config)
             with _reported():
-                page.content = tree.body(generated, links, page.meta["intro"])
+                bodies = (body for uri, body in self._bodies or () if uri == page.file.src_uri)
+                page.content = next(bodies)  # They come in the order that MkDocs goes by.
             title, address = generated.title, generated.address
             description = page.meta.get("description") or generated.description
         else:
@@ -271,6 +298,8 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
 
     @event_priority(-100)  # After every other plugin has written its files.
     def on_post_build(self, *, config: MkDocsConfig) -> None:
+        if self._bodies:
+            self._bodies.close()
         if not self._serving:
             self._check(config)
             gc.freeze()  # The process is about to end, and need not sweep first.
@@ -320,6 +349,11 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         if (home.root / "bench.toml").exists():
             server.watch(str(home.root / "bench.toml"))
         return server
+
+
+def _root(file: File) -> str:
+    """The way from a page to the site's root."""
+    return "../" * file.dest_uri.count("/")
 
 
 def _address(file: File) -> str:

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.files import MAX_FILE_BYTES
+from bench.parallel import forked_map, workers
 from bench.privacy.known import find_name
 from bench.privacy.scrub import Leak, Scrubber, leaks
 from bench.privacy.view import PATH_DATA, View, fold
 
 MAX_FINDINGS = 200
 BATCH_BYTES = 2**21
+PARALLEL_FROM_FILES = 200
 
 _RAW_NAMES = {
     "log": r"\.log(?:\.\d+)?(?:\.gz)?$",
@@ -84,6 +86,20 @@ def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
         Finding(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
         for leak in _find(listing, scrubber)
     ]
+    processes = workers() if len(files) >= PARALLEL_FROM_FILES else 1
+    # Neighbours by name are the most alike, so each process takes an unbroken stretch.
+    size = len(names) // processes + 1
+    shares = [
+        {name: files[name] for name in names[start : start + size]}
+        for start in range(0, len(names), size)
+    ]
+    for found in forked_map(lambda share: _in_contents(share, scrubber), shares, processes):
+        findings += found
+    return findings[:MAX_FINDINGS]
+
+
+def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
+    findings: list[Finding] = []
     sieve = _Unseen()
     for batch in _batches(files, findings):
         # Only a batch that may hold something is searched again, file by file, for the lines.
@@ -92,7 +108,7 @@ def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
             sieve = _Unseen()
         if len(findings) >= MAX_FINDINGS:
             break
-    return findings[:MAX_FINDINGS]
+    return findings
 
 
 def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str, bytes]]:

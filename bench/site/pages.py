@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 from markupsafe import Markup
@@ -55,6 +55,8 @@ class Page:
     template: str
     context: Callable[[Links], dict[str, object]]
     keywords: Sequence[str] = ()
+    # What makes each download, by its path from the site's root.
+    downloads: Mapping[str, Callable[[], str]] = field(default_factory=dict)
 
     @property
     def searchable(self) -> Markup:
@@ -74,11 +76,6 @@ class Site:
     charts: Charts
     overrides: Sequence[Path]
     placeholder: re.Pattern[str]  # What the scrubber leaves in a text, such as [host].
-
-    def downloads(self) -> Iterator[tuple[str, str]]:
-        for sheet in self.catalogue.newest:
-            yield f"{sheet.edition.page}/data.csv", as_csv(sheet.edition)
-            yield f"{sheet.edition.page}/data.json", as_json(sheet.edition)
 
 
 class Tree:
@@ -156,7 +153,20 @@ class Tree:
             }
 
         template = "withdrawn.html" if edition.withdrawal else f"{edition.kind}.html"
-        return Page(edition.page, wording.title, wording.summary, template, context, wording.names)
+        # Every language links to those of the first.
+        formats = {} if edition.withdrawal or self.prefix else {"csv": as_csv, "json": as_json}
+        downloads = {
+            f"{edition.page}/data.{end}": partial(f, edition) for end, f in formats.items()
+        }
+        return Page(
+            edition.page,
+            wording.title,
+            wording.summary,
+            template,
+            context,
+            wording.names,
+            downloads,
+        )
 
     def _subject(self, address: str, subject: Subject, of_model: bool) -> Page:
         def context(links: Links) -> dict[str, object]:
