@@ -1,1 +1,5 @@
-"""Journals and review files, which are the record, and the database that is loaded from them."""
+"""Journals and review files, which are the record, and the database that is loaded from them.
+
+Start with `journal` and `reviews`, which write through `lines`. `database.open_database` is the way
+to read: `connection` opens the file, and `loader` fills the tables of `schema`.
+"""

@@ -73,7 +73,7 @@ def read_records(path: Path, adapter: TypeAdapter[T], known_format: int) -> Iter
                 f"{path}, line {number}: the record is damaged ({error.errors()[0]['msg']}). "
                 "Restore the file from a backup, or delete that line to keep the rest."
             ) from error
-        _check_format(path, getattr(record, "format", 0), known_format)
+        _check_format(path, vars(record).get("format", 0), known_format)
         yield record
 
 

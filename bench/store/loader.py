@@ -11,20 +11,19 @@ from pydantic_core import to_json
 
 from bench.errors import BenchError
 from bench.files import Home
-from bench.records import Exclusion, Review, Sample
-from bench.store.among import AMONG, listed
+from bench.records import Sample
 from bench.store.journal import Run, journal_path, read_journal
-from bench.store.reviewed import Judgements
-from bench.store.reviews import read_reviews, review_path
+from bench.store.reviews import Judgements, exclusion_reason, read_reviews, review_path
 from bench.store.schema import TABLES
 
-# DuckDB takes some twenty times a batch's size to read it, so batches grow only with the job.
+# DuckDB needs many times a batch's size to read it, so batches grow only with the job.
 SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2**15, 2**20
 
 Row = dict[str, object]
 
 
 def _stamps(folder: Path) -> dict[str, str]:
+    """Each file's size and time, by run."""
     if not folder.is_dir():
         return {}
     return {
@@ -45,13 +44,13 @@ def outdated(
     return {run: on_disk.get(run) for run in sorted(runs) if on_disk.get(run) != loaded.get(run)}
 
 
-def load(connection: DuckDBPyConnection, home: Home, runs: dict[str, str | None]) -> None:
+def load(connection: DuckDBPyConnection, home: Home, only: Collection[str] | None) -> None:
+    """Replace the rows of the outdated runs, in one transaction."""
+    runs = outdated(connection, home, only)
     connection.begin()
     for table in TABLES:
-        connection.execute(
-            f"DELETE FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} {AMONG}",
-            [listed(runs)],
-        )
+        column = "id" if table == "runs" else "run_id"
+        connection.execute(f"DELETE FROM {table} WHERE {column} IN ?", [list(runs)])
     batches: dict[str, bytearray] = defaultdict(bytearray)
     batch_bytes = SMALLEST_BATCH_BYTES
     for run_id, stamp in runs.items():
@@ -70,13 +69,16 @@ def _insert(connection: DuckDBPyConnection, table: str, rows: bytearray) -> None
     shape = {
         column: "VARCHAR" if kind == "JSON" else kind for column, kind in TABLES[table].items()
     }
+    # The rows come from a subquery. As a constant, the planner would parse and copy them, slowly.
     connection.execute(
-        f"INSERT INTO {table} SELECT unnest(from_json(?, ?), max_depth := 2)",
-        [f"[{rows[1:].decode()}]", json.dumps([shape])],
+        f"INSERT INTO {table} SELECT unnest(from_json(batch, ?), max_depth := 2) "
+        "FROM (SELECT unnest([?]) AS batch)",
+        [json.dumps([shape]), f"[{rows[1:].decode()}]"],
     )
 
 
 def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
+    """Every row of a run, with the name of its table."""
     path = journal_path(home, run_id)
     run = read_journal(path)
     if run.header.id != run_id:
@@ -86,10 +88,10 @@ def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
         )
     reviews = read_reviews(review_path(home, run_id))
     judgements = Judgements.of(reviews)
-    mine = {"run_id": run_id}
+    mine: Row = {"run_id": run_id}
 
     yield "runs", _run_row(run)
-    yield "loaded", mine | {"stamp": stamp, "excluded": _excluded(reviews)}
+    yield "loaded", mine | {"stamp": stamp, "excluded": exclusion_reason(reviews)}
     for position, case in enumerate(run.header.recipe.cases):
         yield "cases", mine | vars(case) | {"position": position, "record": case.model_dump_json()}
     for position, sample in enumerate(run.samples.values()):
@@ -100,7 +102,7 @@ def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
             "status": sample.status,
             "gpu_share": sample.gpu_share,
         }
-        yield "samples", shared | _sample_row(sample) | {"position": position}
+        yield "samples", shared | _sample_row(sample, position)
         for row in _measurement_rows(sample, judgements):
             yield "measurements", shared | row
     for reading in run.readings:
@@ -108,11 +110,6 @@ def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
     for review in reviews:
         record = review.model_dump_json()
         yield "reviews", mine | {"at": review.at, "kind": review.record, "record": record}
-
-
-def _excluded(reviews: list[Review]) -> str | None:
-    last = next((review for review in reversed(reviews) if isinstance(review, Exclusion)), None)
-    return None if last is None or last.undone else last.reason
 
 
 def _run_row(run: Run) -> Row:
@@ -145,8 +142,9 @@ def _run_row(run: Run) -> Row:
     }
 
 
-def _sample_row(sample: Sample) -> Row:
+def _sample_row(sample: Sample, position: int) -> Row:
     return {
+        "position": position,
         "detail": sample.detail,
         "started_at": sample.started_at,
         "ended_at": sample.ended_at,

@@ -9,7 +9,8 @@ import duckdb
 
 from bench.errors import BenchError
 from bench.files import Home
-from bench.store.database import is_damage, open_database
+from bench.store.connection import is_damage
+from bench.store.database import open_database
 
 
 def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:

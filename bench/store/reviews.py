@@ -1,14 +1,15 @@
-"""A run's review file: verdicts, rescorings, exclusions and typed-in watts."""
+"""A run's review file (verdicts, rescorings, exclusions, typed-in watts), and what it changes."""
 
 from collections.abc import Iterable
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from bench.files import Home
-from bench.records import REVIEW_FORMAT, Review
+from bench.records import REVIEW_FORMAT, Exclusion, Key, Rescoring, Review, Sample, Verdict
 from bench.store.lines import Appender, read_records
 from bench.store.locks import writing
 
@@ -33,3 +34,43 @@ def read_reviews(path: Path) -> list[Review]:
     if not path.exists():
         return []
     return sorted(read_records(path, review_adapter(), REVIEW_FORMAT), key=lambda r: r.at)
+
+
+def exclusion_reason(reviews: Iterable[Review]) -> str | None:
+    """Why the run is excluded. None if it never was, or if that was undone."""
+    exclusions = [review for review in reviews if isinstance(review, Exclusion)]
+    return exclusions[-1].reason if exclusions and not exclusions[-1].undone else None
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """The latest rescoring and the latest verdict of each sample."""
+
+    rescorings: dict[Key, Rescoring]
+    verdicts: dict[Key, Verdict]
+
+    @classmethod
+    def of(cls, reviews: Iterable[Review]) -> "Judgements":
+        latest = cls({}, {})
+        for review in reviews:
+            if isinstance(review, Rescoring):
+                latest.rescorings[Key(review.case, review.repeat)] = review
+            elif isinstance(review, Verdict):
+                latest.verdicts[Key(review.case, review.repeat)] = review
+        return latest
+
+    def scored(self, sample: Sample) -> tuple[dict[str, float], list[str]]:
+        """The newest scorer's values and deductions."""
+        if rescoring := self.rescorings.get(sample.key):
+            return sample.values | rescoring.values, rescoring.deductions
+        return sample.values, sample.deductions
+
+    def values(self, sample: Sample) -> dict[str, float]:
+        """The values that count: the newest scorer's, with any verdict laid over them."""
+        values, _ = self.scored(sample)
+        verdict = self.verdicts.get(sample.key)
+        if verdict is None:
+            return values
+        right = verdict.score == 1
+        counts = {"right": float(right), "wrong": float(not right and sample.status == "ok")}
+        return values | {"score": verdict.score} | {m: counts[m] for m in counts if m in values}

@@ -82,10 +82,10 @@ TABLES: dict[str, dict[str, str]] = {
 
 
 def create_statements() -> str:
-    tables = "".join(
-        f"CREATE TABLE {table} ({', '.join(f'{_quoted(c)} {t}' for c, t in columns.items())});"
-        for table, columns in TABLES.items()
-    )
+    tables = ""
+    for table, columns in TABLES.items():
+        declared = ", ".join(f'"{column}" {kind}' for column, kind in columns.items())
+        tables += f"CREATE TABLE {table} ({declared});"
     return f"""
         BEGIN;
         {tables}
@@ -97,7 +97,3 @@ def create_statements() -> str:
         CREATE TABLE format AS SELECT {DATABASE_FORMAT} AS version;
         COMMIT;
     """
-
-
-def _quoted(column: str) -> str:
-    return f'"{column}"'
