@@ -1,12 +1,12 @@
 """`bench import`: telling what each path is, checking all of them, then writing."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from bench.config import Config, load_config
-from bench.errors import BenchError, suggestion
+from bench.errors import BenchError, Say, suggestion
 from bench.files import Home
 from bench.importers.formats import read_rows
 from bench.importers.llama_bench import Importer
@@ -26,7 +26,7 @@ def import_paths(
     paths: Sequence[Path],
     declared: Declared,
     model_file: str | None,
-    say: Callable[[str], None],
+    say: Say,
 ) -> Plan:
     config = load_config(home)
     if declared.rig and config.rigs and declared.rig not in config.rigs:
@@ -79,9 +79,7 @@ def _merge(paths: Sequence[Path], merger: Merger) -> list[Path]:
     return others
 
 
-def _read(
-    files: Sequence[Path], typed: Sequence[Path], say: Callable[[str], None]
-) -> dict[Path, list[Row]]:
+def _read(files: Sequence[Path], typed: Sequence[Path], say: Say) -> dict[Path, list[Row]]:
     """A folder of results may hold a README too."""
     read = {path: read_rows(path) for path in files}
     for path in [path for path in read if not read[path]]:
@@ -104,9 +102,7 @@ def _run_id(path: Path, importer: Importer) -> str:
     raise BenchError(f"{path} is neither a file nor an imported run. `bench list` shows the runs.")
 
 
-def _weights(
-    path: str, rig_name: str | None, config: Config, say: Callable[[str], None]
-) -> list[ModelFile]:
+def _weights(path: str, rig_name: str | None, config: Config, say: Say) -> list[ModelFile]:
     """The file is looked for here, then on the rig."""
     here = Path(path).expanduser()
     table = None if here.exists() else config.rigs.get(rig_name or "")

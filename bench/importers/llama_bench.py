@@ -1,7 +1,7 @@
 """Adding llama-bench's results to a site: each measurement once, and none in another's place."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,16 +9,16 @@ from pathlib import Path
 from bench.analysis.guard import setup_key
 from bench.config import Config
 from bench.engines.identity import public_name
-from bench.errors import BenchError
+from bench.errors import BenchError, Say
 from bench.files import Home, write_whole
 from bench.importers.plan import Imported, Plan
 from bench.importers.rows import Row
 from bench.importers.runs import Declared, make_run, rows_of, split
 from bench.importers.setups import PROGRAM, recorded_setup
-from bench.records import Exclusion, Review
+from bench.records import Exclusion, ModelFile, Review
 from bench.store.journal import Run, journal_path, read_journal
 from bench.store.lines import MAX_RECORD_BYTES, encode
-from bench.store.reviews import append_reviews, read_reviews, review_path
+from bench.store.reviews import append_reviews, exclusion_reason, read_reviews, review_path
 
 REPLACED_BY = "Imported again, with more declared, as run "
 # Besides the weights that llama-bench counts, a GGUF file holds its tokenizer.
@@ -26,18 +26,21 @@ MAX_METADATA_BYTES = 64 * 2**20
 
 
 class Importer:
-    def __init__(self, home: Home, config: Config, plan: Plan, say: Callable[[str], None]) -> None:
+    """Plans the writes. `_runs` holds the imported runs that the site will have after them."""
+
+    def __init__(self, home: Home, config: Config, plan: Plan, say: Say) -> None:
         self._home, self._config, self._plan, self._say = home, config, plan, say
         self._runs: dict[str, Run] = {}
         self._reviews: dict[str, list[Review]] = defaultdict(list)
-        self._replaced: dict[str, str] = {}
+        self._replaced: dict[str, str] = {}  # A run's id, to that of the copy that says more.
         for path in sorted(home.runs.glob("*.jsonl")):
             with path.open("rb") as file:
                 header = file.readline(MAX_RECORD_BYTES)
             if f'"imported_from":"{PROGRAM}"'.encode() in header:
                 self._runs[path.stem] = read_journal(path)
                 self._reviews[path.stem] = read_reviews(review_path(home, path.stem))
-                if (reason := self._excluded(path.stem) or "").startswith(REPLACED_BY):
+                reason = exclusion_reason(self._reviews[path.stem])
+                if reason and reason.startswith(REPLACED_BY):
                     self._replaced[path.stem] = reason.removeprefix(REPLACED_BY)
 
     def find(self, prefix: str) -> str | None:
@@ -45,47 +48,57 @@ class Importer:
         found = [run for run in self._runs if run.startswith(prefix.lower())]
         if len(found) > 1:
             raise BenchError(f"'{prefix}' fits {len(found)} runs. Type more of the id.")
-        run_id = found[0] if found else None
-        while self._replaced.get(run_id or "") in self._runs:
-            run_id = self._replaced[run_id or ""]
+        if not found:
+            return None
+        run_id = found[0]
+        while self._replaced.get(run_id) in self._runs:
+            run_id = self._replaced[run_id]
         return run_id
 
     def add(
         self, files: Mapping[Path, list[Row]], run_ids: Iterable[str], declared: Declared
     ) -> None:
+        """New rows become runs. The runs in `run_ids`, and those that hold a row, are declared."""
+        fresh, held_by = self._new_and_held(files, has_day=bool(declared.day))
+        earlier = {run_id: rows_of(self._runs[run_id]) for run_id in (*run_ids, *held_by)}
+        weighed = declared.files and self._model_of(declared.files, [*fresh, *earlier.values()])
+
+        def declared_for(rows: list[Row]) -> Declared:
+            is_other_model = declared.files and _model_name(rows) != weighed
+            return replace(declared, files=[]) if is_other_model else declared
+
+        for rows in fresh:
+            run = make_run(rows, declared_for(rows), self._config)
+            self._store(run, Imported(run.header, "new"))
+        for run_id, rows in earlier.items():
+            self._declare(self._runs[run_id], rows, declared_for(rows))
+        self._name_twins()
+
+    def _new_and_held(
+        self, files: Mapping[Path, list[Row]], has_day: bool
+    ) -> tuple[list[list[Row]], list[str]]:
+        """The rows that no run holds yet, split into runs, and the runs that hold the others."""
         holders: dict[str, list[str]] = defaultdict(list)
         for run_id, run in self._runs.items():
             for row in () if run_id in self._replaced else rows_of(run):
                 holders[row.identity].append(run_id)
-        known = dict.fromkeys(run_ids)
         fresh: list[list[Row]] = []
-        seen: set[str] = set()
+        held_by: dict[str, None] = {}
         for path, read in files.items():
             rows = {row.identity: row for row in read}
-            known |= {run_id: None for identity in rows for run_id in holders.get(identity, ())}
-            new = [row for key, row in rows.items() if key not in holders and key not in seen]
-            if not declared.day and any(row.at is None for row in new):
+            new = [row for identity, row in rows.items() if identity not in holders]
+            if not has_day and any(row.at is None for row in new):
                 raise BenchError(
                     f"{path} does not say when it was measured. Add --date YYYY-MM-DD."
                 )
             fresh += split(new)
-            seen |= rows.keys()
-        earlier = {run_id: rows_of(self._runs[run_id]) for run_id in known}
-        fitting = self._with_weights([*fresh, *earlier.values()], declared)
-        for rows_of_run in fresh:
-            run = make_run(rows_of_run, fitting(rows_of_run), self._config)
-            self._store(run, Imported(run.header, "new"))
-        for run_id, rows_of_run in earlier.items():
-            self._declare(self._runs[run_id], rows_of_run, fitting(rows_of_run))
-        self._name_twins()
+            for identity in rows:  # From here on, a new row is known too.
+                held_by |= dict.fromkeys(holders.setdefault(identity, []))
+        return fresh, list(held_by)
 
-    def _with_weights(
-        self, runs: list[list[Row]], declared: Declared
-    ) -> Callable[[list[Row]], Declared]:
+    def _model_of(self, weights: list[ModelFile], runs: list[list[Row]]) -> str:
         """`--model-file` is for the one model that the rows have, or for the one of its name."""
-        if not declared.files:
-            return lambda _: declared
-        given = public_name(declared.files[0].name)
+        given = public_name(weights[0].name)
         sizes = {_model_name(rows): int(rows[0].recorded.get("model_size", 0)) for rows in runs}
         name = next(iter(sizes)) if len(sizes) == 1 else given
         if name not in sizes:
@@ -94,13 +107,13 @@ class Importer:
                 f"called {given}. Import them without --model-file, then give each run its own: "
                 "`bench import RUN --model-file PATH`."
             )
-        size = sum(file.size_bytes or 0 for file in declared.files)
+        size = sum(file.size_bytes or 0 for file in weights)
         if sizes[name] and not 0 <= size - sizes[name] <= MAX_METADATA_BYTES:
             self._say(
-                f"warning: {declared.files[0].name} has {size:,} bytes, but llama-bench measured "
+                f"warning: {weights[0].name} has {size:,} bytes, but llama-bench measured "
                 f"{sizes[name]:,} bytes of weights. Is it the right file?"
             )
-        return lambda rows: declared if _model_name(rows) == name else replace(declared, files=[])
+        return name
 
     def _declare(self, old: Run, rows: list[Row], declared: Declared) -> None:
         """A journal is never rewritten: a copy that says more takes its place."""
@@ -132,14 +145,11 @@ class Importer:
         self._plan.runs[run.header.id] = imported
         self._plan.writes.append(write)
 
-    def _excluded(self, run_id: str) -> str | None:
-        exclusions = [review for review in self._reviews[run_id] if isinstance(review, Exclusion)]
-        return exclusions[-1].reason if exclusions and not exclusions[-1].undone else None
-
     def _name_twins(self) -> None:
+        """Twins are runs that repeat a test on the same recorded setup."""
         tests: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         for run_id, run in self._runs.items():
-            if run_id not in self._replaced and self._excluded(run_id) is None:
+            if run_id not in self._replaced and exclusion_reason(self._reviews[run_id]) is None:
                 key = setup_key(run.header)
                 for row in rows_of(run):
                     tests[key, row.metric, row.case].append(run_id)

@@ -1,6 +1,7 @@
 """Merging another machine's `results/`: its journals, reviews and frozen answers."""
 
 import re
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def is_journal(path: Path) -> bool:
 
 
 def results_folder(folder: Path) -> Path | None:
-    """Whether a site or its `results/` was given."""
+    """The `results/` of a site, or the folder itself if it is one."""
     for candidate in (folder / "results", folder):
         if (candidate / "runs").is_dir() or (candidate / "reviews").is_dir():
             return candidate
@@ -53,6 +54,7 @@ class Merger:
 
     def _add_journal(self, path: Path) -> str:
         header = read_journal(path).header
+        header.recipe.cases.clear()  # The plan keeps every header, and these are most of one.
         target = journal_path(self._home, header.id)
         outcome: Outcome = "extended" if target.exists() else "new"
         if _goes_further(path, self._longest.get(header.id, target), header.id):
@@ -67,8 +69,8 @@ class Merger:
     def _copy_journal(self, path: Path, run_id: str) -> None:
         self._home.make(self._home.runs)
         target = journal_path(self._home, run_id)
-        with writing(self._home, run_id):
-            # It may have been resumed here since it was checked.
+        # A run that is here already may have been resumed since it was checked.
+        with writing(self._home, run_id) if target.exists() else nullcontext():
             if _goes_further(path, target, run_id):
                 write_whole(target, _records(path))
 
@@ -122,6 +124,7 @@ def _records(path: Path) -> bytes:
 
 
 def _goes_further(path: Path, held: Path, run_id: str) -> bool:
+    """Whether `path` continues `held`. It is an error if neither starts with the other."""
     theirs, ours = _records(path), _records(held) if held.exists() else b""
     if ours.startswith(theirs):
         return False

@@ -21,7 +21,7 @@ from bench.records import (
     Summary,
     digest,
     weights_sha256,
-)  # fmt: skip
+)
 from bench.store.journal import Run
 
 
