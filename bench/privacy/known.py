@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from bench.privacy.hits import Hit, Kind
 from bench.privacy.hosts import AFTER_AT_IN_CODE, is_domain
-from bench.privacy.names import ListedName, SecretValue, UserName
 from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_common, is_namelike, is_product
 
@@ -40,6 +39,18 @@ _ROLE_AFTER = {
     "host": r"[\"'`]? (?:makinesi|adli (?:makine|sunucu))|:[/~](?!/)",
     "user": r"[\"'`]? kullanicisi",
 }
+
+
+class UserName(str):
+    """A name that is known to be a person's. Any other is shown as a host's."""
+
+
+class ListedName(str):
+    """An ordinary word that the owner listed under `[private]`."""
+
+
+class SecretValue(str):
+    """A password or key from `bench.toml`."""
 
 
 class KnownName(NamedTuple):

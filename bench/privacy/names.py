@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench.config import Command, Config, EngineConfig, MeterConfig, Secret, ToolServerConfig
 from bench.privacy.hosts import find_hosts
+from bench.privacy.known import ListedName, SecretValue, UserName
 from bench.privacy.view import View, fold
 from bench.privacy.words import STAND_INS, is_common, is_namelike
 
@@ -20,18 +21,6 @@ _PUBLIC_SERVICES = (
     r"(?:.+\.)?(?:huggingface\.co|hf\.co|github\.com|githubusercontent\.com|ollama\.com|openai\.com"
     r"|openrouter\.ai|first\.org|osv\.dev|duckduckgo\.com|brave\.com|[\w-]+\.gov)"
 )
-
-
-class UserName(str):
-    """A name that is known to be a person's. Any other is shown as a host's."""
-
-
-class ListedName(str):
-    """An ordinary word that the owner listed under `[private]`."""
-
-
-class SecretValue(str):
-    """A password or key from `bench.toml`."""
 
 
 def learn_names(
