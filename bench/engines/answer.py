@@ -1,14 +1,17 @@
 """An answer as it streams in, whatever the protocol, and what an engine's error means."""
 
-import json
 import re
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
-from bench.records import Exchange, Outcome, ToolCall, ToolSpec
+from bench.engines.fields import storable
+from bench.records import Exchange, Outcome, ToolCall
 
+MAX_LINE_BYTES = 8 * 2**20
+MAX_LINES = 2_000_000
 MAX_ANSWER_CHARACTERS = 8_000_000
 MAX_TOOL_CALLS = 1_000
 MAX_ERROR_CHARACTERS = 500
@@ -26,47 +29,11 @@ _BEYOND_CONTEXT = re.compile(
 )
 _OPEN, _CLOSE = "<think>", "</think>"
 _SPACE = re.compile(r"\s*")
+_NOT_THE_PROTOCOL = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
 class Unreadable(ValueError):
     """The stream is past a limit, or is not what the protocol says."""
-
-
-def count(value: object) -> int | None:
-    """An engine's number of tokens or bytes. Anything that cannot be one is unknown."""
-    return value if type(value) is int and 0 <= value < 2**53 else None
-
-
-def seconds(value: Any, per_second: float = 1) -> float | None:
-    usable = type(value) in (int, float) and 0 < value < 2**63
-    return value / per_second if usable else None
-
-
-def dig(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
-def text_at(data: Any, *keys: str) -> str | None:
-    found = dig(data, *keys)
-    return whole(found) if isinstance(found, str) and found else None
-
-
-def objects_at(data: Any, *keys: str) -> list[dict[str, Any]]:
-    found = dig(data, *keys)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
-
-
-def whole(text: str) -> str:
-    """JSON may split a character into two escapes, or hold half of one, which cannot be stored."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def error_message(record: Any) -> str:
-    error = dig(record, "error") or dig(record, "detail") or record
-    message = dig(error, "message") or error
-    return whole(message if isinstance(message, str) else json.dumps(message))
 
 
 def outcome_of(error: str) -> Outcome:
@@ -75,19 +42,6 @@ def outcome_of(error: str) -> Outcome:
     if OUT_OF_MEMORY.search(error):
         return "out_of_memory"
     return "loop" if "token repeat limit" in error else "failed"
-
-
-def tool_schemas(tools: list[ToolSpec]) -> list[dict[str, Any]]:
-    return [{"type": "function", "function": tool.model_dump()} for tool in tools]
-
-
-def call_arguments(call: ToolCall) -> dict[str, Any]:
-    """For the history. Engines refuse a whole conversation over one malformed call in it."""
-    try:
-        parsed = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return parsed if isinstance(parsed, dict) else {}
 
 
 def split_thinking(text: str) -> tuple[str, int]:
@@ -110,8 +64,32 @@ def _after_space(text: str, start: int) -> int:
     return found.end() if found else start
 
 
+def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
+    """Each line, with the moment when its end arrived."""
+    # Not httpx-sse: it bounds no line, and Ollama's stream is no event stream.
+    pending = bytearray()
+    lines = 0
+    for chunk in chunks:
+        at = perf_counter()
+        *complete, rest = chunk.split(b"\n")
+        if pending and complete:
+            complete[0] = bytes(pending) + complete[0]
+            pending.clear()
+        pending += rest
+        lines += len(complete)
+        if len(pending) > MAX_LINE_BYTES:
+            raise Unreadable(f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB")
+        if lines > MAX_LINES:
+            raise Unreadable(f"it is over the limit of {MAX_LINES:,} lines")
+        for line in complete:
+            if len(line) > 1:
+                yield line, at
+    if pending.strip():
+        yield bytes(pending), perf_counter()
+
+
 class Answer:
-    """Collects one stream. A protocol says how to read a line of it."""
+    """Collects one stream. A subclass says how to read a line of its protocol."""
 
     def __init__(self) -> None:
         self.started = perf_counter()
@@ -121,6 +99,8 @@ class Answer:
         self.outcome: Outcome | None = None  # Set by the closing record, or by an error.
         self.error: str | None = None
         self.error_status: int | None = None
+        self.fault: Literal["passing", "down"] | None = None
+        self.retry_after_s: float | None = None
         self.streamed = True
         self.over = False  # The protocol's last line has come.
         self.text: list[str] = []
@@ -129,6 +109,19 @@ class Answer:
         self._calls: dict[object, tuple[str, str, list[str]]] = {}
         self._chunks = 0
         self._characters = 0
+
+    def read_stream(self, chunks: Iterable[bytes]) -> None:
+        """Read lines, however the bytes are cut, up to the last one or the first error."""
+        try:
+            for line, at in _lines(chunks):
+                self.read(line, at)
+                if self.over or self.error is not None:
+                    break
+        except _NOT_THE_PROTOCOL as error:
+            self.fail(f"The engine's reply cannot be read: {error}.")
+        self.ended()
+        if self.outcome is None:
+            self.fail("The stream ended before its closing record.")
 
     def read(self, line: bytes, at: float) -> None:
         raise NotImplementedError
@@ -175,7 +168,7 @@ class Answer:
         if self._characters > MAX_ANSWER_CHARACTERS:
             raise Unreadable(f"it is over the limit of {MAX_ANSWER_CHARACTERS:,} characters")
 
-    def exchange(self, ended_at: float, **fault: Any) -> Exchange:
+    def exchange(self, ended_at: float) -> Exchange:
         text, thinking = "".join(self.text), "".join(self.thinking)
         # Where the engine has already set the thinking apart, a tag in the answer is only text.
         inline, start = ("", 0) if thinking.strip() else split_thinking(text)
@@ -198,13 +191,15 @@ class Answer:
         return Exchange(
             outcome=self.outcome or "failed",
             error=self.error,
-            text=whole(text[start:]),
-            thinking=whole(inline or thinking),
+            fault=self.fault,
+            retry_after_s=self.retry_after_s,
+            text=storable(text[start:]),
+            thinking=storable(inline or thinking),
             tool_calls=[
-                ToolCall(id=whole(id), name=whole(name), arguments=whole("".join(fragments)))
+                ToolCall(id=id, name=name, arguments=storable("".join(fragments)))
                 for id, name, fragments in self._calls.values()
             ],
             total_s=ended_at - self.started,
             chunks=self._chunks,
-            **(counters | clock | fault),
+            **(counters | clock),
         )

@@ -1,28 +1,20 @@
 """One model on an OpenAI-compatible server that somebody else started, and that stays as it is."""
 
-import json
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PureWindowsPath
-from typing import Any
 
 from bench.engines import identity
-from bench.engines.answer import call_arguments, count, dig, objects_at, text_at, tool_schemas
 from bench.engines.base import Loaded, Process
-from bench.engines.dialects import GENERIC, Dialect, Entry, Facts
-from bench.engines.events import EventAnswer
+from bench.engines.chat import Chat
+from bench.engines.dialects import Dialect, Entry, Facts
+from bench.engines.fields import objects_at, text_at
 from bench.engines.hub import shards
 from bench.engines.server import Server
 from bench.engines.settings import ALWAYS_LISTED, checked
 from bench.errors import BenchError
-from bench.records import Exchange, Message, ModelFile, Request
-
-# A reply also ends at "length" when the context is full. Nearly a chunk for each token that was
-# allowed shows that it did not.
-CHUNKS_AT_THE_LIMIT = 0.9
-
-_NOT_IN_OPENAI = ("top_k", "min_p", "repeat_penalty", "chat_template_kwargs")
+from bench.records import Exchange, ModelFile, Request
 
 
 def entries(server: Server, path: str = "/v1/models") -> list[Entry]:
@@ -48,114 +40,6 @@ def names_of(entry: Entry) -> list[str]:
 def unapplied(dialect: Dialect, facts: Facts) -> list[str]:
     no_switch = facts.template is not None and "enable_thinking" not in facts.template
     return list(dict.fromkeys([*dialect.not_applied, *["think"] * no_switch]))
-
-
-class Chat:
-    """The one client for all dialects."""
-
-    def __init__(self, server: Server, dialect: Dialect, names: Sequence[str]) -> None:
-        """The first name is asked for. The server may answer under any of them."""
-        self._server, self._dialect, self._names = server, dialect, names
-        self._refused: tuple[str, ...] = ()
-        self._counts_unstreamed = True
-        self.tokenizer_prefix = ""
-        server.reuse_connections = dialect.reuse_connections
-
-    def ask(self, request: Request, path: str = "/v1/chat/completions") -> Exchange:
-        answer, exchange = self._server.stream(path, self._body(request), EventAnswer)
-        strict = (
-            self._dialect is GENERIC and not self._refused and answer.error_status in (400, 422)
-        )
-        if strict and any(name in (answer.error or "") for name in _NOT_IN_OPENAI):
-            self._refused = _NOT_IN_OPENAI
-            return self.ask(request, path)
-        identity.check_answered_by(answer.model, self._names, self._server.address)
-        if exchange.error is not None:
-            return exchange
-        counts: dict[str, int | None] = {}
-        if request.timed and exchange.output_tokens is None and exchange.outcome == "limit":
-            limit = request.sampling.max_tokens
-            reached = CHUNKS_AT_THE_LIMIT * limit <= exchange.chunks <= limit
-            counts["output_tokens"] = limit if reached else None
-        if request.timed and exchange.prompt_tokens is None:
-            counts["prompt_tokens"] = self._count_prompt(request, path)
-        if exchange.thinking and exchange.thinking_tokens is None:
-            tokens = self._count_tokens(exchange.thinking)
-            counts["thinking_tokens"] = tokens and min(tokens, exchange.output_tokens or tokens)
-        return exchange.model_copy(update=counts) if counts else exchange
-
-    def _count_prompt(self, request: Request, path: str) -> int | None:
-        """Some servers, such as llama-cpp-python, count only in a reply that is not streamed."""
-        if not self._counts_unstreamed:
-            return None
-        body = self._body(request) | {"stream": False, "max_tokens": 1}
-        del body["stream_options"]
-        try:
-            reply = self._server.ask(path, body, wait_s=self._server.load_s)
-        except BenchError:
-            return None
-        tokens = count(dig(reply, "usage", "prompt_tokens"))
-        self._counts_unstreamed = bool(tokens)
-        return tokens
-
-    def _count_tokens(self, text: str) -> int | None:
-        if self._dialect.tokenizer is None:
-            return None
-        path, field, options = self._dialect.tokenizer
-        body = {"model": self._names[0], field: text, **options}
-        try:
-            tokens = dig(self._server.ask(self.tokenizer_prefix + path, body), "tokens")
-        except BenchError:
-            return None
-        return len(tokens) if isinstance(tokens, list) else None
-
-    def _body(self, request: Request) -> dict[str, Any]:
-        sampling, dialect = request.sampling, self._dialect
-        body = {
-            "model": self._names[0],
-            "messages": [_message(message) for message in request.messages],
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            "max_tokens": sampling.max_tokens,
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p,
-            "top_k": sampling.top_k if sampling.top_k > 0 else dialect.no_top_k,
-            "min_p": sampling.min_p,
-            dialect.repeat_penalty: sampling.repeat_penalty,
-            "presence_penalty": sampling.presence_penalty,
-            "chat_template_kwargs": {"enable_thinking": sampling.think},
-            **dialect.always,
-        }
-        if request.seed is not None:
-            body["seed"] = request.seed
-        if request.tools:
-            body["tools"] = tool_schemas(request.tools)
-        if request.timed:
-            body |= dialect.timed(request)
-        for name in self._refused:
-            del body[name]
-        return body
-
-
-def _message(message: Message) -> dict[str, Any]:
-    sent: dict[str, Any] = {"role": message.role, "content": message.content}
-    if message.thinking:
-        sent["reasoning_content"] = message.thinking
-    if message.role == "tool" and message.tool_calls:
-        sent["tool_call_id"] = message.tool_calls[0].id
-    elif message.tool_calls:
-        sent["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": json.dumps(call_arguments(call), ensure_ascii=False),
-                },
-            }
-            for call in message.tool_calls
-        ]
-    return sent
 
 
 class Outside:

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from bench.engines import llama_cpp
-from bench.engines.answer import count, dig, text_at
+from bench.engines.fields import count, dig, text_at
 from bench.engines.identity import thinks
 from bench.engines.server import Server
 from bench.engines.settings import flag_value, shown

@@ -17,7 +17,8 @@ from bench.config import EngineConfig, arguments
 from bench.engines import hub, identity, llama_cpp
 from bench.engines.answer import OUT_OF_MEMORY
 from bench.engines.base import DoesNotFit, Host, Loaded, Process
-from bench.engines.compatible import Chat, choose, entries, unapplied
+from bench.engines.chat import Chat
+from bench.engines.compatible import choose, entries, unapplied
 from bench.engines.dialects import LLAMA_CPP
 from bench.engines.server import Server
 from bench.engines.settings import checked

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from bench.engines.answer import Answer, count, dig, error_message, seconds, text_at
+from bench.engines.answer import Answer
+from bench.engines.fields import count, dig, error_message, seconds, text_at
 from bench.records import Outcome
 
 _FINISHES: dict[str, Outcome] = {"length": "limit", "repetition": "loop"}
 _BROKEN_OFF = ("error", "abort", "content_filter")
-_TOTALS = ("usage", "timings", "metrics", "stats", "sglext")
 
 
 class EventAnswer(Answer):
@@ -37,7 +37,7 @@ class EventAnswer(Answer):
         if choices := record.get("choices"):
             self._read_choice(choices[0], at)
         if self.outcome is not None or not choices:
-            self._totals |= {name: record[name] for name in _TOTALS if record.get(name)}
+            self._totals |= {name: record[name] for name in _READERS if record.get(name)}
         return None
 
     def _read_choice(self, choice: dict[str, Any], at: float) -> None:
@@ -63,27 +63,37 @@ class EventAnswer(Answer):
     def counters(self) -> dict[str, Any]:
         """Read by shape, not by engine, so that a proxy in between changes nothing."""
         found: dict[str, Any] = {}
-        for reader in (_tabby, _usage, _lm_studio, _sglang, _vllm, _llama_cpp):
-            found |= {
-                name: value for name, value in reader(self._totals).items() if value is not None
-            }
+        for key, reader in _READERS.items():
+            if key in self._totals:
+                read = reader(self._totals)
+                found |= {name: value for name, value in read.items() if value is not None}
         return found
 
 
 def _usage(totals: dict[str, Any]) -> dict[str, Any]:
-    usage = totals.get("usage")
+    usage = totals["usage"]
+    whole = count(dig(usage, "prompt_tokens"))
+    cached = count(dig(usage, "prompt_tokens_details", "cached_tokens"))
     thinking = dig(usage, "completion_tokens_details", "reasoning_tokens")
+    # TabbyAPI adds times. Its prefill rate leaves cache hits out, which older versions show
+    # nowhere else.
+    prefill_s = seconds(dig(usage, "prompt_time"))
+    rate = seconds(dig(usage, "prompt_tokens_per_sec"))
+    if cached is None and prefill_s and rate and whole:
+        cached = max(whole - round(rate * prefill_s), 0)
     return {
-        "prompt_tokens": count(dig(usage, "prompt_tokens")),
-        "cached_tokens": count(dig(usage, "prompt_tokens_details", "cached_tokens")),
+        "prompt_tokens": whole,
+        "cached_tokens": cached,
         "output_tokens": count(dig(usage, "completion_tokens")),
         # An engine with no reasoning parser says 0, however much the model thought.
         "thinking_tokens": count(thinking or dig(usage, "reasoning_tokens")) or None,
+        "prefill_s": prefill_s,
+        "decode_s": seconds(dig(usage, "completion_time")),
     }
 
 
 def _llama_cpp(totals: dict[str, Any]) -> dict[str, Any]:
-    timings = totals.get("timings")
+    timings = totals["timings"]
     read, cached = count(dig(timings, "prompt_n")), count(dig(timings, "cache_n"))
     whole = count(dig(totals, "usage", "prompt_tokens"))
     if cached is None and read is not None and whole is not None:
@@ -100,7 +110,7 @@ def _llama_cpp(totals: dict[str, Any]) -> dict[str, Any]:
 
 
 def _vllm(totals: dict[str, Any]) -> dict[str, Any]:
-    metrics = totals.get("metrics")
+    metrics = totals["metrics"]
     return {
         "prefill_s": seconds(dig(metrics, "time_to_first_token_ms"), 1000),  # From scheduling.
         "decode_s": seconds(dig(metrics, "generation_time_ms"), 1000),
@@ -117,19 +127,8 @@ def _sglang(totals: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _tabby(totals: dict[str, Any]) -> dict[str, Any]:
-    usage = totals.get("usage")
-    prefill_s = seconds(dig(usage, "prompt_time"))
-    found = {"prefill_s": prefill_s, "decode_s": seconds(dig(usage, "completion_time"))}
-    # Its prefill rate leaves cache hits out, and older versions show them nowhere else.
-    rate, whole = seconds(dig(usage, "prompt_tokens_per_sec")), count(dig(usage, "prompt_tokens"))
-    if prefill_s and rate and whole:
-        found["cached_tokens"] = max(whole - round(rate * prefill_s), 0)
-    return found
-
-
 def _lm_studio(totals: dict[str, Any]) -> dict[str, Any]:
-    stats = totals.get("stats")
+    stats = totals["stats"]
     decode_s, first_s, rate = (
         seconds(dig(stats, name))
         for name in ("generation_time", "time_to_first_token", "tokens_per_second")
@@ -144,3 +143,13 @@ def _lm_studio(totals: dict[str, Any]) -> dict[str, Any]:
         "draft_tokens": count(dig(stats, "total_draft_tokens_count")),
         "draft_accepted": count(dig(stats, "accepted_draft_tokens_count")),
     }
+
+
+# By the key that holds an engine's totals. A later reader's values win.
+_READERS = {
+    "usage": _usage,
+    "stats": _lm_studio,
+    "sglext": _sglang,
+    "metrics": _vllm,
+    "timings": _llama_cpp,
+}

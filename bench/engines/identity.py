@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.config import Config, EngineConfig, ModelConfig
-from bench.engines.answer import count, text_at
 from bench.engines.base import Host
+from bench.engines.fields import count, text_at
 from bench.engines.hub import SHARD
 from bench.errors import BenchError, suggestion
 from bench.records import EngineInfo, ModelFile, ModelInfo, Origin, weights_sha256

@@ -10,18 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from bench.engines import identity
-from bench.engines.answer import (
-    Answer,
-    call_arguments,
-    count,
-    dig,
-    error_message,
-    objects_at,
-    seconds,
-    text_at,
-    tool_schemas,
-)
+from bench.engines.answer import Answer
 from bench.engines.base import Loaded
+from bench.engines.chat import call_arguments, tool_schemas
+from bench.engines.fields import count, dig, error_message, objects_at, seconds, text_at
 from bench.engines.server import Rejected, Server
 from bench.engines.settings import (
     ALWAYS_LISTED,

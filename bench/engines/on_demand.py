@@ -12,10 +12,11 @@ from typing import Any
 from urllib.parse import quote
 
 from bench.engines import dialects
-from bench.engines.answer import count, dig, objects_at, text_at
 from bench.engines.base import Loaded
-from bench.engines.compatible import Chat, Outside, entries, names_of
+from bench.engines.chat import Chat
+from bench.engines.compatible import Outside, entries, names_of
 from bench.engines.dialects import Entry, Facts
+from bench.engines.fields import count, dig, objects_at, text_at
 from bench.engines.server import Rejected, Server
 from bench.engines.settings import (
     POSITIVE,

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from bench.config import Config, EngineConfig
 from bench.engines import dialects, identity, ollama
 from bench.engines.address import base_url
-from bench.engines.answer import dig
 from bench.engines.base import Engine, Host
 from bench.engines.compatible import Outside, choose, entries
 from bench.engines.dialects import Dialect, Entry
 from bench.engines.embedded import Embedded
+from bench.engines.fields import dig
 from bench.engines.on_demand import LmStudio, Routed, Swapped
 from bench.engines.server import Rejected, Server, WantsKey
 from bench.errors import BenchError, CouldNotFinish, suggestion

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.engines import server
+from bench.engines.answer import MAX_LINE_BYTES
 from bench.engines.events import EventAnswer
 from bench.engines.ollama import OllamaAnswer
-from bench.engines.server import read_stream
 
 CAPTURES = Path(__file__).parent / "captures"
 CLOCK = {"first_token_s", "first_answer_s", "last_token_s", "total_s"}
@@ -55,7 +54,7 @@ def events(*deltas, finish="stop", **totals):
 
 def parse(kind, *chunks):
     answer = kind()
-    read_stream(chunks, answer)
+    answer.read_stream(chunks)
     return answer.exchange(answer.started + 1).model_dump(exclude=CLOCK)
 
 
@@ -173,7 +172,7 @@ def test_not_every_finish_is_a_success(reason, outcome):
 
 def test_a_reply_in_one_piece_has_no_token_times():
     answer = EventAnswer()
-    read_stream([captured("llama-server/thinking_unparsed")[1]], answer)
+    answer.read_stream([captured("llama-server/thinking_unparsed")[1]])
     exchange = answer.exchange(answer.started + 1)
     assert (exchange.first_token_s, exchange.total_s) == (None, pytest.approx(1))
 
@@ -202,8 +201,8 @@ def test_lm_studios_decode_time_never_includes_the_wait_for_the_first_token(gene
 )
 def test_an_endless_reply_is_refused_at_a_limit(endless, limit):
     answer = OllamaAnswer()
-    supply = itertools.repeat(endless, 4 * server.MAX_LINE_BYTES // len(endless))
-    read_stream(supply, answer)
+    supply = itertools.repeat(endless, 4 * MAX_LINE_BYTES // len(endless))
+    answer.read_stream(supply)
     assert answer.outcome == "failed"
     assert limit in answer.error
     assert next(supply) == endless
