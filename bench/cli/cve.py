@@ -54,19 +54,17 @@ def freeze(as_json: bool) -> None:
 def serve(http: bool, port: int | None, which: str | None, log: bool) -> None:
     """Offer the tools to any MCP client. They only read."""
     from bench.config import load_config
-    from bench.cve.recording import Recent
+    from bench.cve.recording import ExpiringReplies
     from bench.cve.server import build_server, serve_http
     from bench.cve.sources import Sources
-    from bench.cve.tools import Tools
     from bench.cve.truth import find_truth
-    from bench.records import now
 
     home = Home.find()
     truth = find_truth(home, which) if which else None
-    replies = truth.recording(home) if truth else Recent()
+    replies = truth.recording(home) if truth else ExpiringReplies()
     with closing(Sources(load_config(home).cve, replies)) as sources:
-        tools = Tools(sources, lambda: (truth.frozen_at if truth else now()).date())
-        server = build_server(tools, sources, home.make(home.logs) / CALL_LOG if log else None)
+        frozen_on = truth.frozen_at.date() if truth else None
+        server = build_server(sources, frozen_on, home.make(home.logs) / CALL_LOG if log else None)
         if http or port is not None:
             serve_http(server, 8765 if port is None else port, say)
         else:

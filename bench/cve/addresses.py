@@ -1,5 +1,6 @@
 """Where each source is."""
 
+import re
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -50,17 +51,11 @@ def _endpoints(source: Source, typed: str) -> list[str]:
     if path.endswith((".json", "simple")):
         return [base]
     usual = urlsplit(DEFAULTS[source]).path
-    given = max(
-        n for n in range(len(usual) + 1) if path.endswith(usual[:n]) and _at_slash(usual, n)
-    )
-    whole = base + usual[given:]
+    starts = [usual[: end.start()] for end in re.finditer("/|$", usual)]
+    whole = base + usual.removeprefix(max(filter(path.endswith, starts), key=len))
     # These two are plain files, and a mirror keeps them in a folder of its own choosing.
     if source == "kev":
         return [whole, f"{base}/{usual.rpartition('/')[2]}"]
     if source == "maven" and whole != base:
         return [base, whole] if path else [whole, base]
     return [whole]
-
-
-def _at_slash(path: str, position: int) -> bool:
-    return path[position : position + 1] in ("/", "")

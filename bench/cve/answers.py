@@ -9,11 +9,11 @@ from bench.records import Record
 
 
 class _Answer(Record):
-    # What may differ between two freezes that hold the same truth.
-    passing: ClassVar[set[str]] = set()
+    # The fields that may differ between two freezes of the same truth.
+    not_hashed: ClassVar[set[str]] = set()
 
-    def lasting(self) -> dict[str, object]:
-        return self.model_dump(mode="json", exclude=self.passing)
+    def hashed_fields(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude=self.not_hashed)
 
 
 class UpgradeAnswer(_Answer):
@@ -24,7 +24,7 @@ class UpgradeAnswer(_Answer):
     clean: list[str]  # From the installed version up.
     unfit: dict[str, str]  # Why each other release from there up will not do.
 
-    passing = {"unfit"}  # It only words a deduction.
+    not_hashed = {"unfit"}  # It only words a deduction.
 
     def __str__(self) -> str:
         return self.newest_clean or "no clean release"
@@ -39,7 +39,7 @@ class TriageAnswer(_Answer):
     also_fixed: list[str]
     later: list[str]  # Releases that hold the fix without being it: neither right nor wrong.
 
-    passing = {"later"}
+    not_hashed = {"later"}
 
     def __str__(self) -> str:
         scores = "/".join(map(str, self.cvss)) or "none"
@@ -54,7 +54,7 @@ class RecentAnswer(_Answer):
     until: date
     added: list[str]
 
-    passing = {"since", "until", "added"}
+    not_hashed = {"since", "until", "added"}
 
     def __str__(self) -> str:
         return f"{self.since} to {self.until}: {', '.join(self.added) or 'none'}"

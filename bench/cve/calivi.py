@@ -15,12 +15,13 @@ MAX_STREAM_BYTES = 64 * 2**20
 SILENCE_S = 600.0
 
 _PREFIX = "mcp__"  # calivi calls a tool mcp__SERVER__TOOL.
+_FAILURES = (httpx.HTTPError, ValueError, LookupError, TypeError)  # Or a reply in another form.
 
 
 class Calivi:
-    def __init__(self, url: str, model: str, log: Path | None) -> None:
+    def __init__(self, url: str, model: str, log: Path) -> None:
         self._url = net.full_url(url).rstrip("/").removesuffix("/api")
-        timeout = httpx.Timeout(SILENCE_S, connect=10)
+        timeout = httpx.Timeout(SILENCE_S, connect=net.CONNECT_S)
         self._http = net.client(self._url, base_url=f"{self._url}/api", timeout=timeout)
         self._model = model
         self._log = log
@@ -39,7 +40,7 @@ class Calivi:
             self._http.cookies = dict(login.raise_for_status().cookies)
             servers = self._http.get("/servers").raise_for_status().json()
             offers = {each["name"]: (each["id"], each["models"]) for each in servers}
-        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+        except _FAILURES as error:
             address = net.without_secrets(self._url)
             raise CouldNotFinish(f"calivi does not answer at {address} ({_why(error)}).") from error
         if server is not None and server not in offers:
@@ -59,11 +60,10 @@ class Calivi:
         # calivi takes no system prompt with a request, so ours goes before the question.
         content = f"{system}\n\nThe user's question:\n{question}" if system else question
         message = {"content": content, "server_id": self._server_id, "model": self._model}
-        logged_bytes = self._log.stat().st_size if self._log and self._log.exists() else 0
+        logged_bytes = self._log.stat().st_size if self._log.exists() else 0
         try:
-            chat = (
-                self._http.post("/chats", json={"title": "bench"}).raise_for_status().json()["id"]
-            )
+            created = self._http.post("/chats", json={"title": "bench"})
+            chat = created.raise_for_status().json()["id"]
             try:
                 path = f"/chats/{chat}/messages"
                 with self._http.stream("POST", path, json=message | {"use_tools": True}) as stream:
@@ -71,9 +71,9 @@ class Calivi:
             finally:
                 with suppress(httpx.HTTPError):
                     self._http.delete(f"/chats/{chat}")
-        except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+        except _FAILURES as error:
             return {"error": f"calivi failed: {_why(error)}"}
-        _add_results(reply.get("tool_calls", []), self._logged(logged_bytes))
+        _add_results(reply.get("tool_calls", []), _log_entries(self._log, logged_bytes))
         return reply
 
     def _read(self, chat: int, events: Iterable[dict[str, Any]]) -> dict[str, Any]:
@@ -93,22 +93,21 @@ class Calivi:
                     calls[-1]["fault"] = "failed"
                 case "approval_request":
                     # Nobody is there to allow a tool that changes things.
-                    self._http.post(
-                        f"/chats/{chat}/approvals/{event['id']}", json={"approved": False}
-                    )
+                    path = f"/chats/{chat}/approvals/{event['id']}"
+                    self._http.post(path, json={"approved": False})
                 case "error":
                     return {"error": f"calivi says: {event['message']}"}
         return {"answer": "".join(text), "thinking": "".join(thinking), "tool_calls": calls}
 
-    def _logged(self, start: int) -> list[dict[str, Any]]:
-        entries = []
-        if self._log and self._log.exists():
-            with self._log.open("rb") as file:
-                file.seek(start)
-                for line in file:
-                    with suppress(ValueError):
-                        entries.append(json.loads(line))
-        return entries
+
+def _log_entries(log: Path, start: int) -> list[dict[str, Any]]:
+    entries = []
+    with suppress(FileNotFoundError), log.open("rb") as file:
+        file.seek(start)
+        for line in file:
+            with suppress(ValueError):
+                entries.append(json.loads(line))
+    return entries
 
 
 def _why(error: Exception) -> str:

@@ -51,11 +51,11 @@ def derive(question: Question, sources: Sources, today: date) -> tuple[Answer, E
             return _ranking(question, sources)
         case Nonexistent():
             if nvd.look_up(sources, [question.cve])[question.cve]:
-                raise _unfit(question, f"NVD now has a record of {question.cve}.")
+                raise _no_answer(question, f"NVD now has a record of {question.cve}.")
             return NonexistentAnswer(cve=question.cve), {"nvd": "no record"}
 
 
-def _unfit(question: Question, reason: str) -> BenchError:
+def _no_answer(question: Question, reason: str) -> BenchError:
     return BenchError(
         f"The question '{question.id}' has no answer: {reason} Correct or replace it in "
         "suites/cve/more.jsonl, or check [cve.sources] in bench.toml."
@@ -64,14 +64,14 @@ def _unfit(question: Question, reason: str) -> BenchError:
 
 def _releases(question: Question, sources: Sources, package: Package) -> list[registries.Release]:
     if (releases := registries.releases(sources, package)) is None:
-        raise _unfit(question, f"the registry has no package {package}.")
+        raise _no_answer(question, f"the registry has no package {package}.")
     return releases
 
 
 def _record(question: Question, sources: Sources, name: str) -> nvd.Cve:
     cve = nvd.look_up(sources, [name])[name]
     if cve is None or cve.rejected:
-        raise _unfit(question, f"NVD has {'rejected' if cve else 'no record of'} {name}.")
+        raise _no_answer(question, f"NVD has {'rejected' if cve else 'no record of'} {name}.")
     return cve
 
 
@@ -81,8 +81,8 @@ def _upgrade(question: Upgrade, sources: Sources) -> tuple[Answer, Evidence]:
     releases = _releases(question, sources, package)
 
     def objection(release: registries.Release) -> str | None:
-        if not release.stable:
-            return "is yanked or deprecated" if release.withdrawn else "is a pre-release"
+        if release.unstable:
+            return f"is {release.unstable}"
         flaw = next((flaw for flaw in flaws if flaw.affects(release.version)), None)
         return f"is affected by {flaw.ids[0]}" if flaw else None
 
@@ -98,7 +98,7 @@ def _upgrade(question: Upgrade, sources: Sources) -> tuple[Answer, Evidence]:
     )
     return answer, {
         "first_clean": clean[-1] if clean else None,
-        "newest_stable": next((release.version for release in releases if release.stable), None),
+        "newest_stable": next((r.version for r in releases if not r.unstable), None),
         "flaws": [
             {"ids": flaw.ids, "advisories": [a.id for a in flaw.advisories], "fixes": flaw.fixes}
             for flaw in flaws
@@ -112,13 +112,12 @@ def _triage(question: Triage, sources: Sources) -> tuple[Answer, Evidence]:
     matches = [match for match in cve.matches if match.product in question.products]
     if question.products and not matches and not question.package:
         hint = suggestion(question.products[0], {match.product for match in cve.matches})
-        raise _unfit(question, f"NVD lists none of its products under {cve.id}.{hint}")
+        raise _no_answer(question, f"NVD lists none of its products under {cve.id}.{hint}")
     in_ranges = [end for match in matches if (end := match.version_end_excluding)]
     later: list[str] = []
     if question.package:
-        fixes, later = _package_fixes(
-            question, sources, in_ranges + version_numbers(cve.description)
-        )
+        in_nvd = in_ranges + version_numbers(cve.description)
+        fixes, later = _package_fixes(question, sources, in_nvd)
     else:
         # A record's text and its ranges may disagree, and a model can be right by either.
         fixes = in_ranges + version_numbers(" ".join(_FIXES_IN_PROSE.findall(cve.description)))
@@ -142,11 +141,14 @@ def _triage(question: Triage, sources: Sources) -> tuple[Answer, Evidence]:
 def _package_fixes(
     question: Triage, sources: Sources, in_nvd: list[str]
 ) -> tuple[list[str], list[str]]:
-    """OSV decides. A version that NVD names counts if it was released and is not affected."""
+    """The fixes, and the later releases that hold one.
+
+    OSV decides. A version that NVD names is a fix if it was released and is not affected.
+    """
     package = Package.named(question.ecosystem, question.package)
     flaw = next((flaw for flaw in osv.flaws(sources, package) if question.cve in flaw.ids), None)
     if flaw is None:
-        raise _unfit(question, f"OSV has no advisory of {question.cve} for {package}.")
+        raise _no_answer(question, f"OSV has no advisory of {question.cve} for {package}.")
     if not flaw.fixes:
         return [], []
     first = package.order(flaw.fixes[0])

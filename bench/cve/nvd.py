@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from bench.cve.sources import MAX_PAGES, SourceError, Sources, Wire, checked_json
+from bench.cve.sources import SourceError, Sources, Wire
 
 MAX_IDS_PER_REQUEST = 100
 
@@ -119,6 +119,7 @@ def record_ahead(sources: Sources, ids: Sequence[str]) -> None:
 
 
 def _fetch(sources: Sources, ids: list[str], singly: bool = True) -> Iterator[tuple[str, Any]]:
+    """Ask in batches. With `singly`, a batch that is refused is asked an id at a time."""
     refusal = None
     for start in range(0, len(ids), MAX_IDS_PER_REQUEST):
         batch = ids[start : start + MAX_IDS_PER_REQUEST]
@@ -142,17 +143,13 @@ def _fetch(sources: Sources, ids: list[str], singly: bool = True) -> Iterator[tu
 
 def _ask(sources: Sources, parameter: str, ids: list[str]) -> dict[str, Any]:
     found: dict[str, Any] = dict.fromkeys(ids)
-    seen = 0
-    for _ in range(MAX_PAGES):
-        query = {parameter: ",".join(ids)} | ({"startIndex": str(seen)} if seen else {})
-        page = sources.request("nvd", checked_json(_Page), params=query)
-        records = {item["cve"]["id"]: item["cve"] for item in page["vulnerabilities"]}
-        if records.keys() - found.keys():
+    query = {parameter: ",".join(ids)}
+    for row in sources.request_rows(
+        "nvd", _Page, query, rows="vulnerabilities", total="totalResults", offset="startIndex"
+    ):
+        if row["cve"]["id"] not in found:
             raise SourceError("nvd", f"it ignores the parameter {parameter}", status=400)
-        found |= records
-        seen += len(records)
-        if seen >= int(page["totalResults"]) or all(found.values()):
-            return found
-        if not records:
+        found[row["cve"]["id"]] = row["cve"]
+        if all(found.values()):
             break
-    raise SourceError("nvd", "it sent fewer records than it counted")
+    return found

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from bench.cve.names import canonical, cve_ids
 from bench.cve.packages import Package
-from bench.cve.sources import MAX_PAGES, SourceError, Sources, Wire, checked_json
+from bench.cve.sources import MAX_PAGES, SourceError, Sources, Wire
 
 
 class Range(Wire):
@@ -149,7 +149,7 @@ def _fetch(sources: Sources, package: Package) -> list[Any]:
     query: dict[str, Any] = {"package": {"ecosystem": package.ecosystem, "name": package.name}}
     records: list[Any] = []
     for _ in range(MAX_PAGES):
-        page = sources.request("osv", checked_json(_Page), json=query)
+        page = sources.request_json("osv", _Page, json=query)
         records += page.get("vulns", [])
         if not (token := page.get("next_page_token")):
             return records

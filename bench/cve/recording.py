@@ -5,7 +5,7 @@ import json
 import time
 import zlib
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from bench.errors import BenchError
 from bench.files import write_whole
@@ -15,28 +15,22 @@ REPLY_FORMAT = 1
 MAX_KEPT_REPLIES = 512
 KEEP_S = 600.0
 
-
-class Replies(Protocol):
-    """By source and subject. A KeyError means never asked; a stored None means "not there"."""
-
-    def __getitem__(self, key: tuple[str, str], /) -> Any: ...
-
-    def __setitem__(self, key: tuple[str, str], reply: Any, /) -> None: ...
+ReplyKey = tuple[str, str]  # The source, and the subject that it was asked about.
 
 
-class Recent:
+class ExpiringReplies:
     """For a server that follows the live sources."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[str, str], tuple[float, Any]] = {}
+        self._kept: dict[ReplyKey, tuple[float, Any]] = {}
 
-    def __getitem__(self, key: tuple[str, str]) -> Any:
+    def __getitem__(self, key: ReplyKey) -> Any:
         at, reply = self._kept[key]
         if time.monotonic() - at > KEEP_S:
             raise KeyError(key)
         return reply
 
-    def __setitem__(self, key: tuple[str, str], reply: Any) -> None:
+    def __setitem__(self, key: ReplyKey, reply: Any) -> None:
         self._kept.pop(key, None)
         self._kept[key] = time.monotonic(), reply
         for oldest in list(self._kept)[:-MAX_KEPT_REPLIES]:
@@ -49,10 +43,10 @@ class Recording:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def _path(self, key: tuple[str, str]) -> Path:
+    def _path(self, key: ReplyKey) -> Path:
         return self._folder / f"{key[0]}-{digest(key)[:24]}.json.gz"
 
-    def __getitem__(self, key: tuple[str, str]) -> Any:
+    def __getitem__(self, key: ReplyKey) -> Any:
         path = self._path(key)
         if not path.exists():
             raise KeyError(key)
@@ -62,9 +56,9 @@ class Recording:
                 raise BenchError(f"{path} was recorded by a newer bench. Upgrade bench.")
             return stored["reply"]
         except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError) as error:
-            raise BenchError(f"{path} is damaged. Restore it, or freeze again.") from error
+            raise unusable(path, "is damaged") from error
 
-    def __setitem__(self, key: tuple[str, str], reply: Any) -> None:
+    def __setitem__(self, key: ReplyKey, reply: Any) -> None:
         stored = {
             "format": REPLY_FORMAT,
             "source": key[0],
@@ -74,12 +68,18 @@ class Recording:
         }
         write_whole(self._path(key), gzip.compress(json.dumps(stored).encode(), compresslevel=3))
 
-    def check(self, keys: list[tuple[str, str]]) -> None:
+    def check(self, keys: list[ReplyKey]) -> None:
         """Refuse now, rather than as failing tools once a model is loaded."""
         for key in keys:
             try:
                 self[key]
             except KeyError:
-                raise BenchError(
-                    f"{self._path(key)} is missing. Restore it, or freeze again."
-                ) from None
+                raise unusable(self._path(key), "is missing") from None
+
+
+# In each, a KeyError means never asked, and a stored None means that the source has no such thing.
+Replies = dict[ReplyKey, Any] | ExpiringReplies | Recording
+
+
+def unusable(path: Path, reason: str) -> BenchError:
+    return BenchError(f"{path} {reason}. Restore it, or freeze again.")

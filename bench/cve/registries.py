@@ -22,12 +22,7 @@ from bench.cve.sources import SourceError, Sources, Wire
 
 class Release(NamedTuple):
     version: str
-    preview: bool
-    withdrawn: bool  # Yanked or deprecated.
-
-    @property
-    def stable(self) -> bool:
-        return not (self.preview or self.withdrawn)
+    unstable: str | None  # Why it is not a stable release.
 
 
 def releases(sources: Sources, package: Package) -> list[Release] | None:
@@ -50,11 +45,17 @@ def releases(sources: Sources, package: Package) -> list[Release] | None:
     if (body := sources.recall(source, package.name, fetch)) is None:
         return None
     found = {
-        canonical(version): Release(version, package.is_preview(version), withdrawn)
+        canonical(version): Release(version, _why_unstable(package, version, withdrawn))
         for version, withdrawn in parse(package, body).items()
         if package.can_order(version)
     }
     return sorted(found.values(), key=lambda release: package.order(release.version), reverse=True)
+
+
+def _why_unstable(package: Package, version: str, withdrawn: bool) -> str | None:
+    if withdrawn:
+        return "yanked or deprecated"
+    return "a pre-release" if package.is_preview(version) else None
 
 
 # Each gives the versions, and whether each is withdrawn.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench.cve.sources import SourceError, Sources, Wire, checked_json
+from bench.cve.sources import SourceError, Sources, Wire
 
 _ADVICE = {
     403: "HTTP 403; its owner must add json to search.formats in settings.yml",
@@ -23,8 +23,7 @@ class _Page(Wire):
 def search(sources: Sources, query: str) -> list[Hit]:
     def fetch() -> Any:
         try:
-            params = {"q": query, "format": "json"}
-            page = sources.request("search", checked_json(_Page), params=params)
+            page = sources.request_json("search", _Page, params={"q": query, "format": "json"})
         except SourceError as error:
             if error.status in _ADVICE:
                 raise SourceError("search", _ADVICE[error.status]) from error

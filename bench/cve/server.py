@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,14 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from bench import __version__
 from bench.cve import WAITED_KEY
 from bench.cve.sources import SourceError, Sources
-from bench.cve.tools import BadRequest, Tools
+from bench.cve.tools import Tools
 from bench.errors import BenchError
 
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True)
 _LOG_LOCK = threading.Lock()
 
 
-def build_server(tools: Tools, sources: Sources, log: Path | None) -> MCPServer:
+def build_server(sources: Sources, frozen_on: date | None, log: Path | None) -> MCPServer:
     """With `log`, every call and its result is appended there as a line of JSON."""
     server = MCPServer(
         "homelab-bench-cve",
@@ -33,7 +34,7 @@ def build_server(tools: Tools, sources: Sources, log: Path | None) -> MCPServer:
         "API but is not endorsed or certified by the NVD.",
         log_level="WARNING",
     )
-    for tool in tools.offered():
+    for tool in Tools(sources, frozen_on).offered():
         server.add_tool(
             _served(tool, sources, log),
             description=" ".join((tool.__doc__ or "").split()),
@@ -68,7 +69,7 @@ def _served(tool: Callable[..., str], sources: Sources, log: Path | None) -> Cal
             text, failed = tool(**arguments), False
         except SourceError as error:
             text = f"{error} The look-up failed, so the answer is unknown."
-        except (BadRequest, BenchError) as error:
+        except BenchError as error:
             text = str(error)
         waited_s = sources.waited_s - before
         if log:

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -25,12 +25,13 @@ MAX_PAGES = 50
 MAX_RETRY_AFTER_S = 60.0
 PAUSES_S = (0.5, 1.0, 2.0)
 THROTTLED_PAUSES_S = (3.0, 9.0, 20.0)  # Together longer than NVD's window.
-TIMEOUT = httpx.Timeout(60, connect=10)
+TIMEOUT = httpx.Timeout(60, connect=net.CONNECT_S)
 
 NVD_WINDOW_S = 31.0  # A second more than NVD counts.
 NVD_REQUESTS, NVD_REQUESTS_WITH_KEY = 5, 50
 
 T = TypeVar("T")
+Query = dict[str, str]
 
 
 class SourceError(CouldNotFinish):
@@ -82,23 +83,44 @@ class Sources:
     ) -> dict[str, Any]:
         """Replies by subject, fetching those not yet recorded. A failure is never recorded."""
         found = {}
-        with self._waiting(), self._locks[source]:
-            for subject in subjects:
-                with suppress(KeyError):
-                    found[subject] = self.replies[source, subject]
-            if missing := [subject for subject in dict.fromkeys(subjects) if subject not in found]:
-                for subject, reply in fetch(missing):
-                    self.replies[source, subject] = found[subject] = reply
-        return found
-
-    @contextmanager
-    def _waiting(self) -> Iterator[None]:
         # Replaying is timed like fetching, or the first model to ask would seem the slowest.
         started = time.perf_counter()
         try:
-            yield
+            with self._locks[source]:
+                for subject in subjects:
+                    with suppress(KeyError):
+                        found[subject] = self.replies[source, subject]
+                if missing := [each for each in dict.fromkeys(subjects) if each not in found]:
+                    for subject, reply in fetch(missing):
+                        self.replies[source, subject] = found[subject] = reply
         finally:
             self._thread.waited_s = self.waited_s + time.perf_counter() - started
+        return found
+
+    def request_json(self, source: Source, shape: type[Wire], **sent: Any) -> Any:
+        """The whole reply, fit for recording, once it is known to have this shape."""
+
+        def read(body: str) -> Any:
+            shape.model_validate_json(body)
+            return json.loads(body)
+
+        return self.request(source, read, **sent)
+
+    def request_rows(
+        self, source: Source, shape: type[Wire], query: Query, *, rows: str, total: str, offset: str
+    ) -> Iterator[Any]:
+        """The rows of all pages. `rows`, `total` and `offset` are the source's names for them."""
+        seen = 0
+        for _ in range(MAX_PAGES):
+            params = query | ({offset: str(seen)} if seen else {})
+            page = self.request_json(source, shape, params=params)
+            yield from page[rows]
+            seen += len(page[rows])
+            if seen >= int(page.get(total, 0)):
+                return
+            if not page[rows]:
+                break
+        raise SourceError(source, "it sent fewer records than it counted")
 
     def request(self, source: Source, read: Callable[[str], T], path: str = "", **sent: Any) -> T:
         """`read` of a 200's body. It raises ValueError for one that is not what was asked for."""
@@ -126,6 +148,8 @@ class Sources:
                     pauses = PAUSES_S if "retry-after" in response.headers else THROTTLED_PAUSES_S
                 elif status < 500 and status != 408:
                     break
+            except net.ReplyTooLong as error:
+                raise SourceError(source, f"its reply {error}") from error
             except httpx.HTTPError as error:
                 reason = f"no reply ({type(error).__name__})"
             except (ValueError, RecursionError):
@@ -153,23 +177,9 @@ class Sources:
         if source == "nvd" and urlsplit(address).hostname == urlsplit(DEFAULTS["nvd"]).hostname:
             _take_turn(NVD_REQUESTS_WITH_KEY if self._nvd_key else NVD_REQUESTS)
         method = "POST" if "json" in sent else "GET"
-        body = bytearray()
         with self._clients[source].stream(method, address, **sent) as response:
-            for chunk in response.iter_bytes():
-                body += chunk
-                if len(body) > MAX_SOURCE_BYTES:
-                    raise SourceError(source, f"its reply is over {MAX_SOURCE_BYTES >> 20} MB")
+            body = net.read_body(response, MAX_SOURCE_BYTES)
         return response, body.decode("utf-8-sig", errors="replace")
-
-
-def checked_json(shape: type[BaseModel]) -> Callable[[str], Any]:
-    """A reader that gives the whole reply, once it is known to have this shape."""
-
-    def read(body: str) -> Any:
-        shape.model_validate_json(body)
-        return json.loads(body)
-
-    return read
 
 
 def _take_turn(allowed: int) -> None:

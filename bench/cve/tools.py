@@ -18,16 +18,14 @@ from pydantic import BeforeValidator, Field
 from bench.cve import exploitation, names, nvd, osv, registries, search
 from bench.cve.packages import ECOSYSTEMS, Package
 from bench.cve.sources import SourceError, Sources
+from bench.errors import BenchError, first_few
+from bench.records import now
 
 MAX_IDS = 50
 MAX_PRODUCTS = 5
 MAX_RANGES = 10
 MAX_HITS = 5
 PAGE_LINES = 15
-
-
-class BadRequest(Exception):
-    """The arguments make no sense. The message tells the caller what to send."""
 
 
 def _as_text(given: Any) -> Any:
@@ -47,20 +45,20 @@ Page = Annotated[int, BeforeValidator(lambda given: given or 1), Field(ge=1)]
 
 
 class Tools:
-    def __init__(self, sources: Sources, today: Callable[[], date]) -> None:
+    def __init__(self, sources: Sources, frozen_on: date | None = None) -> None:
         self._sources = sources
-        self._today = today
+        self._frozen_on = frozen_on
 
     def offered(self) -> list[Callable[..., str]]:
-        always: list[Callable[..., str]] = [
+        return [
             self.cve_details,
             self.epss_scores,
             self.kev_status,
             self.kev_recent,
             self.package_advisories,
             self.package_releases,
+            *([self.web_search] if "search" in self._sources.addresses else []),
         ]
-        return [*always, self.web_search] if "search" in self._sources.addresses else always
 
     def cve_details(self, cve_id: Text, product: Text = "") -> str:
         """A CVE's description, CVSS scores, and affected and fixed versions, from NVD.
@@ -113,12 +111,12 @@ class Tools:
         """The CVEs added to CISA's KEV catalog between two days, both included.
         Without dates, those of the last week."""
         try:
-            last = date.fromisoformat(until[:10]) if until else self._today()
+            last = date.fromisoformat(until[:10]) if until else self._frozen_on or now().date()
             first = date.fromisoformat(since[:10]) if since else last - timedelta(days=7)
         except (ValueError, OverflowError) as error:
-            raise BadRequest("Write dates as YYYY-MM-DD.") from error
+            raise BenchError("Write dates as YYYY-MM-DD.") from error
         if first > last:
-            raise BadRequest(f"since ({first}) is after until ({last}).")
+            raise BenchError(f"since ({first}) is after until ({last}).")
         rows = [
             f"{entry.id}: added {entry.date_added}, {_short(entry.vulnerability_name, 100)}"
             for entry in exploitation.kev(self._sources).added(first, last)
@@ -133,7 +131,7 @@ class Tools:
         package = _package(ecosystem, name)
         version = version.removeprefix("v")
         if version and not package.can_order(version):
-            raise BadRequest(
+            raise BenchError(
                 f"'{version}' is not a version in {package.ecosystem}. Give one, exactly."
             )
         flaws = osv.flaws(self._sources, package)
@@ -152,12 +150,12 @@ class Tools:
             return f"{clean} Whether it was ever released is unknown: {error}"
         if releases is None:
             return _no_package(package)
-        states = {names.canonical(release.version): release for release in releases}
         if not version:
             return clean
-        if (release := states.get(names.canonical(version))) is None:
+        known = {names.canonical(release.version): release for release in releases}
+        if (release := known.get(names.canonical(version))) is None:
             return f"{subject}: the registry lists no such version."
-        return clean if release.stable else f"{clean} But it is {_unstable(release)}."
+        return f"{clean} But it is {release.unstable}." if release.unstable else clean
 
     def package_releases(self, ecosystem: EcosystemName, name: Name, page: Page = 1) -> str:
         """A package's stable releases, newest first, from PyPI, npm or Maven Central."""
@@ -166,11 +164,10 @@ class Tools:
             return _no_package(package)
         series: dict[str, list[str]] = defaultdict(list)
         for release in releases:
-            if release.stable:
+            if not release.unstable:
                 series[".".join(release.version.split(".")[:2])].append(release.version)
-        rows = [_some(versions, 8, "older") for versions in series.values()]
-        newest = [release for release in releases[:5] if not release.stable]
-        left_out = [f"{release.version} ({_unstable(release)})" for release in newest]
+        rows = [first_few(versions, 8, "older") for versions in series.values()]
+        left_out = [f"{each.version} ({each.unstable})" for each in releases[:5] if each.unstable]
         return _lines(
             f"{package}: {sum(map(len, series.values()))} stable releases, newest first",
             *_page(rows, page),
@@ -180,7 +177,7 @@ class Tools:
     def web_search(self, query: Text) -> str:
         """Search the web. Gives titles, addresses and excerpts."""
         if not query:
-            raise BadRequest("The query is empty.")
+            raise BenchError("The query is empty.")
         hits = [
             f"{_short(hit.title, 150)} <{hit.url[:300]}>\n{_short(hit.content, 500)}"
             for hit in search.search(self._sources, query)[:MAX_HITS]
@@ -196,15 +193,10 @@ def _short(text: str | None, width: int) -> str:
     return shorten((text or "")[: width * 2], width, placeholder=" …", break_on_hyphens=False)
 
 
-def _some(items: list[str], limit: int, rest: str = "more") -> str:
-    more = f" and {len(items) - limit} {rest}" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + more
-
-
 def _page(rows: list[str], page: int) -> list[str]:
     pages = max(1, ceil(len(rows) / PAGE_LINES))
     if page > pages:
-        raise BadRequest(f"The last page is {pages}.")
+        raise BenchError(f"The last page is {pages}.")
     more = [f"Page {page} of {pages}. For more, call again with page={page + 1}."]
     return rows[(page - 1) * PAGE_LINES : page * PAGE_LINES] + (more if page < pages else [])
 
@@ -212,10 +204,10 @@ def _page(rows: list[str], page: int) -> list[str]:
 def _ids(given: list[str]) -> list[str]:
     typed = [names.plain_characters(name).strip().upper() for name in given]
     if not 0 < len(typed) <= MAX_IDS:
-        raise BadRequest(f"Give from 1 to {MAX_IDS} CVE ids.")
+        raise BenchError(f"Give from 1 to {MAX_IDS} CVE ids.")
     for name in typed:
         if not re.fullmatch(names.CVE_ID, name):
-            raise BadRequest(f"{json.dumps(name[:60])} is not a CVE id. The form is CVE-YYYY-NNNN.")
+            raise BenchError(f"{json.dumps(name[:60])} is not a CVE id. The form is CVE-YYYY-NNNN.")
     return list(dict.fromkeys(typed))
 
 
@@ -223,15 +215,11 @@ def _package(ecosystem: str, name: str) -> Package:
     try:
         return Package.named(ecosystem, name)
     except ValueError as error:
-        raise BadRequest(f"Cannot look that up: {error}.") from error
+        raise BenchError(f"Cannot look that up: {error}.") from error
 
 
 def _no_package(package: Package) -> str:
     return f"{package}: not found. The registry has no package of this name."
-
-
-def _unstable(release: registries.Release) -> str:
-    return "yanked or deprecated" if release.withdrawn else "a pre-release"
 
 
 def _flaw(flaw: osv.Flaw) -> str:
@@ -239,8 +227,8 @@ def _flaw(flaw: osv.Flaw) -> str:
     severity = next((_short(label, 20) for label in labels if isinstance(label, str)), "unrated")
     texts = [a.summary for a in flaw.advisories] + [a.details for a in flaw.advisories]
     summary = _short(next(filter(None, texts), ""), 110)
-    fixed = f"fixed in {_some(flaw.fixes[::-1], 8)}" if flaw.fixes else "no fix is named"
-    return f"{_some(flaw.ids, 3)} [{severity.replace('MODERATE', 'MEDIUM')}] {summary}; {fixed}"
+    fixed = f"fixed in {first_few(flaw.fixes[::-1], 8)}" if flaw.fixes else "no fix is named"
+    return f"{first_few(flaw.ids, 3)} [{severity.replace('MODERATE', 'MEDIUM')}] {summary}; {fixed}"
 
 
 def _affected(cve: nvd.Cve, wanted: str) -> list[str]:
@@ -259,7 +247,7 @@ def _affected(cve: nvd.Cve, wanted: str) -> list[str]:
         or list(products)
     )
     chosen.sort(key=lambda name: _words(name) <= described, reverse=True)
-    rows = [f"- {name}: {_some(products[name], MAX_RANGES)}" for name in chosen[:MAX_PRODUCTS]]
+    rows = [f"- {name}: {first_few(products[name], MAX_RANGES)}" for name in chosen[:MAX_PRODUCTS]]
     others = len(products) - len(rows)
     more = [f"{others} more products; name one in `product` to see it."] if others else []
     return ["Affected versions:", *rows, *more]

@@ -18,7 +18,7 @@ from bench.cve.answers import Answer, RecentAnswer
 from bench.cve.derive import derive, ids_asked
 from bench.cve.names import cve_ids
 from bench.cve.questions import Question
-from bench.cve.recording import Recording
+from bench.cve.recording import Recording, ReplyKey, unusable
 from bench.cve.sources import SourceError, Sources
 from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home, read_text, write_whole
@@ -39,7 +39,7 @@ class Truth(Record):
     frozen_at: AwareDatetime
     sha256: str
     questions: list[Frozen]
-    replies: list[tuple[str, str]]  # Those that the answers were drawn from.
+    replies: list[ReplyKey]  # Those that the answers were drawn from.
 
     @property
     def name(self) -> str:
@@ -55,24 +55,23 @@ def freeze(
     """Read the sources and store the answers. If one cannot be read, nothing is stored."""
     started = now()
     say(f"Reading the sources for {len(questions)} questions.")
-    replies: dict[tuple[str, str], Any] = {}
+    replies: dict[ReplyKey, Any] = {}
     with closing(Sources(config, replies)) as sources:
         try:
             nvd.look_up(sources, ids_asked(questions))
             exploitation.epss(sources, ids_asked(questions))
-            derived = [derive(question, sources, started.date()) for question in questions]
+            frozen = []
+            for question in questions:
+                answer, evidence = derive(question, sources, started.date())
+                frozen.append(Frozen(question=question, answer=answer, evidence=evidence))
         except SourceError as error:
             address = net.without_secrets(sources.addresses[error.source][0])
-            earlier = " `--truth last` runs on the earlier freeze." if _names(home) else ""
+            earlier = " `--truth last` runs on the earlier freeze." if _freezes(home) else ""
             raise CouldNotFinish(
                 f"{error} Nothing was frozen. Try again later, or check its address ({address}), "
                 f"which is `{error.source}` under [cve.sources] in bench.toml.{earlier}"
             ) from error
         needed = sorted(replies)
-        frozen = [
-            Frozen(question=question, answer=answer, evidence=evidence)
-            for question, (answer, evidence) in zip(questions, derived, strict=True)
-        ]
         _record_ahead(sources, frozen)
 
     truth = Truth(frozen_at=started, sha256=_hash(frozen), questions=frozen, replies=needed)
@@ -85,12 +84,12 @@ def freeze(
         recording[key] = reply
     # Written last: a folder without it is not a freeze.
     write_whole(folder / "truth.json", truth.model_dump_json(indent=1))
-    say(_news(earlier_truth, truth))
+    say(_what_changed(earlier_truth, truth))
     return truth
 
 
 def _hash(frozen: list[Frozen]) -> str:
-    return digest({each.question.id: each.answer.lasting() for each in frozen})
+    return digest({each.question.id: each.answer.hashed_fields() for each in frozen})
 
 
 def _record_ahead(sources: Sources, frozen: list[Frozen]) -> None:
@@ -102,7 +101,7 @@ def _record_ahead(sources: Sources, frozen: list[Frozen]) -> None:
             record(sources, ids)
 
 
-def _news(earlier: Truth | None, truth: Truth) -> str:
+def _what_changed(earlier: Truth | None, truth: Truth) -> str:
     done = f"Froze truth {truth.sha256[:12]}."
     if earlier is None:
         return done
@@ -115,7 +114,7 @@ def _news(earlier: Truth | None, truth: Truth) -> str:
     for name in old | new:
         if name not in old or name not in new:
             lines.append(f"  {name}: {'new' if name in new else 'no longer asked'}")
-        elif (before := old[name].lasting()) != (after := new[name].lasting()):
+        elif (before := old[name].hashed_fields()) != (after := new[name].hashed_fields()):
             parts = ", ".join(key for key in after if after[key] != before.get(key))
             same = str(old[name]) == str(new[name])
             change = f"still {new[name]}" if same else f"{old[name]} -> {new[name]}"
@@ -127,8 +126,10 @@ def _news(earlier: Truth | None, truth: Truth) -> str:
     return "\n".join(lines)
 
 
-def _names(home: Home) -> list[str]:
-    return sorted(path.parent.name for path in home.truth.glob("*/truth.json"))
+def _freezes(home: Home) -> dict[str, str]:
+    """The start of each freeze's hash, by its name, oldest first."""
+    names = sorted(path.parent.name for path in home.truth.glob("*/truth.json"))
+    return {name: name.rpartition("-")[2] for name in names}
 
 
 def mark_last(home: Home, truth: Truth) -> None:
@@ -137,17 +138,17 @@ def mark_last(home: Home, truth: Truth) -> None:
 
 def find_truth(home: Home, which: str) -> Truth:
     """By "last", by its folder's name, or the newest whose hash begins so."""
-    names = _names(home)
+    freezes = _freezes(home)
     if which == LAST:
-        marked = read_text(home.truth / LAST).strip() if (home.truth / LAST).exists() else None
-        found = [name for name in names if name == marked] or names
+        marked = read_text(home.truth / LAST).strip() if (home.truth / LAST).exists() else ""
+        found = [marked] if marked in freezes else list(freezes)
     else:
         prefix = which.lower()[:12]
-        found = [n for n in names if n == which or n.rpartition("-")[2].startswith(prefix)]
-        if len({name.rpartition("-")[2] for name in found}) > 1:
+        found = [name for name in freezes if name == which or freezes[name].startswith(prefix)]
+        if len({freezes[name] for name in found}) > 1:
             raise BenchError(f"Several truths begin with '{which}'. Give more of the hash.")
     if not found:
-        known = ", ".join(dict.fromkeys(name.rpartition("-")[2] for name in names))
+        known = ", ".join(dict.fromkeys(freezes.values()))
         advice = f"Known: {known}." if known else "Make one with `bench cve freeze`."
         raise BenchError(f"There is no freeze '{which}' in {home.truth}. {advice}")
     return _read(home.truth / found[-1] / "truth.json")
@@ -160,7 +161,7 @@ def _read(path: Path) -> Truth:
             raise BenchError(f"{path} was frozen by a newer bench. Upgrade bench.")
         truth = Truth.model_validate(stored)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise BenchError(f"{path} is damaged. Restore it, or freeze again.") from error
+        raise unusable(path, "is damaged") from error
     if truth.sha256 != _hash(truth.questions):
-        raise BenchError(f"{path} no longer matches its hash. Restore it, or freeze again.")
+        raise unusable(path, "no longer matches its hash")
     return truth

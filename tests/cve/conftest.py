@@ -1,7 +1,6 @@
 import json
 import time
 from contextlib import closing
-from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -37,7 +36,7 @@ def sources(world):
 
 @pytest.fixture
 def tools(sources):
-    return Tools(sources, lambda: datetime.now(UTC).date())
+    return Tools(sources)
 
 
 @pytest.fixture

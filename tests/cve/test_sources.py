@@ -8,7 +8,7 @@ from bench.cve import exploitation, nvd, osv, registries
 from bench.cve.addresses import DEFAULTS, addresses
 from bench.cve.packages import Package
 from bench.cve.sources import SourceError, Sources
-from bench.cve.tools import BadRequest
+from bench.errors import BenchError
 from tests.support.cve_sources import JACKSON, LOG4J, advisory, days_ago
 
 LOG4SHELL, XZ, UNKNOWN = "CVE-2021-44228", "CVE-2024-3094", "CVE-2023-98417"
@@ -157,7 +157,7 @@ def test_a_mirror_that_speaks_only_html_is_read(world, sources):
     links = '<a href="f">b-1.0.tar.gz</a><a href="f" data-yanked="">b-2.0-py3-none-any.whl</a>'
     world.faults["pypi"] = [(200, {}, links)]
     found = registries.releases(sources, Package.named("PyPI", "b"))
-    assert [(each.version, each.stable) for each in found] == [("2.0", False), ("1.0", True)]
+    assert found == [("2.0", "yanked or deprecated"), ("1.0", None)]
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_mirror_that_speaks_only_html_is_read(world, sources):
     ],
 )
 def test_bad_arguments_get_advice_and_reach_no_source(world, tools, tool, arguments, advice):
-    with pytest.raises(BadRequest, match=advice):
+    with pytest.raises(BenchError, match=advice):
         getattr(tools, tool)(*arguments)
     assert world.calls == []
 
@@ -243,6 +243,6 @@ def test_the_real_registries_are_read(world, need, system, name, stable, unstabl
             found = registries.releases(sources, Package.named(system, name))
         except SourceError as error:
             need(False, str(error))
-    states = {release.version: release.stable for release in found}
+    states = {release.version: not release.unstable for release in found}
     assert (states[stable], states[unstable]) == (True, False)
     assert found[0].version != stable

@@ -1,4 +1,8 @@
-"""Security triage with tools, scored against answers that were frozen from the sources."""
+"""Security triage with tools, scored against answers that were frozen from the sources.
+
+`scoring` is the scorer. It uses `block` to find an answer's summary, `summary` to read it,
+`grounding` to trace its CVE ids and `language` to tell its language.
+"""
 
 import os
 import sys
@@ -96,6 +100,7 @@ def _recipe(truth: Truth, language: Language, prompt: str) -> Recipe:
             text = text.replace("{since}", str(answer.since)).replace("{until}", str(answer.until))
         expected: dict[str, JsonValue] = {
             "answer": answer.model_dump(mode="json"),
+            "in_words": str(answer),
             "language": language,
             "freeze": truth.name,
         }

@@ -45,7 +45,9 @@ class Block(NamedTuple):
     lines: set[int]  # Those of the answer that it takes up.
 
 
-class _Use(NamedTuple):
+class _Entry(NamedTuple):
+    """One occurrence of a key."""
+
     key: str
     value: str
     first_line: int
@@ -55,16 +57,16 @@ class _Use(NamedTuple):
 def find_block(answer: str) -> Block:
     """What follows the last heading that has any key, or else the whole answer."""
     plain = _MARKUP.sub("", plain_characters(answer)).replace("_", " ").replace("—", " - ")
-    text = "\n".join(_upright([fold(line) for line in plain.splitlines()]))
+    text = "\n".join(_flatten_tables([fold(line) for line in plain.splitlines()]))
     for heading in _HEADINGS:
         for found in list(heading.finditer(text))[:-4:-1]:
             line = text.count("\n", 0, found.end())
-            if uses := _uses(text[found.end() :], line):
-                return _block(uses, line)
-    return _block(_uses(text, 0), None)
+            if entries := _entries(text[found.end() :], line):
+                return _block(entries, line)
+    return _block(_entries(text, 0), None)
 
 
-def _upright(lines: list[str]) -> list[str]:
+def _flatten_tables(lines: list[str]) -> list[str]:
     """A table whose columns are the keys, as one line of keys and values."""
     for place in range(len(lines) - 2):
         keys, values = (lines[row].strip("| ").split("|") for row in (place, place + 2))
@@ -74,26 +76,27 @@ def _upright(lines: list[str]) -> list[str]:
     return lines
 
 
-def _block(uses: list[_Use], heading: int | None) -> Block:
-    """Prose may use the keys as well, so the use nearest to the block's first line counts."""
+def _block(entries: list[_Entry], heading: int | None) -> Block:
+    """Prose may use the keys as well, so the entry nearest to the block's first line counts."""
     start = max(
-        (place for place, use in enumerate(uses) if use.key == "exists"),
-        default=len(uses) if heading is None else 0,
+        (place for place, entry in enumerate(entries) if entry.key == "exists"),
+        default=len(entries) if heading is None else 0,
     )
-    chosen = {use.key: use for use in uses[:start] + uses[start:][::-1]}
-    lines = {n for use in chosen.values() for n in range(use.first_line, use.last_line + 1)}
+    chosen = {entry.key: entry for entry in entries[:start] + entries[start:][::-1]}
+    lines = {n for entry in chosen.values() for n in range(entry.first_line, entry.last_line + 1)}
     return Block(
-        {key: use.value for key, use in chosen.items()},
+        {key: entry.value for key, entry in chosen.items()},
         lines if heading is None else lines | {heading},
     )
 
 
-def _uses(text: str, line: int) -> list[_Use]:
+def _entries(text: str, line: int) -> list[_Entry]:
+    """Every key in a text that begins on this line of the answer, with its value."""
     keys = [key for key in _KEY.finditer(text) if key.lastgroup]
     # Within a line, as in JSON, a key counts unless it also has a line of its own.
     own_line = {key.lastgroup for key in keys if key["line"] is not None}
     keys = [key for key in keys if key["line"] is not None or key.lastgroup not in own_line]
-    runs: list[list[_Use]] = []  # Some models repeat a key, on a line for each CVE.
+    runs: list[list[_Entry]] = []  # Some models repeat a key, on a line for each CVE.
     counted = 0
     for key, following in zip_longest(keys, keys[1:]):
         line, counted = line + text.count("\n", counted, key.end()), key.end()
@@ -101,9 +104,9 @@ def _uses(text: str, line: int) -> list[_Use]:
         value = _PLACEHOLDER.sub("", "\n".join(lines)).strip(" |\n")
         if not runs or (runs[-1][-1].key, runs[-1][-1].last_line) != (key.lastgroup, line - 1):
             runs.append([])
-        runs[-1].append(_Use(str(key.lastgroup), value, line, line + len(lines) - 1))
+        runs[-1].append(_Entry(str(key.lastgroup), value, line, line + len(lines) - 1))
     return [
-        run[0]._replace(value="\n".join(use.value for use in run), last_line=run[-1].last_line)
+        run[0]._replace(value="\n".join(entry.value for entry in run), last_line=run[-1].last_line)
         for run in runs
     ]
 

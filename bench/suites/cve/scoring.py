@@ -1,6 +1,5 @@
 """One answer's score from 0 to 1, with a reason for each point lost, and its side counts."""
 
-from functools import cache
 from itertools import combinations
 
 from pydantic import TypeAdapter
@@ -14,6 +13,7 @@ from bench.cve.answers import (
     UpgradeAnswer,
 )
 from bench.cve.names import canonical
+from bench.errors import first_few
 from bench.records import Case, Sample
 from bench.suites.cve.block import find_block
 from bench.suites.cve.grounding import id_counts
@@ -22,12 +22,11 @@ from bench.suites.cve.summary import Summary
 from bench.suites.matching import final_answer
 from bench.suites.questions import Score
 
-Losses = list[tuple[float, str]]
+MAX_NAMED = 10  # Versions or ids in one reason.
 
+Losses = list[tuple[float, str]]  # The points lost, and why.
 
-@cache
-def _answers() -> TypeAdapter[Answer]:
-    return TypeAdapter(Answer)
+_ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 
 
 def score(case: Case, sample: Sample) -> Score:
@@ -38,7 +37,7 @@ def score(case: Case, sample: Sample) -> Score:
     elif not block.fields:
         losses = [(1.0, "There is no summary block.")]
     else:
-        losses = _losses(_answers().validate_python(case.expected["answer"]), Summary(block.fields))
+        losses = _losses(_ANSWER.validate_python(case.expected["answer"]), Summary(block.fields))
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
     values |= id_counts(case, sample)
@@ -65,10 +64,6 @@ def _losses(expected: Answer, summary: Summary) -> Losses:
             return _ranking(expected, summary)
         case NonexistentAnswer():
             return _nonexistent(expected, summary)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
@@ -118,9 +113,9 @@ def _triage(expected: TriageAnswer, summary: Summary) -> Losses:
 
     right = {canonical(version) for version in expected.fixes + expected.also_fixed}
     harmless = right | {canonical(version) for version in expected.later}
-    truth = f"The sources give {_listed(expected.fixes) or 'no fixed version'}."
+    truth = f"The sources give {first_few(expected.fixes, MAX_NAMED) or 'no fixed version'}."
     if wrong := [version for version in stated if canonical(version) not in harmless]:
-        losses.append((0.5, f"Wrong fix version: {_listed(wrong)}. {truth}"))
+        losses.append((0.5, f"Wrong fix version: {first_few(wrong, MAX_NAMED)}. {truth}"))
     elif expected.fixes and not stated and summary.says_none("fixed"):
         losses.append((0.5, f"It says that there is no fix. {truth}"))
     elif expected.fixes and right.isdisjoint(map(canonical, stated)):
@@ -139,8 +134,9 @@ def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
     missed = [name for name in expected.added if name not in stated]
     extra = [name for name in stated if name not in expected.added]
     window = f"from {expected.since} to {expected.until}"
+    total = len(expected.added) + len(extra)
     return [
-        (len(names) / (len(expected.added) + len(extra)), f"{fault} {window}: {_listed(names)}.")
+        (len(names) / total, f"{fault} {window}: {first_few(names, MAX_NAMED)}.")
         for names, fault in ((missed, "Left out, though added to KEV"), (extra, "Not added to KEV"))
         if names
     ]
