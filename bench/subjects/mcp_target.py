@@ -1,8 +1,7 @@
 """One tool of an MCP server as a target."""
 
-import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,17 +10,14 @@ from mcp.types import Tool
 from bench.config import TargetConfig
 from bench.errors import BenchError, suggestion
 from bench.files import Home
-from bench.records import Exchange
 from bench.subjects.mcp_client import Connection, Reply, ServerDown, connect
+from bench.subjects.target_fields import Send, decode, failure
 
 _PAUSE_S = 0.5
 
 
 @contextmanager
-def open_mcp_tool(
-    name: str, table: TargetConfig, home: Home, wait_s: float
-) -> Iterator[Callable[[dict[str, Any]], object]]:
-    """A function from a request to the decoded reply, or to a failed `Exchange`."""
+def open_mcp_tool(name: str, table: TargetConfig, home: Home, wait_s: float) -> Iterator[Send]:
     with connect(name, table, home) as connection:
         _open_within(connection, wait_s)
         tools = {tool.name: tool for tool in connection.tools}
@@ -34,8 +30,8 @@ def open_mcp_tool(
             try:
                 reply = connection.call(tool.name, _arguments(name, tool, request))
             except ServerDown as error:
-                return Exchange(outcome="failed", fault="down", error=str(error))
-            return Exchange(outcome="failed", error=reply.text) if reply.failed else _decoded(reply)
+                return failure(str(error), fault="down")
+            return failure(reply.text) if reply.failed else _decoded(reply)
 
         yield ask
 
@@ -68,7 +64,7 @@ def _decoded(reply: Reply) -> object:
     # The SDKs wrap a result that is not an object as {"result": ...}.
     if isinstance(reply.structured, dict) and list(reply.structured) != ["result"]:
         return reply.structured
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(reply.text), dict):
+    with suppress(ValueError):
+        if isinstance(parsed := decode(reply.text), dict):
             return parsed
     return {"answer": reply.text}

@@ -21,6 +21,8 @@ from bench.subjects.target_fields import MAX_REPLY_BYTES, Fields, decode, excerp
 STRAY_PATIENCE_S = 10.0  # For a true reply, after a JSON line that is neither reply nor log.
 HINT_AFTER_S = 30.0
 EXIT_PATIENCE_S = 2.0
+
+# Keys that tell what a JSON line without the answer's field is.
 _LOG_KEYS = {"level", "levelname", "loglevel", "severity", "@l", "@t", "log.level"}
 _STATUS_KEYS = {"status", "event", "ready", "progress", "msg", "log"}
 _ANSWER_KEYS = {"response", "reply", "output", "cevap", "yanit", "yanıt"}
@@ -30,7 +32,7 @@ class _Stopped(Exception):
     """Why the program cannot be asked any more."""
 
 
-class _Conversation:
+class Conversation:
     """Threads serve all three pipes, so that a program which neglects one cannot block us."""
 
     def __init__(
@@ -48,11 +50,11 @@ class _Conversation:
         self._say = say
         self._questions: SimpleQueue[bytes | None] = SimpleQueue()
         self._messages: Queue[object] = Queue(maxsize=4)
-        self._noise: deque[bytes] = deque(maxlen=5)
+        self._other_output: deque[bytes] = deque(maxlen=5)
         self._stopped: str | None = None
         self._answered = False
         self._hinted = False
-        self._errors = Thread(target=self._drain, args=[process.stderr], daemon=True)
+        self._errors = Thread(target=self._read_errors, args=[process.stderr], daemon=True)
         self._errors.start()
         Thread(target=self._write, args=[process.stdin], daemon=True).start()
         Thread(target=self._read, args=[process.stdout], daemon=True).start()
@@ -60,14 +62,14 @@ class _Conversation:
     def send(self, payload: dict[str, Any]) -> object:
         if self._stopped is None:
             try:
-                self._expect_quiet()
+                self._refuse_second_reply()
                 self._questions.put(json.dumps(payload).encode() + b"\n")
                 return self._reply()
             except _Stopped as reason:
                 # A late reply would be taken for the next question's, so nothing more is asked.
                 self.close()
                 self._errors.join(timeout=0.5)
-                self._stopped = f"{reason}{self._last_words()}"
+                self._stopped = f"{reason}{self._last_output()}"
         return failure(self._stopped, fault="down")
 
     def close(self) -> None:
@@ -75,7 +77,7 @@ class _Conversation:
         with suppress(TimeoutExpired):
             self._process.wait(EXIT_PATIENCE_S)
 
-    def _expect_quiet(self) -> None:
+    def _refuse_second_reply(self) -> None:
         while not self._messages.empty():
             message = self._messages.get()
             if isinstance(message, _Stopped):
@@ -95,7 +97,7 @@ class _Conversation:
                     self._hinted = True
                     self._say(
                         "Waiting for a JSON line with an answer; --field answer=PATH says where "
-                        f"that is.{self._last_words()}"
+                        f"that is.{self._last_output()}"
                     )
                 continue
             if isinstance(message, _Stopped):
@@ -111,8 +113,8 @@ class _Conversation:
             raise _Stopped("The target's reply is not one line of UTF-8 JSON.")
         raise _Stopped(f"The target sent no reply for {self._silence_s:g} s.")
 
-    def _last_words(self) -> str:
-        lines = [excerpt(line) for line in self._noise.copy()]
+    def _last_output(self) -> str:
+        lines = [excerpt(line) for line in self._other_output.copy()]
         return f" It last printed: {' | '.join(lines)}" if lines else ""
 
     def _write(self, pipe: IO[bytes]) -> None:
@@ -121,14 +123,14 @@ class _Conversation:
                 pipe.write(line)
                 pipe.flush()
 
-    def _drain(self, pipe: IO[bytes]) -> None:
+    def _read_errors(self, pipe: IO[bytes]) -> None:
         with pipe:
             while line := pipe.readline(2**16):
-                self._note(line)
+                self._remember(line)
 
-    def _note(self, line: bytes) -> None:
+    def _remember(self, line: bytes) -> None:
         if line.strip():
-            self._noise.append(line[:300])
+            self._other_output.append(line[:300])
 
     def _read(self, pipe: IO[bytes]) -> None:
         with pipe:
@@ -137,14 +139,14 @@ class _Conversation:
                     too_long = f"The target printed a line of over {MAX_REPLY_BYTES >> 20} MB."
                     self._messages.put(_Stopped(too_long))
                     return
-                self._sort(line)
+                self._classify(line)
         with suppress(TimeoutExpired):
             self._process.wait(EXIT_PATIENCE_S)
         status = self._process.returncode
         ending = "closed its output" if status is None else f"exited with status {status}"
         self._messages.put(_Stopped(f"The target {ending} before it had answered everything."))
 
-    def _sort(self, line: bytes) -> None:
+    def _classify(self, line: bytes) -> None:
         """Pass on replies, and strays: lines that may be a reply which we cannot read."""
         start = line.removeprefix(BOM_UTF8).lstrip()[:2]
         message: Any = {}
@@ -156,7 +158,7 @@ class _Conversation:
         if self._fields.has_answer(message) or (self._fields.error(message) and not is_log):
             self._messages.put(message)
             return
-        self._note(line)
+        self._remember(line)
         is_broken = start == b'{"' and not message
         is_status = keys & _STATUS_KEYS and not keys & _ANSWER_KEYS
         # Once one reply has been read, the mapping is right, and other objects are chatter.
@@ -166,17 +168,10 @@ class _Conversation:
 
 
 @contextmanager
-def open_command(
-    argv: list[str],
-    folder: Path,
-    environment: Mapping[str, str],
-    fields: Fields,
-    *,
-    silence_s: float,
-    wait_s: float,
-    say: Callable[[str], None],
-) -> Iterator[Callable[[dict[str, Any]], object]]:
-    """Gives a function from a payload to the decoded reply, or to a failed `Exchange`."""
+def start_program(
+    argv: list[str], folder: Path, environment: Mapping[str, str]
+) -> Iterator[Popen[bytes]]:
+    """On the way out, or if `bench` is killed, the keeper stops it and its children."""
     # Without these, a Python program holds its replies back, or writes them in a legacy encoding.
     python = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
     try:
@@ -193,12 +188,10 @@ def open_command(
         raise BenchError(
             f"Cannot start the target `{argv[0]}`: {error.strerror}. It is not run by a shell."
         ) from error
-    conversation = _Conversation(process, fields, silence_s, wait_s, say)
     keeper = [sys.executable, "-I", "-S", target_keeper.__file__, str(process.pid)]
     with Popen(keeper, stdin=PIPE, start_new_session=True):
         try:
-            yield conversation.send
+            yield process
         finally:
-            conversation.close()
             # Until the program is reaped, the keeper takes it for alive.
             Thread(target=process.wait, daemon=True).start()

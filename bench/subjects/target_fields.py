@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,10 +18,9 @@ LEFT_OUT = "-"
 _SENT_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+)*")
 _READ_PATH = re.compile(r"[^.\[\]]+(\[\d*\])*(\.[^.\[\]]+(\[\d*\])*)*")
 _STEP = re.compile(r"\[\d*\]|[^.\[\]]+")
+_ABSENT = object()
 
-
-class _Absent(Exception):
-    """A path leads nowhere in this reply."""
+Send = Callable[[dict[str, Any]], object]  # Gives the decoded reply, or a failed `Exchange`.
 
 
 def failure(error: str, **details: Any) -> Exchange:
@@ -32,7 +31,7 @@ def excerpt(reply: bytes) -> str:
     return " ".join(reply[:300].decode(errors="replace").split())
 
 
-def decode(reply: bytes) -> object:
+def decode(reply: str | bytes) -> object:
     """Raises ValueError, also for nesting beyond the interpreter's limit of about 1,000."""
     try:
         return json.loads(reply)
@@ -62,7 +61,7 @@ class Fields:
         self._k = k
         sent = [f"{self._paths[name]}." for name in SENT if name in self._steps]
         if sum(one.startswith(other) for one in sent for other in sent) > len(sent):
-            raise BenchError("question, k and system are sent under clashing names. Part them.")
+            raise BenchError("question, k and system are sent under clashing names. Rename one.")
 
     def payload(self, request: Request) -> dict[str, Any]:
         values: dict[str, object] = {"question": request.messages[-1].content, "k": self._k}
@@ -79,17 +78,13 @@ class Fields:
 
     def has_answer(self, message: object) -> bool:
         """Whether it has the field, whatever is in it."""
-        try:
-            self._read(message, "answer")
-        except _Absent:
-            return False
-        return True
+        return self._read(message, "answer", default=_ABSENT) is not _ABSENT
 
     def error(self, reply: object) -> str:
-        return _text(self._optional(reply, "error") or "")
+        return _text(self._read(reply, "error") or "")
 
     def exchange(self, reply: object, seconds: float) -> Exchange:
-        answer = self._optional(reply, "answer")
+        answer = self._read(reply, "answer")
         if error := self.error(reply):
             # An apology beside an error is a failed request, and no wrong answer.
             advice = " If that is no failure, pass --field error=-." if answer else ""
@@ -101,11 +96,11 @@ class Fields:
                 f"{_text(known)[:300] or 'none'}). Run again with --field answer=PATH, and with "
                 f"--field question=NAME if it does not read '{self._paths['question']}'."
             )
-        calls = _tool_calls(self._optional(reply, "tool_calls"))
+        calls = _tool_calls(self._read(reply, "tool_calls"))
         return Exchange(
             outcome="stop",
             text=_text(answer),
-            thinking=_text(self._optional(reply, "thinking") or ""),
+            thinking=_text(self._read(reply, "thinking") or ""),
             sources=self._sources(reply),
             tool_calls=calls or [],
             tools_hidden=calls is None,
@@ -115,28 +110,22 @@ class Fields:
 
     def _sources(self, reply: object) -> list[str] | None:
         """None unless the path leads to names. Null is how Go and C# write an empty list."""
-        try:
-            found = self._read(reply, "sources")
-        except _Absent:
+        if (found := self._read(reply, "sources", default=_ABSENT)) is _ABSENT:
             return None
         names = found if isinstance(found, list) else [] if found is None else [found]
         if any(isinstance(name, dict | list) for name in names):
             return None
         return ["" if name is None else _text(name) for name in names]
 
-    def _read(self, reply: object, name: str) -> Any:
-        if name not in self._steps:
-            raise _Absent
-        return _follow(reply, self._steps[name])
-
-    def _optional(self, reply: object, name: str) -> Any:
+    def _read(self, reply: object, name: str, default: object = None) -> object:
         try:
-            return self._read(reply, name)
-        except _Absent:
-            return None
+            return _follow(reply, self._steps[name])
+        except KeyError:
+            return default
 
 
 def _follow(node: object, steps: list[str]) -> object:
+    """Raises KeyError where the path leads nowhere."""
     if not steps or (node is None and steps[0] == "[]"):
         return node
     step, rest = steps[0], steps[1:]
@@ -153,7 +142,7 @@ def _follow(node: object, steps: list[str]) -> object:
         for key in node:
             if _caseless(key) == _caseless(step):
                 return _follow(node[key], rest)
-    raise _Absent
+    raise KeyError(step)
 
 
 def _caseless(name: str) -> str:

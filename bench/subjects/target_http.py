@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,33 +11,27 @@ import httpx
 from bench import net
 from bench.config import Secret, reveal
 from bench.errors import BenchError
-from bench.subjects.target_fields import MAX_REPLY_BYTES, decode, excerpt, failure
+from bench.subjects.target_fields import MAX_REPLY_BYTES, Send, decode, excerpt, failure
 
 HEADERS_VARIABLE = "BENCH_TARGET_HEADERS"
-CONNECT_S = 10.0
 _HEADER = re.compile(r"([\w-]+) *: *([ -~]*[!-~])", re.ASCII)
 
 
 @contextmanager
-def open_http(
-    address: str, headers: Mapping[str, Secret], silence_s: float
-) -> Iterator[Callable[[dict[str, Any]], object]]:
-    """Gives a function from a payload to the decoded reply, or to a failed `Exchange`."""
+def open_http(address: str, headers: Mapping[str, Secret], silence_s: float) -> Iterator[Send]:
     url = httpx.URL(net.full_url(address))
     shown = net.without_secrets(str(url))
-    timeout = httpx.Timeout(silence_s, connect=CONNECT_S)
+    timeout = httpx.Timeout(silence_s, connect=net.CONNECT_S)
 
     def send(payload: dict[str, Any]) -> object:
         # A session cookie would make each question part of one long conversation.
         client.cookies.clear()
-        body = bytearray()
         try:
             with client.stream("POST", url, json=payload) as response:
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        return failure(f"The reply is over {MAX_REPLY_BYTES >> 20} MB.")
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                body = net.read_body(response, MAX_REPLY_BYTES)
+        except net.ReplyTooLong as error:
+            return failure(f"The reply {error}.")
+        except net.CANNOT_CONNECT as error:
             return failure(
                 f"Cannot reach {shown}: {error}. Start it, or give it time with --wait SECONDS.",
                 fault="down",
@@ -46,7 +40,7 @@ def open_http(
             return failure(f"{shown} sent nothing for {silence_s:g} s.")
         except httpx.HTTPError as error:
             return failure(f"The connection to {shown} broke: {error}", fault="passing")
-        return _reply(response, bytes(body), shown)
+        return _reply(response, body, shown)
 
     with net.client(str(url), headers=_headers(headers), timeout=timeout) as client:
         yield send

@@ -1,6 +1,6 @@
-"""Stops a command target and its children. As a script: once its standard input closes.
+"""A script that stops a command target and its children once its own standard input closes.
 
-That happens however `bench` ends, `kill -9` included.
+That happens however `bench` ends, `kill -9` included. Its argument is the target's process id.
 """
 
 import os

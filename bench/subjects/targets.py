@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from bench.errors import BenchError, suggestion
 from bench.files import Home
 from bench.records import Exchange, Hardware, Job, Request, Setup
 from bench.subjects.base import Subject, with_retries
-from bench.subjects.target_fields import Fields
+from bench.subjects.target_fields import Fields, Send
 
 # A target seldom streams, so it is silent for as long as its slowest answer takes.
 SILENCE_S = 1800.0
@@ -21,15 +21,13 @@ SILENCE_VARIABLE = "BENCH_TARGET_SILENCE_S"
 WAIT_PAUSE_S = 0.25
 UNNAMED = "assistant"
 
-Send = Callable[[dict[str, Any]], object]  # Gives the decoded reply, or a failed `Exchange`.
-
 
 class Target:
     def __init__(
         self, name: str, table: TargetConfig, send: Send, fields: Fields, wait_s: float
     ) -> None:
         self._name = name
-        self._table = table
+        self._remote = table.url is not None
         self._send = send
         self._fields = fields
         self._starting_until = time.monotonic() + wait_s
@@ -41,14 +39,14 @@ class Target:
 
     def answer(self, request: Request) -> list[Exchange]:
         payload = self._fields.payload(request)
-        if self._table.url:
-            return [with_retries(lambda: self._once_up(payload))]
+        if self._remote:
+            return [with_retries(lambda: self._attempt_after_start_up(payload))]
         # A program that we started once does not come back, so there is nothing to try again.
         exchange = self._attempt(payload)
         timeable, self._timeable = self._timeable, True
         return [exchange if timeable else exchange.model_copy(update={"total_s": None})]
 
-    def _once_up(self, payload: dict[str, Any]) -> Exchange:
+    def _attempt_after_start_up(self, payload: dict[str, Any]) -> Exchange:
         """An open port proves little, so start-up is over at the first real reply."""
         while (exchange := self._attempt(payload)).fault:
             if time.monotonic() >= self._starting_until:
@@ -71,7 +69,24 @@ def open_target(
 ) -> Iterator[Subject]:
     name, table = _table(job, config)
     fields = Fields(table.fields | job.target_fields, job.k)
-    with _open(name, table, job, home, fields, say) as send:
+    with ExitStack() as stack:
+        if table.tool:
+            from bench.subjects.mcp_target import open_mcp_tool
+
+            send = stack.enter_context(open_mcp_tool(name, table, home, job.wait_s))
+        elif table.command is None:
+            from bench.subjects.target_http import open_http
+
+            send = stack.enter_context(open_http(table.url or "", table.headers, _silence_s()))
+        else:
+            from bench.subjects.target_command import Conversation, start_program
+
+            argv, silence_s = arguments(table.command), _silence_s()
+            folder = Path.cwd() if job.target_command else home.root
+            environment = {variable: reveal(value) for variable, value in table.env.items()}
+            process = stack.enter_context(start_program(argv, folder, environment))
+            conversation = Conversation(process, fields, silence_s, job.wait_s, say)
+            send = stack.enter_context(closing(conversation)).send
         yield Target(name, table, send, fields, job.wait_s)
 
 
@@ -86,30 +101,6 @@ def _table(job: Job, config: Config) -> tuple[str, TargetConfig]:
     raise BenchError(
         f"There is no target '{typed}'.{suggestion(typed, config.targets)} "
         f"Give its address, or add a [targets.{typed}] table to bench.toml."
-    )
-
-
-def _open(
-    name: str, table: TargetConfig, job: Job, home: Home, fields: Fields, say: Callable[[str], None]
-) -> AbstractContextManager[Send]:
-    if table.tool:
-        from bench.subjects.mcp_target import open_mcp_tool
-
-        return open_mcp_tool(name, table, home, job.wait_s)
-    if table.command is None:
-        from bench.subjects.target_http import open_http
-
-        return open_http(table.url or "", table.headers, _silence_s())
-    from bench.subjects.target_command import open_command
-
-    return open_command(
-        arguments(table.command),
-        Path.cwd() if job.target_command else home.root,
-        {variable: reveal(value) for variable, value in table.env.items()},
-        fields,
-        silence_s=_silence_s(),
-        wait_s=job.wait_s,
-        say=say,
     )
 
 
