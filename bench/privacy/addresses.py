@@ -45,6 +45,7 @@ _CALLED_AN_ADDRESS = (
     r"[ :=`*(]+|(?:https?|ssh)://|\b(?:ssh|scp|rsync) (?:.*@)?)$"
 )
 _RESOLVERS = words("1.1.1.1 1.0.0.1 8.8.8.8 8.8.4.4 9.9.9.9 208.67.222.222 1.2.3.4")
+_SHARED_IPV6 = ("2001:db8:", "2001:0db8:", "2606:4700:4700", "2001:4860:4860")
 
 
 def find_addresses(view: View) -> Iterator[Hit]:
@@ -86,6 +87,7 @@ def _reads_as_address(view: View, found: re.Match[str]) -> bool:
 
 
 def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
+    """For four numbers in a private range. None if they are nobody's address."""
     value, before, after = found[0], view.before(found.start()), view.after(found.end())
     if re.search(r"\d\.$", before) or re.match(_EVERYONES, value + after):
         return None
@@ -99,7 +101,7 @@ def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
         return "undecided" if re.search(_VERSION_BEFORE, before) and value[2] == "." else "plain"
     if re.search(_VERSION_BEFORE, before) or re.match(_VERSION_AFTER, after):
         return "cleared"
-    sentence = re.split(r"[.;!?] ", before)[-1] + " " + re.split(r"[.;!?] ", after)[0]
+    sentence = " ".join(view.sentence(*found.span()))
     if re.search(_ADDRESS_WORDS, sentence) or re.search(r"(?:\b(?:at|on) |@)$", before):
         return "plain"
     if value.endswith(("x", "*")):
@@ -121,10 +123,6 @@ def _find_ipv6(view: View) -> Iterator[Hit]:
         except ValueError:
             continue
         is_slice = re.fullmatch(r"\d+::\d*", value)
-        is_shared = value.startswith(
-            ("2001:db8:", "2001:0db8:", "2606:4700:4700", "2001:4860:4860")
-        )
-        if view.starts_word(start) and not (
-            is_slice or is_shared or re.match(_EVERYONES, view.after(start))
-        ):
+        is_shared = value.startswith(_SHARED_IPV6) or re.match(_EVERYONES, view.after(start))
+        if view.starts_word(start) and not (is_slice or is_shared):
             yield Hit(start, start + len(value), "address")

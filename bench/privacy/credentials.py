@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.hits import Hit
 from bench.privacy.view import View
-from bench.privacy.words import STAND_INS, is_product
+from bench.privacy.words import STAND_INS, is_product, words
 
 # What a token starts with, before its first `_` or `-`. Searching for that separator is quick.
 _ISSUERS = {
@@ -20,19 +20,11 @@ _SHAPES = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
     r"(?:(?:\s|\\+[nr])++[\w+/=]{16,}+)*+(?:[^-]{0,200}-----END [A-Z ]{1,40}-----)?",
 )
-_KEY_CUES: tuple[str, ...] = (
-    "pass",
-    "pwd",
-    "secret",
-    "token",
-    "key",
-    "parola",
-    "sifre",
-    "anahtar",
-    "auth",
-    "psk",
+# Text that holds none of these is not searched for a key's name.
+_KEY_CUES = {"log in"} | words(
+    "pass pwd secret token key parola sifre anahtar auth psk signature credential login"
 )
-_KEY_CUES += ("signature", "credential", "login", "log in")
+# The first group is for the names of passwords, which may be short and plain.
 _KEYS = (
     r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
     r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
@@ -41,6 +33,19 @@ _KEYS = (
 _ASSIGNED = (
     rf"(?:{_KEYS})[\"'*`]{{0,3}}(?P<joint> ?[:=] ?| is | was | \| | )[*]{{0,2}} ?"
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\"'`\n]{4,500})(?P=quote)|(?P<bare>[^\s\"'`&,;<>]{4,500}))"
+)
+# Commands, headers and formats in which the group is always a secret.
+_IN_PLACE = (
+    r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
+    r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
+    r"sshpass -p ?[\"']?([^\s\"']+)",
+    r"(?:mysql\w*|mariadb) [^\n]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,})",
+    r"(?:docker login|mosquitto_[ps]ub|redis-cli) [^\n]{0,100}?(?<= )-[pa] ([^\s`]{6,})",
+    r"(?<!\d)(\d{8,10}:aa[\w-]{33})",  # Telegram's bots.
+    r"(\$(?:2[aby]|[56y]|apr1|argon2id)\$[\w$./=,+]{20,})",  # Password hashes.
+    r"\blogin ([0-9a-f]{32,})\b",
+    r"cookie: [\w.-]{1,64}=([^\s\"']{12,})",
+    r"/(?:webhooks?|hooks\.slack\.com/services)/((?=[a-z/_-]{0,40}\d)[\w/-]{20,})",
 )
 _ABOUT_A_PASSWORD = (
     r"(?:pass(?:word|wd|phrase|(?<=, pass))|parola|sifre(?!l[ei])|credentials|log ?in)[\w']*"
@@ -58,11 +63,11 @@ _NO_SECRET = (
 
 def find_credentials(view: View) -> Iterator[Hit]:
     for separator, issuers in _ISSUERS.items():
-        for found in view.matches(rf"{separator}(?=[\w-]{{20}})(?:{_behind(issuers)})[\w-]++"):
+        behind = "|".join(f"(?<={issuer}.)" for issuer in issuers)
+        for found in view.matches(rf"{separator}(?=[\w-]{{20}})(?:{behind})[\w-]++"):
             start = view.reach_back(found.start(), "a-z0-9")
-            if view.low[start : found.start()] in issuers and _is_random(
-                view.text[found.start() : found.end()]
-            ):
+            issuer, token = view.low[start : found.start()], view.text[found.start() : found.end()]
+            if issuer in issuers and _is_random(token):
                 yield Hit(start, found.end(), "secret")
     for shape in _SHAPES:
         for found in re.finditer(shape, view.text):
@@ -90,18 +95,7 @@ def find_assigned_credentials(view: View) -> Iterator[Hit]:
     for found in view.matches(r"(?<![\w/.=-])[a-z]{2,8}_([a-z0-9]{24,}+)[\w-]*+(?![./]\w)"):
         if _is_jumbled(view.text[found.start(1) : found.end(1)]):
             yield Hit(*found.span(), "secret", "worded")
-    for pattern in (
-        r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
-        r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
-        r"sshpass -p ?[\"']?([^\s\"']+)",
-        r"(?:mysql\w*|mariadb) [^\n]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,})",
-        r"(?:docker login|mosquitto_[ps]ub|redis-cli) [^\n]{0,100}?(?<= )-[pa] ([^\s`]{6,})",
-        r"(?<!\d)(\d{8,10}:aa[\w-]{33})",  # Telegram's bots.
-        r"(\$(?:2[aby]|[56y]|apr1|argon2id)\$[\w$./=,+]{20,})",  # Password hashes.
-        r"\blogin ([0-9a-f]{32,})\b",
-        r"cookie: [\w.-]{1,64}=([^\s\"']{12,})",
-        r"/(?:webhooks?|hooks\.slack\.com/services)/((?=[a-z/_-]{0,40}\d)[\w/-]{20,})",
-    ):
+    for pattern in _IN_PLACE:
         for found in view.matches(pattern):
             if not re.fullmatch(_NO_SECRET + "|pass", found[1].rpartition(":")[2]):
                 yield Hit(*found.span(1), "secret", "worded")
@@ -112,11 +106,10 @@ def _find_in_sentences(view: View) -> Iterator[Hit]:
     for found in view.matches(r"(?<![^\s\"'`(*=:])[^\s\"'`()*,;=:&]{7,200}+={0,2}"):
         start = found.start()
         value = view.text[start : found.end()].rstrip(".")
-        before = re.split(r"[.;!?] ", view.before(start))[-1]
-        sentence = before + " " + re.split(r"[.;!?] ", view.after(start + len(value), 50))[0]
+        before, after = view.sentence(start, start + len(value), 50)
         if re.search(_ABOUT_A_PASSWORD, before):
             is_secret = _is_jumbled(value) or bool(re.fullmatch(_CHOSEN_PASSWORD, value))
-        elif re.search(_ABOUT_A_KEY, sentence):
+        elif re.search(_ABOUT_A_KEY, f"{before} {after}"):
             is_hex = re.fullmatch(r"[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}", value)
             is_secret = (len(value) >= 20 and _is_jumbled(value)) or bool(
                 is_hex and re.search(_ABOUT_A_KEY, before) and not re.search(_ABOUT_A_HASH, before)
@@ -135,10 +128,6 @@ def _is_jumbled(value: str) -> bool:
     return is_mixed and len(longest) >= 8 and len(longest) < 2.6 * len(pieces)
 
 
-def _behind(issuers: tuple[str, ...]) -> str:
-    return "|".join(f"(?<={issuer}.)" for issuer in issuers)
-
-
 def _has_digits_and_letters(value: str) -> bool:
     return bool(re.search(r"\d", value) and re.search(r"[^\W\d_]", value))
 
@@ -151,6 +140,7 @@ def _is_random(value: str) -> bool:
 
 
 def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
+    """Whether the value in a match of `_ASSIGNED` is a secret, and not code or the next word."""
     if len(value) < 4 or re.fullmatch(_NO_SECRET, value.lower()) or value.lower() in STAND_INS:
         return False
     before = view.before(found.start(), 24)

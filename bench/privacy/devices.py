@@ -21,6 +21,7 @@ _RARER_MACS = (
 _GPU_ID = (
     rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
 )
+_WIFI_NAME = r"\be?ssid[\"']?(?: ?[:=] ?| (?=[\"']))([\"'][^\"'\n]{1,32}[\"']|\w[\w.-]*)"
 _LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "sn", "mac", "ssid")
 _LABELLED = (
     r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n|\bsn"
@@ -50,16 +51,14 @@ def find_worded_devices(view: View) -> Iterator[Hit]:
             yield Hit(*found.span(), "mac", "worded")
     if not any(label in view.low for label in _LABELS):
         return
-    for found in view.matches(
-        r"\be?ssid[\"']?(?: ?[:=] ?| (?=[\"']))([\"'][^\"'\n]{1,32}[\"']|\w[\w.-]*)"
-    ):
+    for found in view.matches(_WIFI_NAME):
         yield Hit(*found.span(1), "id", "worded")
     for found in view.matches(_LABELLED):
-        if not found[0].startswith("mac") or found[0].startswith("machine"):
-            if sum(map(str.isdigit, found[1])) >= 4:
-                yield Hit(*found.span(1), "id", "worded")
-        elif re.fullmatch(f"{_HEX}{{12}}", found[1]):
-            yield Hit(*found.span(1), "mac", "worded")
+        if re.match("mac(?!hine)", found[0]):
+            if re.fullmatch(f"{_HEX}{{12}}", found[1]):
+                yield Hit(*found.span(1), "mac", "worded")
+        elif sum(map(str.isdigit, found[1])) >= 4:
+            yield Hit(*found.span(1), "id", "worded")
 
 
 def _is_mac(view: View, start: int, end: int, separator: str) -> bool:

@@ -26,6 +26,10 @@ _DOMAIN = rf"(?:[\w-]+\.)+(?:{_TOP_LEVEL}|{_SURE_SUFFIXES}|{_SHARED_SUFFIXES})"
 
 # A full stop with no space after it, or a constant.
 _NO_HOST = r"[a-zçğıöşü]+\.[A-Z][a-z]+|[A-Z][a-z]\w+\.(?:HOME|LOCAL|INTERNAL|PRIVATE)"
+_CODE_BEFORE = r"(?:\b(?:if|elif|not|return|import|package|while) | [-+*=]?= |\w\(|\{)$"
+_CODE_AFTER = r" [-+*=!]?= | import |\["
+PROMPT_AFTER = r":[~/]| ~"  # As in a shell's `me@lodos:~$`.
+# What stands first in `self.local` or `jdk.internal.misc`.
 _CODE_OWNERS = words(
     "self this cls super args opts options config conf cfg settings env os sys path threading "
     "user java jdk sun com org javax kotlin scala android rc jail window process props state ctx "
@@ -67,13 +71,10 @@ def find_hosts(view: View) -> Iterator[Hit]:
 
 
 def _in_code(view: View, start: int, end: int) -> bool:
-    if re.search(r"(?:ur[il]|host\w*|server|addr\w*|endpoint|ssh|remote) = $", view.before(start)):
+    before = view.before(start)
+    if re.search(r"(?:ur[il]|host\w*|server|addr\w*|endpoint|ssh|remote) = $", before):
         return False
-    return bool(
-        re.search(r"(?:\b(?:if|elif|not|return|import|package|while) | [-+*=]?= |\w\(|\{)$",
-                  view.before(start))
-        or re.match(r" [-+*=!]?= | import |\[", view.after(end))
-    )  # fmt: skip
+    return bool(re.search(_CODE_BEFORE, before) or re.match(_CODE_AFTER, view.after(end)))
 
 
 def _is_public(host: str) -> bool:
@@ -81,12 +82,13 @@ def _is_public(host: str) -> bool:
 
 
 def _find_suffixes(view: View) -> Iterator[Hit]:
+    """`ambar.lan` and `gpu1.local`, but not `threading.local` or `.env.local`."""
     suffix = rf"\.(?=[a-z])(?<=[\w\]]\.)(?:({_SURE_SUFFIXES})|{_SHARED_SUFFIXES})(?![a-z0-9])"
     for found in view.matches(suffix):
-        start, end = view.reach_back(found.start(), r"\w.-"), found.end()
-        name = view.low[start:end].lstrip(".-_")
-        leading = view.before(end - len(name), 2)
-        start, after = end - len(name), view.after(end)
+        end = found.end()
+        name = view.low[view.reach_back(found.start(), r"\w.-") : end].lstrip(".-_")
+        start = end - len(name)
+        leading, after = view.before(start, 2), view.after(end)
         if start >= found.start() or name in _SHARED_HOSTS or after.startswith("("):
             continue
         first = name.partition(".")[0]
@@ -122,6 +124,7 @@ def _find_in_urls(view: View) -> Iterator[Hit]:
 
 
 def _find_logins(view: View) -> Iterator[Hit]:
+    """E-mail addresses, and both sides of `user@host`."""
     for found in view.matches(r"@(?<=[\w\]]@)(?!\w@)([^\W_][\w-]{0,62}(?:\.[\w-]{1,63}){0,8}|\[)"):
         at, end, host = found.start(), found.end(), found[1]
         start = view.reach_back(at, r"\w.+-")
@@ -137,10 +140,8 @@ def _find_logins(view: View) -> Iterator[Hit]:
         elif is_domain(host) and not after.startswith("("):
             is_example = user in STAND_INS and re.search(r"\b(?:example|domain|test)\b", host)
             is_file = re.search(_UNITS, host) or re.match(r"\dx\.", host)
-            in_link = re.search(
-                r"https://[^\s?#]+\.[a-z]+/(?:[^\s?#]*/)?$", before
-            )  # A list's archive.
-            if user and user != "git" and not (is_example or is_file or in_link):
+            in_archive_link = re.search(r"https://[^\s?#]+\.[a-z]+/(?:[^\s?#]*/)?$", before)
+            if user and user != "git" and not (is_example or is_file or in_archive_link):
                 yield Hit(start, end, "email")
         elif verdict := _judge_login(view, start, at, end):
             if user and user not in STAND_INS:
@@ -164,8 +165,8 @@ def _judge_login(view: View, start: int, at: int, end: int) -> Verdict | None:
     is_locale = re.fullmatch(r"[a-z]{2}_[A-Z]{2}", view.text[start:at])
     if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before) or is_locale:
         return None
-    is_prompt = re.match(r":[~/]| ~", after)
-    return "cleared" if _in_code(view, start, end) and not is_prompt else "plain"
+    is_code = _in_code(view, start, end) and not re.match(PROMPT_AFTER, after)
+    return "cleared" if is_code else "plain"
 
 
 def _find_homes(view: View) -> Iterator[Hit]:
@@ -188,6 +189,7 @@ def _find_homes(view: View) -> Iterator[Hit]:
 
 
 def _find_shares(view: View) -> Iterator[Hit]:
+    """The user in a Windows home folder, and the host in a UNC path."""
     name = r"[^\W_][\w.-]{0,63}"
     for found in view.matches(
         rf"\\(?:users|homes?|kullanicilar)\\+({name}(?: {name}){{1,2}}(?=\\)|{name})"

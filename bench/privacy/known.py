@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.hosts import AFTER_AT_IN_CODE, is_domain
+from bench.privacy.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
 from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_common, is_namelike, is_product
 
@@ -56,7 +56,7 @@ class SecretValue(str):
 class KnownName(NamedTuple):
     folded: str
     kind: Kind
-    is_common: bool
+    is_common: bool  # Also an ordinary word, so it goes only where it stands as a host or user.
     is_namelike: bool  # Though common, it goes wherever it is used as a name.
 
 
@@ -78,9 +78,8 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
         is_generic = is_public or is_product(folded) or folded in STAND_INS
         as_name = (is_listed or is_namelike(folded)) and not is_generic
         if folded:
-            prepared.append(
-                KnownName(folded, kind, not is_number and (is_public or is_word), as_name)
-            )
+            common = not is_number and (is_public or is_word)
+            prepared.append(KnownName(folded, kind, common, as_name))
     return prepared
 
 
@@ -115,6 +114,7 @@ def _stands_alone(view: View, start: int, end: int, name: KnownName) -> bool:
 
 
 def _is_hump(view: View, position: int) -> bool:
+    """Whether a word of camelCase starts here."""
     return view.text[position - 1].islower() and view.text[position].isupper()
 
 
@@ -131,11 +131,8 @@ def _with_domain(view: View, hit: Hit) -> Hit:
 def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
     """Whether a name that is also a word stands as a host or a user here."""
     before, after = view.before(start, 32), view.after(end, 24)
-    if (
-        not view.starts_word(start)
-        or re.match(r"\w|[.-]\w", after)
-        or re.search(r"\w[.-]$", before)
-    ):
+    in_longer_word = re.match(r"\w|[.-]\w", after) or re.search(r"\w[.-]$", before)
+    if in_longer_word or not view.starts_word(start):
         return None
     if re.search(r"(?:https?://|\\\\)$", before) and re.match(r"[:/\\]|$", after):
         return "host"
@@ -146,8 +143,8 @@ def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
     )
     if is_home and after.startswith("/"):
         return "user"
-    is_prompt = re.match(r":[~/]| ~", after)
     if re.search(r"[\w\]]@$", before):
+        is_prompt = re.match(PROMPT_AFTER, after)
         is_code = name.folded in AFTER_AT_IN_CODE or name.folded.isdigit()
         return "host" if is_prompt or not is_code or before.endswith("]@") else None
     if at := re.match(r"@(?!k\b|v?\d+(?:\.\d+){0,2}(?![.\d]))([\w\[]+)", after):

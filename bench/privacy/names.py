@@ -38,11 +38,10 @@ def learn_names(
     allowed = {fold(value) for value in config.private.allow}
     names: dict[str, str] = {}
     for name in found:
-        if name.strip() and fold(name) not in allowed:
-            is_listed_word = fold(name) in listed and (
-                is_common(fold(name)) or is_namelike(fold(name))
-            )
-            names.setdefault(fold(name), ListedName(name) if is_listed_word else name)
+        folded = fold(name)
+        if name.strip() and folded not in allowed:
+            is_listed_word = folded in listed and (is_common(folded) or is_namelike(folded))
+            names.setdefault(folded, ListedName(name) if is_listed_word else name)
     return list(names.values())
 
 

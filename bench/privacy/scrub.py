@@ -128,13 +128,11 @@ class Scrubber:
         return merged
 
     def _allowing(self, view: View, hit: Hit) -> str | None:
+        """The allowed text that the hit lies inside."""
         if (value := view.low[hit.start : hit.end]) in self._allowed:
             return value
         for allowed in self._allowed:
-            if (
-                view.low.find(allowed, max(0, hit.end - len(allowed)), hit.start + len(allowed))
-                >= 0
-            ):
+            if allowed in view.low[max(0, hit.end - len(allowed)) : hit.start + len(allowed)]:
                 return allowed
         return None
 

@@ -94,6 +94,7 @@ class View:
             self._steps.append((ends, shifts))
 
     def original(self, position: int) -> int:
+        """Where a position was before the escapes were undone."""
         for ends, shifts in reversed(self._steps):
             position += shifts[bisect_right(ends, position) - 1]
         return position
@@ -108,6 +109,11 @@ class View:
 
     def after(self, position: int, width: int = 80) -> str:
         return self.low[position : position + width].partition("\n")[0]
+
+    def sentence(self, start: int, end: int, width: int = 80) -> tuple[str, str]:
+        """The parts of a sentence that lie before and after a value."""
+        before, after = self.before(start), self.after(end, width)
+        return re.split(r"[.;!?] ", before)[-1], re.split(r"[.;!?] ", after)[0]
 
     def starts_word(self, position: int) -> bool:
         before = self.before(position, 2)
