@@ -77,6 +77,19 @@ def test_a_lost_or_damaged_database_comes_back_from_the_journals(bench, home, da
             assert db.sql("SELECT id FROM runs").fetchall() == [(run_id,)]
 
 
+@pytest.mark.parametrize("change", ["UPDATE format SET version = 0", "DROP TABLE format"])
+def test_an_older_database_is_rebuilt_and_the_owners_tables_are_kept(bench, home, change):
+    run_id = speed_run(home)
+    bench("list")
+    with duckdb.connect(home.database) as db:
+        db.execute(f"{change}; CREATE TABLE mine AS SELECT 7")
+    assert ids(bench) == [run_id]
+    with duckdb.connect(home.database, read_only=True) as db:
+        assert db.sql("SELECT id FROM runs").fetchall() == [(run_id,)]
+    with duckdb.connect(home.results / "bench-old.duckdb", read_only=True) as db:
+        assert db.sql("FROM mine").fetchall() == [(7,)]
+
+
 def test_a_journal_that_grows_or_goes_is_followed(bench, home):
     first, second = speed_run(home), speed_run(home, complete=False)
     assert ids(bench) == [first, second]
