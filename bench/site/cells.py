@@ -123,15 +123,22 @@ def points(wording: Wording, series: Series, metric: Metric, case: str | None) -
     found = wording.sheet.figures.get(cell)
     if found is None or not found.n or metric.name == "mrr":
         return figure(wording, series, metric, case)
+    old = ""
+    for change in wording.sheet.changes.get((cell, series.setup_id), ()):
+        old += f"<del>{_won(wording.language, change.old.value, change.old.n or 1)}</del> "
+    return _points(wording.language, found.value, found.n, old)
 
-    def won(share: float, repeats: int | None) -> str:
-        return f"{wording.language.short(share * (repeats or 1), 2)}/{repeats or 1}"
 
-    changes = wording.sheet.changes.get((cell, series.setup_id), ())
-    old = "".join(f"<del>{won(change.old.value, change.old.n)}</del> " for change in changes)
-    shade = "full" if found.value == 1 else "part" if found.value else "zero"
-    shown = won(found.value, found.n)
-    return f'<td data-order="{found.value:.6g}" class="{shade}">{old}{shown}</td>'
+@lru_cache(maxsize=1024)
+def _points(language: Language, share: float, repeats: int, old: str) -> str:
+    shade = "full" if share == 1 else "part" if share else "zero"
+    return (
+        f'<td data-order="{share:.6g}" class="{shade}">{old}{_won(language, share, repeats)}</td>'
+    )
+
+
+def _won(language: Language, share: float, repeats: int) -> str:
+    return f"{language.short(share * repeats, 2)}/{repeats}"
 
 
 def missing(wording: Wording, series: Series, case: str | None) -> str:

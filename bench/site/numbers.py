@@ -3,6 +3,7 @@
 Babel gives the symbols. Its formatter is too slow for the thousands of cells in a build.
 """
 
+from functools import lru_cache
 from math import floor, log10
 
 from babel import Locale
@@ -36,12 +37,9 @@ def _percent_decimals(share: float, questions: int | None) -> int:
     return places
 
 
-def _decimals(value: Value, metric: Metric) -> int:
+def _decimals(number: float, low: float | None, high: float | None, unit: str) -> int:
     """Three significant digits, or two where the interval makes the third one noise."""
-    number, low, high = abs(value.value), value.low, value.high
-    if metric.name == "mrr":
-        return 2
-    if number >= 100 or not number or (metric.unit in ("", "tokens") and number == int(number)):
+    if number >= 100 or not number or (unit in ("", "tokens") and number == int(number)):
         return 0
     places = 2 - floor(log10(number))
     if low is not None and high is not None and (high - low) / 2 >= 3 * 10 ** (1 - places):
@@ -56,6 +54,8 @@ class Numbers:
         self._group, self._decimal = symbols["group"], symbols["decimal"]
         pattern = locale.percent_formats[None]
         self._percent = f"{pattern.prefix[0]}{{}}{pattern.suffix[0]}"
+        # Every comparison repeats the figures of its test pages.
+        self._written = lru_cache(maxsize=2**13)(self._write)
 
     def _local(self, text: str) -> str:
         if self._decimal == ".":
@@ -77,18 +77,28 @@ class Numbers:
 
     def with_interval(self, value: Value, metric: Metric, more_places: int = 0) -> tuple[str, str]:
         """The value and its interval, which is empty where there is none."""
-        if percent := is_percent(metric):
-            places, scale = _percent_decimals(value.value, value.n), 100
+        unit = "mrr" if metric.name == "mrr" else metric.unit
+        return self._written(value.value, value.low, value.high, value.n, unit, more_places)
+
+    def _write(
+        self,
+        value: float,
+        low: float | None,
+        high: float | None,
+        n: int | None,
+        unit: str,
+        more: int,
+    ) -> tuple[str, str]:
+        if unit == "share":
+            places, scale, frame = _percent_decimals(value, n), 100, self._percent
         else:
-            places, scale = _decimals(value, metric), 1
-        form = _FORMS[places + more_places]
-        number, span = format(value.value * scale, form), ""
-        if value.low is not None and value.high is not None and value.low != value.high:
-            span = f"{format(value.low * scale, form)}–{format(value.high * scale, form)}"
-        number, span = self._local(number), self._local(span)
-        if percent:
-            return self._percent.format(number), span and self._percent.format(span)
-        return number, span
+            places = 2 if unit == "mrr" else _decimals(abs(value), low, high, unit)
+            scale, frame = 1, "{}"
+        form = _FORMS[places + more]
+        number = frame.format(self._local(f"{value * scale:{form}}"))
+        if low is None or high is None or low == high:
+            return number, ""
+        return number, frame.format(self._local(f"{low * scale:{form}}–{high * scale:{form}}"))
 
     def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
         return self.with_interval(value, metric, more_places)[0]

@@ -26,6 +26,14 @@ class Panel:
     direction: str = ""
 
 
+def _by_model(panels: Iterable[Panel]) -> dict[str | None, list[Panel]]:
+    """Those with a chart first."""
+    models: dict[str | None, list[Panel]] = {}
+    for panel in panels:
+        models.setdefault(panel.group, []).append(panel)
+    return {model: sorted(its, key=lambda one: not one.chart) for model, its in models.items()}
+
+
 class Report:
     max_listed = MAX_QUESTIONS
 
@@ -53,11 +61,11 @@ class Report:
         return [self._panel(self.tables.beside(plot), plot, plot.group) for plot in plots]
 
     @cached_property
-    def by_length(self) -> list[Panel]:
-        return [
+    def by_length(self) -> dict[str | None, list[Panel]]:
+        return _by_model(
             self._panel(self.tables.across(part), plot, part.group)
             for part, plot in self._plots.by_length
-        ]
+        )
 
     def key(self) -> Panel | None:
         table = self.tables.key()
@@ -69,8 +77,8 @@ class Report:
     def overall(self) -> list[Panel]:
         return self._beside(self._plots.overall)
 
-    def traces(self) -> list[Panel]:
-        return self._beside(self._plots.traces)
+    def traces(self) -> dict[str | None, list[Panel]]:
+        return _by_model(self._beside(self._plots.traces))
 
     def by_case(self) -> list[Table]:
         return [
@@ -90,6 +98,10 @@ class Report:
             first.setdefault((finding.metric, self.sheet.series[finding.series].group), finding)
         told = 0 if self.sheet.across_models else 1
         return [self.wording.finding(finding) for finding in list(first.values())[told:]]
+
+    @property
+    def has_intervals(self) -> bool:
+        return any(figure.low is not None for figure in self.edition.figures)
 
     @property
     def has_power(self) -> bool:

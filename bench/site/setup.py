@@ -1,7 +1,10 @@
 """A setup as a list of facts, with what all rows share said once."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
+
+from markupsafe import Markup
 
 from bench.edition import Card, Model, Series
 from bench.site import labels
@@ -12,9 +15,17 @@ from bench.site.markdown import is_web_address
 
 class Fact(NamedTuple):
     name: str
-    value: str
-    code: bool = False
-    href: str | None = None
+    html: str  # A term and its description.
+
+
+@lru_cache(maxsize=4096)  # A site says the same few things of thousands of rows.
+def _fact(name: str, value: str, code: bool = False, href: str | None = None) -> Fact:
+    shown = '<a href="{2}">{1}</a>' if href else "<code>{1}</code>" if code else "{1}"
+    return Fact(name, str(Markup(f"<dt>{{0}}</dt><dd>{shown}</dd>\n").format(name, value, href)))
+
+
+def facts_html(facts: list[Fact]) -> Markup:
+    return Markup("".join([fact.html for fact in facts]))
 
 
 def shared_and_own(
@@ -39,34 +50,34 @@ def engine_name(series: Series, language: Language) -> str:
 
 def facts_of(series: Series, language: Language, links: Links) -> Iterator[Fact]:
     say, setup = language.say, series.setup
-    yield Fact(say("Measured"), language.day(series.measured_on))
+    yield _fact(say("Measured"), language.day(series.measured_on))
     if setup.hardware.origin != "not_applicable":
         yield from _hardware(series, language, links)
     if setup.engine:
-        yield Fact(say("Engine"), engine_name(series, language))
-        yield Fact(say("Backend"), setup.backend or say("unknown"))
+        yield _fact(say("Engine"), engine_name(series, language))
+        yield _fact(say("Backend"), setup.backend or say("unknown"))
     if setup.model:
         yield from _model(setup.model, language, links)
     if setup.target:
-        yield Fact(say("System under test"), setup.target)
+        yield _fact(say("System under test"), setup.target)
     if setup.settings:
         known = {key: value or say("unknown") for key, value in setup.settings.items()}
-        yield Fact(say("Settings"), _pairs(known), code=True)
+        yield _fact(say("Settings"), _pairs(known), code=True)
     if setup.sampling:
         recommended = setup.sampling_policy == "recommended"
         name = say("Sampling, as recommended for the model") if recommended else say("Sampling")
         sampling = {key: str(value).lower() for key, value in setup.sampling.items()}
-        yield Fact(name, _pairs(sampling), code=True)
+        yield _fact(name, _pairs(sampling), code=True)
     if setup.not_applied:
-        yield Fact(say("Not applied by the engine"), " ".join(setup.not_applied), code=True)
+        yield _fact(say("Not applied by the engine"), " ".join(setup.not_applied), code=True)
     if setup.labels:
-        yield Fact(say("Declared labels"), _pairs(setup.labels), code=True)
+        yield _fact(say("Declared labels"), _pairs(setup.labels), code=True)
     if setup.judge:
-        yield Fact(say("Judge"), setup.judge)
-    yield Fact(say("Suite hash"), setup.suite_sha256, code=True)
+        yield _fact(say("Judge"), setup.judge)
+    yield _fact(say("Suite hash"), setup.suite_sha256, code=True)
     measured_by = setup.imported_from or f"bench {setup.bench_version or ''}".strip()
-    yield Fact(say("Measured by"), measured_by)
-    yield Fact(say("Runs"), " ".join(series.runs), code=True)
+    yield _fact(say("Measured by"), measured_by)
+    yield _fact(say("Runs"), " ".join(series.runs), code=True)
 
 
 def _hardware(series: Series, language: Language, links: Links) -> Iterator[Fact]:
@@ -75,19 +86,19 @@ def _hardware(series: Series, language: Language, links: Links) -> Iterator[Fact
     if hardware.origin == "declared":
         name = say("%(what)s (declared)", what=name)
     address = hardware_address(hardware)
-    yield Fact(say("Hardware"), name, href=address and links.page(address))
+    yield _fact(say("Hardware"), name, href=address and links.page(address))
     if hardware.placement == "partial":
-        yield Fact(say("Placement"), say("Partly on the GPU"))
+        yield _fact(say("Placement"), say("Partly on the GPU"))
     for card in hardware.cards:
-        yield Fact(say("GPU"), _card(card, language))
+        yield _fact(say("GPU"), _card(card, language))
     if series.throttled == {}:  # Where there was any, it has a table.
-        yield Fact(say("Throttling"), say("none reported"))
+        yield _fact(say("Throttling"), say("none reported"))
     if hardware.cpu:
-        yield Fact(say("CPU"), hardware.cpu)
+        yield _fact(say("CPU"), hardware.cpu)
     if hardware.memory_bytes:
-        yield Fact(say("Memory"), language.size(hardware.memory_bytes))
+        yield _fact(say("Memory"), language.size(hardware.memory_bytes))
     if hardware.os:
-        yield Fact(say("Operating system"), hardware.os)
+        yield _fact(say("Operating system"), hardware.os)
 
 
 def _card(card: Card, language: Language) -> str:
@@ -104,19 +115,19 @@ def _card(card: Card, language: Language) -> str:
 
 def _model(model: Model, language: Language, links: Links) -> Iterator[Fact]:
     say = language.say
-    yield Fact(say("Model"), model.name, href=links.page(model_address(model.name)))
-    yield Fact(say("Quantisation"), model.quantisation or say("unknown"))
+    yield _fact(say("Model"), model.name, href=links.page(model_address(model.name)))
+    yield _fact(say("Quantisation"), model.quantisation or say("unknown"))
     source = model.source or say("unknown")
-    yield Fact(say("Source"), source, href=source if is_web_address(source) else None)
+    yield _fact(say("Source"), source, href=source if is_web_address(source) else None)
     for file in model.files:
         size = f" ({language.size(file.size_bytes)})" if file.size_bytes else ""
-        yield Fact(say("File"), f"{file.name}{size}")
+        yield _fact(say("File"), f"{file.name}{size}")
         if file.sha256 and file.sha256 != model.sha256:
-            yield Fact("SHA-256", file.sha256, code=True)
+            yield _fact("SHA-256", file.sha256, code=True)
     name = say("SHA-256 of the weights")
     if model.sha256_origin == "declared":
         name = say("%(what)s (declared)", what=name)
-    yield Fact(name, model.sha256 or say("unknown"), code=model.sha256 is not None)
+    yield _fact(name, model.sha256 or say("unknown"), code=model.sha256 is not None)
 
 
 def _pairs(values: dict[str, str]) -> str:

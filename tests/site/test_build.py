@@ -176,3 +176,12 @@ def test_charts_that_no_page_shows_are_removed(site):
     publish(site, editions.speed(lengths=(1000,), decode=68))
     after = set((site.published / "charts").iterdir())
     assert len(after) == len(before) and not after & before
+
+
+def test_the_owners_page_may_link_to_a_download(site):
+    publish(site, SMALL)
+    write(site.root / "site_src/about.md", f"Take [the data]({PAGE}/data.csv).")
+    vouch(site)
+    mkdocs(site)
+    assert f'href="../{PAGE}/data.csv"' in html_of(site, "about")
+    assert "41.7" in (site.root / "site" / PAGE / "data.csv").read_text("utf-8")
