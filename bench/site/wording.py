@@ -283,6 +283,8 @@ class Wording:
             yield say("The model was only partly on the GPU: %(who)s.", who=names)
         if names := who(lambda series: series.short_context):
             yield say("The context was too small for the token limit: %(who)s.", who=names)
+        if cut := self._cut_short():
+            yield say("Answers that ran into the token limit: %(who)s.", who=cut)
         if "thinking_tokens" in self.sheet.metrics and (
             names := who(lambda s: s.setup.model and s.setup.model.can_think is False)
         ):
@@ -293,6 +295,17 @@ class Wording:
                 "%(num)s penalised answers have not been reviewed.",
                 self.edition.unreviewed,
             )
+
+    def _cut_short(self) -> str:
+        """Such an answer shortens the mean time and length, and scores nothing."""
+        fixed, figures = self.language.fixed, self.sheet.figures
+        return self.language.listing(
+            [
+                f"{full_label(series)} ({fixed(cut.value)}/{fixed(cut.n)})"
+                for series in self.edition.series
+                if (cut := figures.get((series.key, "hit_limit", None))) and cut.value and cut.n
+            ]
+        )
 
     @cached_property
     def names(self) -> list[str]:

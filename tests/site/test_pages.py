@@ -8,7 +8,7 @@ import pytest
 
 from bench.edition import Edition, Figure, Finding, Judgement, Metric, Note, Quote
 from tests.support import editions
-from tests.support.sites import html_of, make_site, mkdocs, text_of
+from tests.support.sites import html_of, make_site, mkdocs, publish, text_of
 
 SPEED, VERSUS, CVE = "speed-rtx-3090", "rtx-4090-vs-rx-7900-xtx", "cve-rtx-3090"
 ATOM = "{http://www.w3.org/2005/Atom}"
@@ -274,3 +274,18 @@ def test_no_csv_cell_is_a_formula(unusual, delimiter):
         cells = [cell for row in csv.reader(file, delimiter=delimiter) for cell in row]
     assert any("SUM(A1)" in cell for cell in cells)
     assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+
+
+def test_answers_cut_at_the_token_limit_are_told_before_the_figures(built):
+    top = text_of(built, CVE).partition("Key figures")[0]
+    assert "Answers that ran into the token limit: gemma3:12b (1/20)." in top
+    assert "token limit" not in text_of(built, SPEED).partition("Key figures")[0]
+
+
+def test_a_page_speaks_of_intervals_only_if_it_has_some(built, site):
+    once = editions.speed(lengths=(1000,))
+    figures = [replace(figure, low=None, high=None, n=1) for figure in once.figures]
+    publish(site, once.model_copy(update={"figures": figures}))
+    mkdocs(site)
+    assert "These figures have no interval. How this is measured" in text_of(site, SPEED)
+    assert "Under each figure: its 95% interval" in text_of(built, SPEED)
