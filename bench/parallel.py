@@ -1,4 +1,4 @@
-"""Work spread over the processor's cores, for the build of a large site."""
+"""Work spread over the processor's cores, for approving and building a large site."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-MAX_WORKERS = 4  # With more, the rest of a build is all that one waits for.
+MAX_WORKERS = 4  # With more, the work that cannot be shared is all that one waits for.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

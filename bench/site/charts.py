@@ -6,8 +6,11 @@ from contextlib import suppress
 
 from bench.edition import Edition
 from bench.files import Home, write_whole
+from bench.parallel import forked_map, workers
 from bench.site.plots import Plot, plots_of
 from bench.site.sheet import Sheet
+
+PARALLEL_FROM_CHARTS = 24  # Each process takes a second and 200 MB to start drawing.
 
 
 class Charts:
@@ -35,9 +38,10 @@ def render_charts(home: Home, editions: Iterable[Edition]) -> None:
     """Make the store hold the charts of `editions`, which are all that is published."""
     charts = Charts(home)
     wanted = {plot.key: plot for edition in editions for plot in plots_of(Sheet(edition))}
-    for key, plot in wanted.items():
-        if charts.stored(plot) is None:
-            write_whole(home.make(charts.folder) / f"{key}.svg", _sealed(plot, _draw(plot)) + "\n")
+    missing = [plot for plot in wanted.values() if charts.stored(plot) is None]
+    processes = workers() if len(missing) >= PARALLEL_FROM_CHARTS else 1
+    for plot, svg in zip(missing, forked_map(_draw, missing, processes), strict=True):
+        write_whole(home.make(charts.folder) / f"{plot.key}.svg", _sealed(plot, svg) + "\n")
     for path in charts.folder.glob("*.svg"):
         if path.stem not in wanted:
             path.unlink()
