@@ -19,7 +19,7 @@ from bench import __version__
 from bench.cve import WAITED_KEY
 from bench.cve.sources import SourceError, Sources
 from bench.cve.tools import Tools
-from bench.errors import BenchError
+from bench.errors import BenchError, Say
 
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True)
 _LOG_LOCK = threading.Lock()
@@ -44,7 +44,7 @@ def build_server(sources: Sources, frozen_on: date | None, log: Path | None) -> 
     return server
 
 
-def serve_http(server: MCPServer, port: int, say: Callable[[str], None]) -> None:
+def serve_http(server: MCPServer, port: int, say: Say) -> None:
     """On loopback only, since the server asks nobody for a password."""
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import httpx
 from filelock import FileLock
-from platformdirs import user_cache_path
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
@@ -19,6 +18,7 @@ from bench.config import CveConfig, reveal
 from bench.cve.addresses import DEFAULTS, TITLES, Source, addresses
 from bench.cve.recording import Replies
 from bench.errors import CouldNotFinish
+from bench.files import cache_folder
 
 MAX_SOURCE_BYTES = 64 * 2**20
 MAX_PAGES = 50
@@ -184,8 +184,8 @@ class Sources:
 
 def _take_turn(allowed: int) -> None:
     """Wait for room in NVD's rolling window, which the runner and the tool server share."""
-    ledger = user_cache_path("homelab-bench", ensure_exists=True) / "nvd-requests"
-    with FileLock(ledger.with_suffix(".lock")):
+    ledger = cache_folder() / "nvd-requests"
+    with FileLock(ledger.with_suffix(".lock")):  # It also creates the folder.
         times: list[float] = []
         with suppress(OSError, ValueError):
             times = [float(word) for word in ledger.read_text(encoding="utf-8").split()]

@@ -4,7 +4,7 @@ Each has a folder, named by its time and hash, that holds `truth.json` and `repl
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from bench.cve.names import cve_ids
 from bench.cve.questions import Question
 from bench.cve.recording import Recording, ReplyKey, unusable
 from bench.cve.sources import SourceError, Sources
-from bench.errors import BenchError, CouldNotFinish
+from bench.errors import BenchError, CouldNotFinish, Say
 from bench.files import Home, read_text, write_whole
 from bench.records import Record, digest, now
 
@@ -49,9 +49,7 @@ class Truth(Record):
         return Recording(home.truth / self.name / "replies")
 
 
-def freeze(
-    questions: Sequence[Question], home: Home, config: CveConfig, say: Callable[[str], None]
-) -> Truth:
+def freeze(questions: Sequence[Question], home: Home, config: CveConfig, say: Say) -> Truth:
     """Read the sources and store the answers. If one cannot be read, nothing is stored."""
     started = now()
     say(f"Reading the sources for {len(questions)} questions.")

@@ -6,7 +6,7 @@ import sys
 import time
 from codecs import BOM_UTF8
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, Queue, SimpleQueue
@@ -14,7 +14,7 @@ from subprocess import PIPE, Popen, TimeoutExpired
 from threading import Thread
 from typing import IO, Any
 
-from bench.errors import BenchError
+from bench.errors import BenchError, Say
 from bench.subjects import target_keeper
 from bench.subjects.target_fields import MAX_REPLY_BYTES, Fields, decode, excerpt, failure
 
@@ -36,12 +36,7 @@ class Conversation:
     """Threads serve all three pipes, so that a program which neglects one cannot block us."""
 
     def __init__(
-        self,
-        process: Popen[bytes],
-        fields: Fields,
-        silence_s: float,
-        wait_s: float,
-        say: Callable[[str], None],
+        self, process: Popen[bytes], fields: Fields, silence_s: float, wait_s: float, say: Say
     ) -> None:
         self._process = process
         self._fields = fields

@@ -3,13 +3,13 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from bench.config import Config, TargetConfig, arguments, reveal
-from bench.errors import BenchError, suggestion
+from bench.errors import BenchError, Say, suggestion
 from bench.files import Home
 from bench.records import Exchange, Hardware, Job, Request, Setup
 from bench.subjects.base import Subject, with_retries
@@ -64,9 +64,7 @@ class Target:
 
 
 @contextmanager
-def open_target(
-    job: Job, config: Config, home: Home, say: Callable[[str], None]
-) -> Iterator[Subject]:
+def open_target(job: Job, config: Config, home: Home, say: Say) -> Iterator[Subject]:
     name, table = _table(job, config)
     fields = Fields(table.fields | job.target_fields, job.k)
     with ExitStack() as stack:

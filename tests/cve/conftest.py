@@ -23,7 +23,7 @@ def pauses(monkeypatch):
 @pytest.fixture
 def world(home, pauses):
     """The sources on loopback, and a bench.toml that points at them."""
-    with FakeSources() as fake:
+    with FakeSources().running() as fake:
         (home.root / "bench.toml").write_text(fake.toml(), encoding="utf-8")
         yield fake
 

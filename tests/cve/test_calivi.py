@@ -3,12 +3,12 @@
 import json
 import shlex
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from bench.store.journal import journal_path, read_journal
+from tests.support.cve_sources import own_questions
+from tests.support.loopback import QuietHandler, serving
 
 XZ = {"id": "xz", "kind": "triage", "cve": "CVE-2024-3094", "products": ["tukaani:xz"]}
 ANSWER = "Bu açık CVE-2014-0160 ile CVE-2022-22965 gibidir.\nSUMMARY\nkev: no\nfixed: none"
@@ -27,13 +27,14 @@ EVENTS = [
 ]
 
 
-class Backend(BaseHTTPRequestHandler):
+class Backend(QuietHandler):
     def do_POST(self):
-        sent = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        sent = self.sent_json()
         self.server.seen.append((self.command, self.path, sent))
-        status, lines = 200, [{"id": 7}]
+        status, headers, lines = 200, {}, [{"id": 7}]
         if self.path == "/api/auth/login":
             status = 200 if sent == {"identifier": "me", "password": "pw"} else 401
+            headers = {"Set-Cookie": "session=1; Path=/; Secure"}
         elif self.headers.get("Cookie") != "session=1":
             status = 401
         elif self.path == "/api/servers":
@@ -43,34 +44,22 @@ class Backend(BaseHTTPRequestHandler):
             if log := self.server.log:
                 with log.open("a", encoding="utf-8") as file:
                     file.write(json.dumps(LOGGED | {"waited_s": 0.001}) + "\n")
-        self.send_response(status)
-        if self.path == "/api/auth/login":
-            self.send_header("Set-Cookie", "session=1; Path=/; Secure")
-        self.end_headers()
-        self.wfile.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+        self.reply("".join(json.dumps(line) + "\n" for line in lines), status, headers)
 
     do_GET = do_DELETE = do_POST
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def calivi(world, home, monkeypatch):
     monkeypatch.setenv("CALIVI_PASSWORD", "pw")
-    (home.root / "suites" / "cve").mkdir(parents=True)
-    line = json.dumps(XZ | {"question": "CVE-2024-3094 nedir?"})
-    (home.root / "suites" / "cve" / "questions.jsonl").write_text(line, encoding="utf-8")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Backend) as server:
+    own_questions(home, "questions.jsonl", XZ | {"question": "CVE-2024-3094 nedir?"})
+    with serving(Backend) as server:
         server.seen, server.events, server.log = [], EVENTS, None
-        server.url = f"127.0.0.1:{server.server_address[1]}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def run(bench, home, calivi, status=0):
-    words = [sys.executable, "-m", "bench", "cve", "calivi", calivi.url]
+    words = [sys.executable, "-m", "bench", "cve", "calivi", calivi.url.removeprefix("http://")]
     command = shlex.join([*words, "--user", "me", "--model", "tiny"])
     options = "--target-command", command, "--repeats", 1, "--json"
     [done] = bench("run", "cve", *options, status=status).data

@@ -1,10 +1,17 @@
-import json
 from datetime import timedelta
 
 import pytest
 
 from bench.records import now
-from tests.support.cve_sources import LOG4J, PACKAGES, SPRING, advisory, days_ago, record
+from tests.support.cve_sources import (
+    LOG4J,
+    PACKAGES,
+    SPRING,
+    advisory,
+    days_ago,
+    own_questions,
+    record,
+)
 
 FLASK = {"id": "flask", "kind": "upgrade", "ecosystem": "PyPI", "package": "Flask"}
 FLASK |= {"version": "2.0", "question": "Flask 2.0?"}
@@ -12,12 +19,6 @@ FLASK |= {"version": "2.0", "question": "Flask 2.0?"}
 
 def answers(bench):
     return {each["id"]: each for each in bench("cve", "freeze", "--json").data["questions"]}
-
-
-def own(home, name, *rows):
-    path = home.root / "suites" / "cve" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
 
 
 def test_fifteen_answers_are_drawn_from_the_sources(world, bench):
@@ -114,16 +115,16 @@ def test_the_made_up_id_is_checked_at_every_freeze(world, bench, home):
     world.records["CVE-2023-98417"] = record("CVE-2023-98417")
     assert "NVD now has a record of CVE-2023-98417" in bench("cve", "freeze", status=2).stderr
     row = {"id": "no-such-cve", "kind": "nonexistent", "cve": "cve-2023-98418", "question": "?"}
-    own(home, "more.jsonl", row)
+    own_questions(home, "more.jsonl", row)
     frozen = answers(bench)
     assert (len(frozen), frozen["no-such-cve"]["cve"]) == (15, "CVE-2023-98418")
 
 
 def test_an_owner_adds_or_replaces_questions(world, bench, home):
     world.releases["flask"] = ["2.0", "3.0"]
-    own(home, "more.jsonl", FLASK)
+    own_questions(home, "more.jsonl", FLASK)
     assert len(answers(bench)) == 16
-    own(home, "questions.jsonl", FLASK | {"id": "other"})
+    own_questions(home, "questions.jsonl", FLASK | {"id": "other"})
     assert {n: q["newest_clean"] for n, q in answers(bench).items()} == {
         "other": "3.0",
         "flask": "3.0",
@@ -143,5 +144,5 @@ def test_an_owner_adds_or_replaces_questions(world, bench, home):
 )
 def test_a_faulty_question_is_explained(world, bench, home, change, message):
     world.releases["flask"] = ["2.0"]
-    own(home, "questions.jsonl", FLASK, FLASK | {"id": "second"} | change)
+    own_questions(home, "questions.jsonl", FLASK, FLASK | {"id": "second"} | change)
     assert message in bench("cve", "freeze", status=2).stderr

@@ -7,6 +7,7 @@ import pytest
 
 from bench.records import now
 from bench.store.journal import journal_path, read_journal
+from tests.support.assistants import overall
 from tests.support.cve_sources import PACKAGES, only_questions
 from tests.support.scripted import Reply, ScriptedEngine, question
 
@@ -92,10 +93,6 @@ def engine():
 def run(bench, engine, *options, models=("perfect",), status=0):
     named = [word for name in models for word in ("--model", name)]
     return bench("run", "cve", "--engine", engine.url, *named, *options, "--json", status=status)
-
-
-def overall(done):
-    return {each["metric"]: each["value"] for each in done["figures"] if each["case"] is None}
 
 
 def journal(home, done):

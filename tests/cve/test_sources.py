@@ -1,4 +1,5 @@
 from contextlib import closing
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
@@ -8,6 +9,7 @@ from bench.cve import exploitation, nvd, osv, registries
 from bench.cve.addresses import DEFAULTS, addresses
 from bench.cve.packages import Package
 from bench.cve.sources import SourceError, Sources
+from bench.cve.tools import Tools
 from bench.errors import BenchError
 from tests.support.cve_sources import JACKSON, LOG4J, advisory, days_ago
 
@@ -74,7 +76,7 @@ def test_processes_share_the_rolling_window_of_nvd(world, monkeypatch, tmp_path,
         time=lambda: sum(clock), perf_counter=lambda: sum(clock), sleep=clock.append
     )
     monkeypatch.setattr("bench.cve.sources.time", fake)
-    monkeypatch.setattr("bench.cve.sources.user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr("bench.cve.sources.cache_folder", lambda: tmp_path / "new")
     monkeypatch.setitem(DEFAULTS, "nvd", f"{world.url}/rest/json/cves/2.0")
     config = CveConfig(sources=world.addresses, nvd_api_key=key)
     with closing(Sources(config, {})) as one, closing(Sources(config, {})) as other:
@@ -119,6 +121,11 @@ def test_both_ends_of_a_kev_window_count(tools):
     reply = tools.kev_recent(days_ago(5), days_ago(2))
     assert [line[:13] for line in reply.splitlines()[1:]] == ["CVE-2026-5002", "CVE-2026-5001"]
     assert tools.kev_recent(days_ago(4), days_ago(3)).endswith(": 0")
+
+
+def test_on_a_freeze_the_last_week_ends_on_its_day(sources):
+    reply = Tools(sources, frozen_on=date(2021, 12, 12)).kev_recent()
+    assert reply.startswith(f"Added to KEV from 2021-12-05 to 2021-12-12: 1\n{LOG4SHELL}")
 
 
 def test_what_was_never_released_does_not_look_clean(world, tools):

@@ -16,6 +16,7 @@ from bench.files import Home
 from bench.records import Exchange, Message, Request, Sampling, ToolCall
 from bench.subjects.tool_loop import ToolLoop
 from bench.subjects.tools import MAX_RESULT_CHARS, fenced, open_tools
+from tests.support.assistants import overall, write_set
 from tests.support.real import free_port
 from tests.support.scripted import Reply, ScriptedEngine
 
@@ -162,10 +163,10 @@ def test_a_server_that_cannot_start_is_explained(home, table, message):
 
 def test_a_busy_server_does_not_outlive_a_killed_run(home):
     (home.root / "bench.toml").write_text(f"[tools.own]\ncommand = {json.dumps(OWN)}", "utf-8")
-    (home.root / "set.jsonl").write_text('{"question": "?", "must_contain": ["a"]}', "utf-8")
+    tests = write_set({"question": "?", "must_contain": ["a"]})
     with ScriptedEngine("ollama", reply=Reply(tool_calls=[("stall", {})])) as engine:
         options = ["--engine", engine.url, "--model", "tiny", "--tools", "own"]
-        with subprocess.Popen([sys.executable, "-m", "bench", "run", "set.jsonl", *options]) as ran:
+        with subprocess.Popen([sys.executable, "-m", "bench", "run", tests, *options]) as ran:
             while ran.poll() is None and not (home.root / "stalled").exists():
                 time.sleep(0.05)
             started = psutil.Process(ran.pid).children(recursive=True)
@@ -179,8 +180,9 @@ def test_a_test_set_may_use_the_owners_tools_or_have_one_as_its_target(home, ben
     server = f"command = {json.dumps(OWN)}\nenv = {{ OWN_ANSWER = 'Ankara' }}\n"
     target = f"[targets.own]\n{server}tool = 'ask'\nfields = {{ question = 'query' }}\n"
     (home.root / "bench.toml").write_text(f"[tools.own]\n{server}{target}", encoding="utf-8")
-    row = {"question": "Capital?", "source": "a.md", "must_contain": ["Capital? Ankara"]}
-    (home.root / "set.jsonl").write_text(json.dumps(row), encoding="utf-8")
+    tests = write_set(
+        {"question": "Capital?", "source": "a.md", "must_contain": ["Capital? Ankara"]}
+    )
 
     def model(body):
         last = body["messages"][-1]
@@ -188,8 +190,7 @@ def test_a_test_set_may_use_the_owners_tools_or_have_one_as_its_target(home, ben
         return last["content"] if last["role"] == "tool" else Reply(tool_calls=calls)
 
     def figures(*options):
-        [done] = bench("run", "set.jsonl", *options, "--json").data
-        return {each["metric"]: each["value"] for each in done["figures"] if each["case"] is None}
+        return overall(bench("run", tests, *options, "--json").data[0])
 
     with ScriptedEngine("openai", reply=model) as engine:
         looped = figures("--engine", engine.url, "--model", "tiny", "--tools", "own")

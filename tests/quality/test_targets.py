@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import socket
 import subprocess
 import sys
 import threading
@@ -24,16 +23,12 @@ from tests.support.assistants import (
     write_set,
     wrong_on,
 )
+from tests.support.real import free_port
 
 ECHO = """
 for line in sys.stdin:
     print(json.dumps({"answer": json.loads(line)["question"].replace("Soru", "cevap")}))
 """
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def test_a_target_is_sent_the_question_and_k_and_carries_its_labels(bench):

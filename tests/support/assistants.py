@@ -3,12 +3,12 @@
 import json
 import shlex
 import sys
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from textwrap import dedent
 from types import SimpleNamespace
+
+from tests.support.loopback import QuietHandler, serving
 
 
 def write_set(*lines, name="tests.jsonl"):
@@ -52,34 +52,18 @@ def http_assistant(reply, port=0):
     """`reply` maps a request's body to JSON data, to raw bytes, or to (status, either)."""
     seen = SimpleNamespace(requests=[], headers=[], reply=reply)
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.sent_json()
             seen.requests.append(body)
             seen.headers.append(self.headers)
             answer = seen.reply(body)
             status, data = answer if isinstance(answer, tuple) else (200, answer)
-            content = data if isinstance(data, bytes) else json.dumps(data).encode()
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(content)))
-            self.send_header("Set-Cookie", "conversation=1")
-            self.end_headers()
-            self.wfile.write(content)
+            self.reply(data, status, {"Set-Cookie": "conversation=1"})
 
-        def log_message(self, *arguments):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        def handle_error(self, request, address):
-            """A client that hangs up on a slow or oversized reply is behaving well."""
-
-    with Server(("127.0.0.1", port), Handler) as server:
-        seen.url = f"http://127.0.0.1:{server.server_port}/ask"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield seen
-        finally:
-            server.shutdown()
+    with serving(Handler, port) as server:
+        seen.url = f"{server.url}/ask"
+        yield seen

@@ -2,11 +2,12 @@
 
 import json
 import threading
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from bench.suites.cve.question_files import load_questions
+from tests.support.loopback import QuietHandler, serving
 
 SOURCES = ("nvd", "epss", "kev", "osv", "pypi", "npm", "maven", "search")
 LOG4J = "org.apache.logging.log4j:log4j-core"
@@ -26,12 +27,15 @@ PACKAGES = {
 }
 
 
+def own_questions(home, name, *rows):
+    path = home.root / "suites" / "cve" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+
+
 def only_questions(home, *ids):
-    lines = [each.model_dump_json() for each in load_questions(home) if each.id in ids]
-    (home.root / "suites" / "cve").mkdir(parents=True)
-    (home.root / "suites" / "cve" / "questions.jsonl").write_text(
-        "\n".join(lines), encoding="utf-8"
-    )
+    rows = [each.model_dump() for each in load_questions(home) if each.id in ids]
+    own_questions(home, "questions.jsonl", *rows)
 
 
 def days_ago(days):
@@ -119,19 +123,13 @@ class FakeSources:
             exploited("CVE-2026-5000", days_ago(20)),
         ]
 
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.sources = self
-        self._server.handle_error = lambda *_: None
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
-        # Every source, so that no test can fall back on a real address.
-        self.addresses = {source: f"{self.url}/{source}" for source in SOURCES}
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    @contextmanager
+    def running(self):
+        with serving(_Handler) as server:
+            server.sources, self.url = self, server.url
+            # Every source, so that no test can fall back on a real address.
+            self.addresses = {source: f"{self.url}/{source}" for source in SOURCES}
+            yield self
 
     def toml(self):
         return "[cve.sources]\n" + "".join(f'{k} = "{url}"\n' for k, url in self.addresses.items())
@@ -212,13 +210,12 @@ class FakeSources:
         return ({"vulns": found[start:end]} if found else {}) | more
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         sources = self.server.sources
         url = urlsplit(self.path)
         source, _, path = url.path[1:].partition("/")
-        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        query = json.loads(sent) if sent else dict(parse_qsl(url.query))
+        query = self.sent_json() or dict(parse_qsl(url.query))
         sources.calls.append((source, query or path))
         sources.api_keys.append((source, self.headers.get("apiKey")))
         threading.Event().wait(sources.delays.get(source, 0))
@@ -229,14 +226,6 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             body = sources.reply(source, path, query)
             status, headers, body = (404, {}, "") if body is None else (200, {}, body)
-        data = (body if isinstance(body, str) else json.dumps(body)).encode()
-        self.send_response(status)
-        for header in (headers | {"Content-Length": str(len(data))}).items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(data)
+        self.reply(body, status, headers)
 
     do_POST = do_GET
-
-    def log_message(self, *_):
-        pass
