@@ -103,7 +103,7 @@ def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
     sieve = _Unseen()
     for batch in _batches(files, findings):
         # Only a batch that may hold something is searched again, file by file, for the lines.
-        if any(_find(sieve.new_text(batch.values()), scrubber)):
+        if any(_find(sieve.new_text(batch), scrubber)):
             findings += _with_lines(batch, scrubber)
             sieve = _Unseen()
         if len(findings) >= MAX_FINDINGS:
@@ -138,12 +138,20 @@ class _Unseen:
         self._tags: set[bytes] = set()
         self._strings: set[bytes] = set()
 
-    def new_text(self, contents: Iterable[bytes]) -> str:
+    def new_text(self, batch: dict[str, bytes]) -> str:
+        contents = map(_rows_as_tags, batch, batch.values())
         tags = set(b"<".join(contents).split(b"<")) - self._tags
         self._tags |= tags
         strings = set(re.sub(PATH_DATA.encode(), b"", b'"'.join(tags)).split(b'"')) - self._strings
         self._strings |= strings
         return _decode(b"\n".join(strings))
+
+
+def _rows_as_tags(name: str, content: bytes) -> bytes:
+    """Downloads repeat each other's rows, as pages do their tags."""
+    if name.endswith("/data.csv"):
+        return content.replace(b"\n", b"<")
+    return content.replace(b'{"', b"{<") if name.endswith("/data.json") else content
 
 
 def _find(text: str, scrubber: Scrubber) -> Iterator[Leak]:
