@@ -40,11 +40,10 @@ def compare_command(runs: tuple[str, ...], varies: str | None, as_json: bool) ->
     out(f"Varies: {found.varies or 'nothing'}. Ratios are to the first run.")
     table = []
     for row in found.rows:
-        cells = [
-            f"{text}  x{ratio:.2f}" if (ratio := row.ratios.get(run)) is not None else text
-            for run in found.labels
-            for text in [cell(row.figures.get(run), row.metric)]
-        ]
+        cells = []
+        for run in found.labels:
+            text, ratio = cell(row.figures.get(run), row.metric), row.ratios.get(run)
+            cells.append(text if ratio is None else f"{text}  x{ratio:.2f}")
         leaders = " and ".join(found.labels[run] for run in row.leaders)
         verdict = f"{leaders} is ahead" if row.ahead else f"{leaders}: not separated"
         if len(row.leaders) == len(row.figures):

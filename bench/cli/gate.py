@@ -1,110 +1,23 @@
-"""The end of `run` and `resume`: failures, thresholds, and the files that CI asked for."""
+"""The gate's results in words: failures, flaky questions, changes and thresholds."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from textwrap import indent
-from typing import TYPE_CHECKING, Any, TypeVar
 
-import click
-
-from bench.cli.output import out, say
-from bench.errors import BenchError
-
-if TYPE_CHECKING:
-    from bench.analysis.figures import Measured
-    from bench.runner.gate import Result
-    from bench.runner.gate_saved import Saved
-    from bench.store.database import Database, RunInfo
+from bench.runner.gate import Result
+from bench.runner.gate_saved import Saved, difference, saved_run
 
 SHOWN_CHARACTERS = 1000
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def gate_options(command: Command) -> Command:
-    file = click.Path(dir_okay=False, path_type=Path)
-    for name, purpose in (
-        ("--baseline", "List what got worse or better since this saved result."),
-        ("--save", "Write a diffable result, with the commit id."),
-        ("--junit", "Write a JUnit XML report."),
-    ):
-        command = click.option(name, type=file, help=purpose)(command)
-    return command
-
-
-def check_gate_files(*, junit: Path | None, save: Path | None, baseline: Path | None) -> None:
-    """Find a bad path before the run, and never write over a file of another kind."""
-    if not (junit or save or baseline):
-        return
-    from bench.runner.gate_saved import read_baseline
-
-    _baseline(baseline, save)
-    if save and save.is_file() and save.stat().st_size:
-        try:
-            read_baseline(save)
-        except BenchError as error:
-            raise BenchError(
-                f"--save would replace {save}, which is not a saved result. "
-                "Name another file, or delete it."
-            ) from error
-    if junit and junit.is_file():
-        with junit.open("rb") as file:
-            if file.read(64).lstrip(b"\xef\xbb\xbf \r\n")[:1] not in (b"", b"<"):
-                raise BenchError(f"--junit would replace {junit}, which is not XML. Name another.")
-    if junit and save and junit.resolve() == save.resolve():
-        raise BenchError("--junit and --save name the same file. Give each its own.")
-    for path in filter(None, (junit, save)):
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        is_special = path.exists() and not path.is_file()
-        if is_special or not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise BenchError(f"Cannot write {path}. Name a file in a folder that you can write to.")
-
-
-def _baseline(baseline: Path | None, save: Path | None) -> "Saved | None":
-    from bench.runner.gate_saved import read_baseline
-
-    if baseline is None:
-        return None
-    is_first = save is not None and save.resolve() == baseline.resolve() and not save.exists()
-    return None if is_first else read_baseline(baseline)
-
-
-def apply_gate(
-    db: "Database",
-    runs: Sequence["RunInfo"],
-    minimums: Mapping[str, float],
-    *,
-    as_json: bool,
-    measured: Mapping[str, "Measured"],
-    junit: Path | None,
-    save: Path | None,
-    baseline: Path | None,
-) -> bool:
-    """Print failures, write the files, and say whether every threshold holds."""
-    from bench.runner import gate, gate_saved
-
-    results = [gate.result(db, run, measured[run.id].figures, minimums) for run in runs]
-    before = _baseline(baseline, save)
+def gate_report(results: Sequence[Result], baseline: Saved | None) -> str:
+    report = []
     for result in results:
-        lines = [
-            *_failures(result),
-            *_flaky(result),
-            *(_changes(result, before) if before else ()),
-            *_thresholds(result),
-        ]
-        if lines:
-            heading = [f"\n{result.run.suite} on {result.subject}"] if len(results) > 1 else []
-            (say if as_json else out)("\n".join(heading + lines))
-    if junit:
-        from bench.runner.gate_junit import write_junit
-
-        write_junit(junit, results)
-    if save and results and all(run.status == "complete" for run in runs):
-        gate_saved.save(save, results)
-    elif save:
-        say(f"{save} was not written, because the run is incomplete.")
-    return all(result.passed for result in results)
+        changes = _changes(result, baseline) if baseline else ()
+        lines = [*_failures(result), *_flaky(result), *changes, *_thresholds(result)]
+        if lines and len(results) > 1:
+            report.append(f"\n{result.run.suite} on {result.subject}")
+        report += lines
+    return "\n".join(report)
 
 
 def _clipped(text: str) -> str:
@@ -118,7 +31,7 @@ def _hanging(text: str, first: str) -> str:
     return first + indent(text.strip(), " " * len(first)).lstrip()
 
 
-def _failures(result: "Result") -> Iterator[str]:
+def _failures(result: Result) -> Iterator[str]:
     # A built-in suite's wrong answers are results rather than faults, and are read in `review`.
     if not (result.thresholds or result.run.recipe.confidential):
         return
@@ -129,10 +42,10 @@ def _failures(result: "Result") -> Iterator[str]:
             if len(question.attempts) > 1:
                 yield f"  In {len(failures)} of {len(question.attempts)} repeats. The first:"
             yield from (_hanging(fault, "  ") for fault in failures[0].faults)
-            yield _hanging(_clipped(failures[0].sample.answer) or "(empty)", "  Answer: ")
+            yield _hanging(_clipped(failures[0].answer) or "(empty)", "  Answer: ")
 
 
-def _flaky(result: "Result") -> Iterator[str]:
+def _flaky(result: Result) -> Iterator[str]:
     if flaky := [question for question in result.questions if question.flaky]:
         yield "\nFlaky, with repeats that disagree:"
         for question in flaky:
@@ -140,9 +53,7 @@ def _flaky(result: "Result") -> Iterator[str]:
             yield f"  {question.case.id}: {_line(question.case.question)} (passed {passes})"
 
 
-def _changes(result: "Result", baseline: "Saved") -> Iterator[str]:
-    from bench.runner.gate_saved import difference, saved_run
-
+def _changes(result: Result, baseline: Saved) -> Iterator[str]:
     found = difference(baseline, saved_run(result))
     if found is None:
         yield "\nThe baseline shares no question with this run."
@@ -160,7 +71,7 @@ def _changes(result: "Result", baseline: "Saved") -> Iterator[str]:
         yield "  No question changed."
 
 
-def _thresholds(result: "Result") -> Iterator[str]:
+def _thresholds(result: Result) -> Iterator[str]:
     if result.thresholds and result.run.status == "complete":
         yield "\nThe gate passed:" if result.passed else "\nThe gate failed:"
         yield from (f"  {threshold}" for threshold in result.thresholds)

@@ -30,10 +30,23 @@ def say(text: object = "") -> None:
 
 
 def print_json(data: object) -> None:
+    click.echo(_json(data))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """The same text as `print_json(list(items))`, without holding them all."""
+    before = "["
+    for item in items:
+        sys.stdout.write(before + _json([item]).removeprefix("[").removesuffix("\n]"))
+        before = ","
+    click.echo("[]" if before == "[" else "\n]")
+
+
+def _json(data: object) -> str:
     from pydantic_core import to_json
 
     text = to_json(data, indent=2, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode()
-    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

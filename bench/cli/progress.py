@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
@@ -13,27 +13,14 @@ from threading import Thread
 import click
 
 from bench.cli.output import at_terminal, plain, say
-from bench.runner.watcher import Advance
+from bench.runner.watcher import Advance, Watcher, WorkLeft
 
 LOG_EVERY_S = 30
 PROMPT_S = 120
 
 
-class Console:
-    """The runner's `Watcher`."""
-
-    @property
-    def ask(self) -> Callable[[str], str] | None:
-        return _prompt if at_terminal() else None
-
-    def say(self, text: str) -> None:
-        say(text)
-
-    @contextmanager
-    def progress(self, title: str, work: float) -> Iterator[Advance]:
-        pace = _Pace(work)
-        with (_bar if sys.stderr.isatty() else _log)(plain(title), pace) as advance:
-            yield advance
+def watcher() -> Watcher:
+    return Watcher(say, _prompt if at_terminal() else None, _bar if sys.stderr.isatty() else _log)
 
 
 def _prompt(question: str) -> str:
@@ -62,25 +49,26 @@ def _typed_lines() -> SimpleQueue[str]:
 
 
 class _Pace:
-    def __init__(self, work: float) -> None:
-        self.work = work
+    def __init__(self, work_left: WorkLeft) -> None:
+        self.work_left = work_left
+        self.work = work_left()
         self.started = time.monotonic()
 
-    def share(self, left: float) -> float:
-        return 1 - left / self.work if self.work else 1.0
-
-    def time_left(self, left: float) -> str:
+    def now(self) -> tuple[float, str]:
+        """The share that is done, and the time left in words, once that can be told."""
+        left = self.work_left()
+        share = 1 - left / self.work if self.work else 1.0
         if left >= self.work:
-            return ""
+            return share, ""
         seconds = (time.monotonic() - self.started) * left / (self.work - left)
-        return f"about {timedelta(seconds=round(seconds))} left"
+        return share, f"about {timedelta(seconds=round(seconds))} left"
 
 
 @contextmanager
-def _bar(title: str, pace: _Pace) -> Iterator[Advance]:
+def _bar(title: str, work_left: WorkLeft) -> Iterator[Advance]:
     from rich import console, progress
 
-    with progress.Progress(
+    bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -89,21 +77,26 @@ def _bar(title: str, pace: _Pace) -> Iterator[Advance]:
         console=console.Console(stderr=True),
         transient=True,
         refresh_per_second=2,  # Drawing must not take the CPU from a model that runs on it.
-    ) as bar:
-        task = bar.add_task(title, total=1, left="")
-        yield lambda doing, left: bar.update(
-            task, description=plain(doing), completed=pace.share(left), left=pace.time_left(left)
-        )
+    )
+    pace, task = _Pace(work_left), bar.add_task(plain(title), total=1, left="")
+
+    def advance(doing: str) -> None:
+        share, left = pace.now()
+        bar.update(task, description=plain(doing), completed=share, left=left)
+
+    with bar:
+        yield advance
 
 
 @contextmanager
-def _log(title: str, pace: _Pace) -> Iterator[Advance]:
-    last = time.monotonic()
+def _log(title: str, work_left: WorkLeft) -> Iterator[Advance]:
+    pace, last = _Pace(work_left), time.monotonic()
 
-    def advance(doing: str, left: float) -> None:
+    def advance(doing: str) -> None:
         nonlocal last
         if time.monotonic() - last > LOG_EVERY_S:
             last = time.monotonic()
-            say(f"{title}: {pace.share(left):.0%}, at {doing}; {pace.time_left(left)}".rstrip("; "))
+            share, left = pace.now()
+            say(f"{title}: {share:.0%}, at {doing}; {left}".rstrip("; "))
 
     yield advance

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from math import ceil, floor, log10
 
 from bench.analysis.figures import GROUP, Measured
+from bench.analysis.guard import NONE, facets
 from bench.analysis.naming import hardware_name, subject_name
 from bench.cli.output import out, print_table
 from bench.files import Home
-from bench.records import Figure, Metric
+from bench.records import EngineInfo, Figure, Metric
 from bench.store.database import RunInfo
 from bench.store.journal import is_running
 
@@ -15,10 +16,14 @@ MOST_CASE_ROWS = 200
 MOST_CAVEATS = 20
 
 _MARKS = {"stream": "*", "estimated": "~"}
-_LEGEND = {"*": "* by the stream's clock: the engine has no counter", "~": "~ estimated"}
+_LEGEND = {"stream": "by the stream's clock: the engine has no counter", "estimated": "estimated"}
 
 
-def status_of(home: Home, run: RunInfo) -> str:
+def engine_name(engine: EngineInfo) -> str:
+    return f"{engine.name} {engine.version or '(version unknown)'}"
+
+
+def _status(home: Home, run: RunInfo) -> str:
     return "running" if run.status != "complete" and is_running(home, run.id) else run.status
 
 
@@ -26,7 +31,7 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
     data: dict[str, object] = {
         "id": run.id,
         "suite": run.suite,
-        "status": status_of(home, run),
+        "status": _status(home, run),
         "detail": run.detail,
         "excluded": run.excluded,
         "started_at": run.started_at,
@@ -51,7 +56,7 @@ def _decimals(value: float) -> int:
     return min(4, max(0, 2 - floor(log10(abs(value))))) if value else 0
 
 
-def number(value: float, metric: Metric) -> str:
+def _number(value: float, metric: Metric) -> str:
     if metric.unit == "share":
         return f"{value:.1%}".replace(".0%", "%")
     return f"{value:,.{0 if metric.interval == 'count' else _decimals(value)}f}"
@@ -60,31 +65,77 @@ def number(value: float, metric: Metric) -> str:
 def cell(figure: Figure | None, metric: Metric) -> str | None:
     if figure is None:
         return None
-    text = number(figure.value, metric) + _MARKS.get(figure.source, "")
+    text = _number(figure.value, metric) + _MARKS.get(figure.source, "")
     if metric.interval == "t" and metric.unit != "share" and figure.high is not None:
         decimals = _decimals(figure.value)
         # Rounded up, so that a narrow interval does not read as none.
         margin = ceil(round((figure.high - figure.value) * 10**decimals, 6)) / 10**decimals
         text += f" ±{margin:,.{decimals}f}"
     elif figure.low is not None and figure.high is not None:
-        text += f" ({number(figure.low, metric)}-{number(figure.high, metric)})"
+        text += f" ({_number(figure.low, metric)}-{_number(figure.high, metric)})"
     return f"{text} in {figure.n} answers" if metric.interval == "count" else text
 
 
 def print_legend(figures: Sequence[Figure]) -> None:
-    for mark in sorted({_MARKS[f.source] for f in figures if f.source in _MARKS}):
-        out(_LEGEND[mark])
+    for source, mark in _MARKS.items():
+        if any(figure.source == source for figure in figures):
+            out(f"{mark} {_LEGEND[source]}")
+
+
+def print_runs(home: Home, runs: Sequence[RunInfo]) -> None:
+    print_table(
+        ["run", "started (UTC)", "suite", "model or target", "hardware", "engine", "status"],
+        (
+            [
+                run.id,
+                f"{run.started_at:%Y-%m-%d %H:%M}",
+                run.suite,
+                subject_name(run.setup),
+                hardware_name(run.setup.hardware) or None,
+                run.setup.engine and engine_name(run.setup.engine),
+                _status(home, run) + (", excluded" if run.excluded is not None else ""),
+            ]
+            for run in runs
+        ),
+    )
+
+
+def print_setup(run: RunInfo) -> None:
+    hardware, model = run.setup.hardware, run.setup.model
+    rows: dict[str, object] = {
+        "started": f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC",
+        "ended": run.ended_at and f"{run.ended_at:%Y-%m-%d %H:%M:%S} UTC",
+        "bench": run.bench_version,
+    }
+    if model:
+        rows["hardware"] = f"{hardware.origin}; placement: {hardware.placement}"
+        rows["memory"] = hardware.memory_bytes and f"{hardware.memory_bytes / 2**30:.1f} GiB"
+        rows["os"] = hardware.os
+    rows |= {name: value for name, value in facets(run).items() if value != NONE}
+    if "gpu" in rows and not hardware.used:
+        rows["gpu"] = "none used" if hardware.placement == "cpu" else None
+    if model:
+        rows["source"] = model.source
+        for n, file in enumerate(model.files, start=1):
+            rows[f"file {n}"] = f"{file.name}  {file.sha256 if model.files[1:] else ''}"
+        rows["not_applied"] = ", ".join(run.setup.not_applied) or "none"
+    print_table(["setup", ""], ((k, "unknown" if v is None else v) for k, v in rows.items()))
 
 
 def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
     hardware = hardware_name(run.setup.hardware)
     where = f" on {hardware}" if hardware else ""
-    out(f"\n{run.id}  {run.suite}, {subject_name(run.setup)}{where}: {status_of(home, run)}")
+    out(f"\n{run.id}  {run.suite}, {subject_name(run.setup)}{where}: {_status(home, run)}")
     if run.status != "complete" and run.detail:
         out(run.detail)
     if run.excluded is not None:
         out(f"Excluded: {run.excluded}")
+    _print_figures(run, measured)
+    print_legend(measured.figures)
+    _print_caveats(measured)
 
+
+def _print_figures(run: RunInfo, measured: Measured) -> None:
     metrics = {metric.name: metric for metric in run.recipe.metrics}
     by_case: dict[str | None, dict[str, Figure]] = {}
     for figure in measured.figures:
@@ -112,8 +163,6 @@ def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
             ["overall", "value"],
             ([name, cell(figure, metrics[name])] for name, figure in overall.items()),
         )
-    print_legend(measured.figures)
-    _print_caveats(measured)
 
 
 def _heading(metric: Metric) -> str:

@@ -1,21 +1,18 @@
-"""Showing a scored answer, and taking a reviewer's verdict on it with one key."""
+"""Taking a reviewer's verdicts at a terminal, one key an answer."""
 
-import json
 import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
 from bench.analysis.answers import ScoredAnswer
-from bench.analysis.naming import subject_name
 from bench.cli.output import at_terminal, plain, say
+from bench.cli.review_cards import MARGIN, card
 from bench.files import Home
-from bench.records import Verdict
+from bench.runner.review import Reviewer, overruled
 from bench.store.database import RunInfo
-from bench.store.reviews import append_reviews
 
 KEYS = {
     "u": "uphold",
@@ -27,73 +24,15 @@ KEYS = {
     "b": "back",
     "q": "quit",
 }
-_MARGIN = 10
 _COLOURS = {"Expected": "green", "Why": "red", "Changed": "yellow"}
-_HELPERS = ("k", "rubric")  # Part of what is expected, but not of the answer.
 
 
-@dataclass(frozen=True)
-class Reviewer:
-    home: Home
-    name: str
-    kind: Literal["person", "agent"]
-
-    @classmethod
-    def here(cls, home: Home, by: str | None, *, agent: bool) -> "Reviewer":
-        """Only someone at a terminal is taken for a person."""
-        name = (by or "").strip()
-        if agent or not at_terminal():
-            return cls(home, name or "agent", "agent")
-        return cls(home, name or "owner", "person")
-
-    def give(self, answer: ScoredAnswer, score: float, reason: str) -> Verdict:
-        verdict = Verdict(
-            case=answer.sample.case,
-            repeat=answer.sample.repeat,
-            score=score,
-            scorer_score=answer.scorer_score,
-            scorer_deductions=answer.deductions,
-            reason=plain(reason.strip()),
-            by=plain(self.name),
-            reviewer=self.kind,
-        )
-        append_reviews(self.home, answer.run_id, [verdict])
-        return verdict
-
-
-def overruled(answer: ScoredAnswer) -> float:
-    return float(answer.penalised)
-
-
-def card(run: RunInfo, answer: ScoredAnswer) -> Iterator[tuple[str, str]]:
-    """What a reviewer needs, as labels and texts."""
-    sample = answer.sample
-    yield "Sample", f"{answer.name}  {run.suite} on {subject_name(run.setup)}"
-    yield "Question", answer.case.question or ""
-    yield "Answer", sample.answer.strip() or "(empty)"
-    if sample.exchanges and sample.exchanges[-1].sources:
-        yield "Sources", ", ".join(sample.exchanges[-1].sources)
-    if calls := [call.name for exchange in sample.exchanges for call in exchange.tool_calls]:
-        yield "Tools", ", ".join(calls)
-    expected = {key: value for key, value in answer.case.expected.items() if key not in _HELPERS}
-    yield "Expected", "\n".join(f"{key}: {_readable(value)}" for key, value in expected.items())
-    if answer.deductions:
-        yield "Why", "\n".join(answer.deductions)
-    yield "Scorer", f"{answer.scorer_score:g}"
-    judge: Any = sample.evidence.get("judge")
-    if "judge_score" in sample.values:
-        yield "Judge", f"{sample.values['judge_score']:g} by {judge['by']}. {judge['reason']}"
-    if verdict := answer.verdict:
-        yield "Verdict", f"{verdict.score:g} by {verdict.by} ({verdict.reviewer}). {verdict.reason}"
-        if answer.stale:
-            said = " ".join(verdict.scorer_deductions)
-            yield "Changed", f"At that verdict the scorer gave {verdict.scorer_score:g}. {said}"
-
-
-def _readable(value: object, joint: str = ", ") -> str:
-    if isinstance(value, list):
-        return joint.join(_readable(item, " or ") for item in value)
-    return json.dumps(value, ensure_ascii=False)
+def reviewer_here(home: Home, by: str | None, *, agent: bool) -> Reviewer:
+    """Only someone at a terminal is taken for a person."""
+    name = plain((by or "").strip())
+    if agent or not at_terminal():
+        return Reviewer(home, name or "agent", "agent")
+    return Reviewer(home, name or "owner", "person")
 
 
 def walk(found: Sequence[tuple[RunInfo, ScoredAnswer]], reviewer: Reviewer) -> None:
@@ -131,15 +70,15 @@ def _show(run: RunInfo, answer: ScoredAnswer, progress: str) -> None:
         lines = [
             line
             for paragraph in plain(text).split("\n")
-            for line in textwrap.wrap(paragraph, width - _MARGIN) or [""]
+            for line in textwrap.wrap(paragraph, width - MARGIN) or [""]
         ]
         room = max(6, rows - 18)
         if len(lines) > room:
             # An answer's conclusion is at its end.
             hidden = click.style(f"[{len(lines) - room + 1} more lines: press f]", dim=True)
             lines = [*lines[:2], hidden, *lines[3 - room :]]
-        title = click.style(label.ljust(_MARGIN), bold=True, fg=_COLOURS.get(label))
-        click.echo(title + ("\n" + " " * _MARGIN).join(lines), err=True)
+        title = click.style(label.ljust(MARGIN), bold=True, fg=_COLOURS.get(label))
+        click.echo(title + ("\n" + " " * MARGIN).join(lines), err=True)
     choices = [f"{click.style(key, bold=True, fg='cyan')} {what}" for key, what in KEYS.items()]
     click.echo(f"\n{'   '.join(choices[:4])}\n{'   '.join(choices[4:])}", err=True)
 
@@ -182,4 +121,4 @@ def _decision(key: str, answer: ScoredAnswer) -> tuple[float, str] | None:
 
 
 def _ask(prompt: str) -> str:
-    return str(click.prompt(prompt, default="", show_default=False, err=True)).strip()
+    return plain(click.prompt(prompt, default="", show_default=False, err=True)).strip()

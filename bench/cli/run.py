@@ -2,14 +2,14 @@
 
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from bench.cli.gate import gate_options
-from bench.cli.output import json_option, pairs, say
+from bench.cli.output import json_option, pairs, print_json, say
 
 SHORTEST_LENGTH, LONGEST_LENGTH = 100, 2_000_000
 
@@ -51,6 +51,13 @@ class _Seconds(click.FloatRange):
 
 
 _SECONDS = _Seconds(0, 86_400)
+_pairs_option = partial(click.option, multiple=True, callback=pairs, metavar="KEY=VALUE")
+_file_option = partial(click.option, type=click.Path(dir_okay=False, path_type=Path))
+_junit_option = _file_option("--junit", help="Write a JUnit XML report.")
+_save_option = _file_option("--save", help="Write a diffable result, with the commit id.")
+_baseline_option = _file_option(
+    "--baseline", help="List what got worse or better since this saved result."
+)
 
 
 @click.command("run")
@@ -59,11 +66,9 @@ _SECONDS = _Seconds(0, 86_400)
 @click.option("--engine", metavar="NAME|URL", help="By default the one in bench.toml, else Ollama.")
 @click.option("--target", metavar="NAME|URL", help="An assistant to test in place of a model.")
 @click.option("--target-command", metavar="CMD", help="One that exchanges JSON lines.")
-@click.option(
+@_pairs_option(
     "--field",
     "target_fields",
-    multiple=True,
-    callback=pairs,
     metavar="OURS=THEIRS",
     help="The target's name for question, k, answer or sources.",
 )
@@ -71,22 +76,8 @@ _SECONDS = _Seconds(0, 86_400)
 @click.option("--repeats", type=click.IntRange(1, 10_000), help="Samples of each case.")
 @click.option("--lengths", callback=_lengths, metavar="1000,8000", help="Speed prompts, in tokens.")
 @click.option("--max-tokens", type=click.IntRange(1), help="In place of the suite's token limit.")
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    callback=pairs,
-    metavar="KEY=VALUE",
-    help="Apply a load setting.",
-)
-@click.option(
-    "--label",
-    "labels",
-    multiple=True,
-    callback=pairs,
-    metavar="KEY=VALUE",
-    help="Declare a fact about the setup that bench cannot see.",
-)
+@_pairs_option("--set", "settings", help="Apply a load setting.")
+@_pairs_option("--label", "labels", help="Declare a fact about the setup that bench cannot see.")
 @click.option(
     "--sampling",
     type=click.Choice(["suite", "recommended"]),
@@ -95,10 +86,9 @@ _SECONDS = _Seconds(0, 86_400)
 )
 @click.option("--sustain", "sustain_s", type=_SECONDS, help="Seconds to read power over; 0 skips.")
 @click.option("--k", type=click.IntRange(1), default=5, show_default=True, help="The k of Hit@k.")
-@click.option(
+@_pairs_option(
     "--min",
     "minimums",
-    multiple=True,
     callback=_minimums,
     metavar="METRIC=VALUE",
     help="Exit with 1 below this value.",
@@ -111,7 +101,9 @@ _SECONDS = _Seconds(0, 86_400)
 @click.option("--truth", metavar="last|HASH", help="Reuse an earlier CVE freeze.")
 @click.option("--like", metavar="RUN", help="Repeat that run's setup, or refuse beforehand.")
 @click.option("--dry-run", is_flag=True, help="Show the cards found and the pages it would join.")
-@gate_options
+@_junit_option
+@_save_option
+@_baseline_option
 @json_option
 @click.pass_context
 def run_command(
@@ -122,49 +114,49 @@ def run_command(
     SUITE is speed, thinkbench, hardbench, cve, or the path of a .jsonl test set. MODEL is the
     engine's name for it, or a .gguf path or hf:ORG/REPO/FILE.gguf, which bench serves itself.
     """
-    from bench.cli.jobs import carry_out, check_job, new_runner, print_plan
+    from bench.cli.jobs import carry_out, print_plan
+    from bench.cli.progress import watcher
     from bench.files import Home
-    from bench.records import Job
-    from bench.runner.earlier import job_like
+    from bench.runner.gate_files import GateFiles
+    from bench.runner.job import JobRunner
+    from bench.runner.options import new_job
     from bench.store.database import open_database
 
-    fields = {name: options.pop(name) for name in list(options) if name in Job.model_fields}
+    files = GateFiles(options.pop("junit"), options.pop("save"), options.pop("baseline"))
     typed = {
         name: list(dict.fromkeys(value)) if isinstance(value, tuple) else value
-        for name, value in fields.items()
+        for name, value in options.items()
         if ctx.get_parameter_source(name) != ParameterSource.DEFAULT and value != ()
     }
-    home, model_run = Home.find(), None
+    home, earlier = Home.find(), None
     if like:
         with open_database(home) as db:
-            model_run = db.run(like)
-        job = job_like(model_run, typed)
-        if typed.keys() & {"suites", "models"}:
-            job = job.model_copy(update={"folder": str(Path.cwd())})
-    else:
-        job = Job(folder=str(Path.cwd()), **typed)
-    check_job(job)
-    runner = new_runner(job, home, like=model_run)
+            earlier = db.run(like)
+    runner = JobRunner(new_job(typed, earlier), home, watcher(), like=earlier)
     if dry_run:
         print_plan(runner, as_json)
     else:
-        ctx.exit(carry_out(runner, as_json, options))
+        ctx.exit(carry_out(runner, files, as_json))
 
 
 @click.command("resume")
 @click.argument("run", required=False)
-@gate_options
+@_junit_option
+@_save_option
+@_baseline_option
 @json_option
 @click.pass_context
-def resume_command(ctx: click.Context, /, run: str | None, as_json: bool, **options: Any) -> None:
+def resume_command(ctx: click.Context, /, run: str | None, as_json: bool, **files: Any) -> None:
     """Ask for what is missing or failed, across all the models and suites of RUN's command.
 
     Without RUN, it finishes the newest command that is unfinished.
     """
-    from bench.cli.jobs import carry_out, new_runner
-    from bench.cli.output import print_json
+    from bench.cli.jobs import carry_out
+    from bench.cli.progress import watcher
     from bench.files import Home
-    from bench.runner.earlier import job_to_resume
+    from bench.runner.gate_files import GateFiles
+    from bench.runner.job import JobRunner
+    from bench.runner.options import job_to_resume
     from bench.store.database import open_database
 
     home = Home.find()
@@ -175,4 +167,7 @@ def resume_command(ctx: click.Context, /, run: str | None, as_json: bool, **opti
         if as_json:
             print_json([])
         return
-    ctx.exit(carry_out(new_runner(found[0], home, runs=found[1]), as_json, options))
+    job, run_ids = found
+    ctx.exit(
+        carry_out(JobRunner(job, home, watcher(), resumed=run_ids), GateFiles(**files), as_json)
+    )

@@ -1,13 +1,8 @@
 """`bench list`, `bench show` and `bench exclude`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from bench.cli.output import json_option, out, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from bench.store.database import RunInfo
 
 
 @click.command("list")
@@ -16,8 +11,7 @@ if TYPE_CHECKING:
 @json_option
 def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
     """List the runs, oldest first."""
-    from bench.analysis.naming import hardware_name, subject_name
-    from bench.cli.results import as_data, status_of
+    from bench.cli.results import as_data, print_runs
     from bench.files import Home
     from bench.store.database import open_database
 
@@ -34,26 +28,7 @@ def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
     elif not runs:
         say("No runs. Try `bench run speed --model MODEL`; `bench doctor` lists the models.")
     else:
-        print_table(
-            ["run", "started (UTC)", "suite", "model or target", "hardware", "engine", "status"],
-            (
-                [
-                    run.id,
-                    f"{run.started_at:%Y-%m-%d %H:%M}",
-                    run.suite,
-                    subject_name(run.setup),
-                    hardware_name(run.setup.hardware) or None,
-                    _engine(run),
-                    status_of(home, run) + (", excluded" if run.excluded is not None else ""),
-                ]
-                for run in runs
-            ),
-        )
-
-
-def _engine(run: "RunInfo") -> str | None:
-    engine = run.setup.engine
-    return f"{engine.name} {engine.version or '(version unknown)'}" if engine else None
+        print_runs(home, runs)
 
 
 @click.command("show")
@@ -63,7 +38,7 @@ def _engine(run: "RunInfo") -> str | None:
 def show_command(run: str, with_samples: bool, as_json: bool) -> None:
     """Show the setup and figures of RUN: a unique prefix of its id, or `last`."""
     from bench.analysis.figures import measure
-    from bench.cli.results import as_data, print_run
+    from bench.cli.results import as_data, print_run, print_setup
     from bench.files import Home
     from bench.store.database import open_database
 
@@ -75,7 +50,7 @@ def show_command(run: str, with_samples: bool, as_json: bool) -> None:
     if as_json:
         print_json(as_data(home, found, measured) | ({"samples": samples} if with_samples else {}))
         return
-    print_table(["setup", ""], _setup_rows(found))
+    print_setup(found)
     print_run(home, found, measured)
     if with_samples:
         out()
@@ -83,32 +58,6 @@ def show_command(run: str, with_samples: bool, as_json: bool) -> None:
             ["case", "phase", "repeat", "status", "detail"],
             ([s.case, s.phase, s.repeat, s.status, s.detail or ""] for s in samples),
         )
-
-
-def _setup_rows(run: "RunInfo") -> list[tuple[str, object]]:
-    from bench.analysis.guard import NONE, facets
-
-    hardware, model = run.setup.hardware, run.setup.model
-    rows: dict[str, object] = {
-        "started": f"{run.started_at:%Y-%m-%d %H:%M:%S} UTC",
-        "ended": run.ended_at and f"{run.ended_at:%Y-%m-%d %H:%M:%S} UTC",
-        "bench": run.bench_version,
-    }
-    if model:
-        rows |= {
-            "hardware": f"{hardware.origin}; placement: {hardware.placement}",
-            "memory": hardware.memory_bytes and f"{hardware.memory_bytes / 2**30:.1f} GiB",
-            "os": hardware.os,
-        }
-    rows |= {name: value for name, value in facets(run).items() if value != NONE}
-    if "gpu" in rows and not hardware.used:
-        rows["gpu"] = "none used" if hardware.placement == "cpu" else None
-    if model:
-        rows["source"] = model.source
-        for number, file in enumerate(model.files, start=1):
-            rows[f"file {number}"] = f"{file.name}  {file.sha256 if model.files[1:] else ''}"
-        rows["not_applied"] = ", ".join(run.setup.not_applied) or "none"
-    return [(name, "unknown" if value is None else value) for name, value in rows.items()]
 
 
 @click.command("exclude")

@@ -1,25 +1,27 @@
 """The gate: a run's results question by question, and whether its figures meet their thresholds."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bench.analysis.naming import subject_name
 from bench.errors import BenchError, suggestion
 from bench.records import COUNTED, Case, Figure, Recipe, Sample
 from bench.runner.judge import JUDGE_SCORE
-from bench.store.reviewed import Judgements
+from bench.store.database import Database, RunInfo
+from bench.store.reviews import Judgements
 from bench.suites import TEST_SET
 from bench.suites.matching import source_rank
-
-if TYPE_CHECKING:
-    from bench.store.database import Database, RunInfo
 
 TARGET_MINIMUMS = {"hit_at_k": 0.90, "mrr": 0.70, "score": 0.80}
 GRADES = ("score", "hit_at_k", "mrr", JUDGE_SCORE)  # What a single question can be good or bad at.
 _DIGITS = 12  # Beyond these, a difference is the rounding of binary fractions.
+_NEEDS = {
+    "score": " It needs questions with checks.",
+    JUDGE_SCORE: " It needs --judge.",
+    **dict.fromkeys(("hit_at_k", "mrr"), " It needs a target, and questions with a source."),
+}
 
 
 def check_minimums(minimums: Mapping[str, float], recipes: Sequence[Recipe]) -> None:
@@ -29,19 +31,10 @@ def check_minimums(minimums: Mapping[str, float], recipes: Sequence[Recipe]) -> 
         if name not in metrics:
             if name in TARGET_MINIMUMS and minimum == 0:
                 continue
-            raise BenchError(
-                f"--min {name}: this run has no such metric.{suggestion(name, metrics)}"
-                + (f" {_NEEDS[name]}" if name in _NEEDS else "")
-            )
+            hint = suggestion(name, metrics) + _NEEDS.get(name, "")
+            raise BenchError(f"--min {name}: this run has no such metric.{hint}")
         if metrics[name].interval == "wilson" and not 0 <= minimum <= 1:
             raise BenchError(f"--min {name}={minimum:g}: give a share from 0 to 1, such as 0.8.")
-
-
-_NEEDS = {
-    "score": "It needs questions with checks.",
-    JUDGE_SCORE: "It needs --judge.",
-    **dict.fromkeys(("hit_at_k", "mrr"), "It needs a target, and questions with a source."),
-}
 
 
 @dataclass(frozen=True)
@@ -68,16 +61,17 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Attempt:
-    sample: Sample
+    repeat: int
     values: dict[str, float]  # With rescorings and verdicts applied.
     faults: list[str]
+    answer: str  # Kept only where there are faults.
 
 
 @dataclass(frozen=True)
 class Question:
     case: Case
-    attempts: list[Attempt]
-    errors: list[str]  # Of the requests that brought no answer.
+    attempts: list[Attempt] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)  # Of the requests that brought no answer.
 
     @property
     def grades(self) -> dict[str, float]:
@@ -100,7 +94,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Result:
-    run: "RunInfo"
+    run: RunInfo
     figures: list[Figure]
     questions: list[Question]
     thresholds: list[Threshold]
@@ -114,7 +108,7 @@ class Result:
         return all(threshold.met for threshold in self.thresholds)
 
 
-def _minimums_for(run: "RunInfo", typed: Mapping[str, float]) -> dict[str, float]:
+def _minimums_for(run: RunInfo, typed: Mapping[str, float]) -> dict[str, float]:
     is_gated = run.setup.target is not None and run.recipe.scorer == TEST_SET
     wanted = {**TARGET_MINIMUMS, **typed} if is_gated else typed
     metrics = {metric.name for metric in run.recipe.metrics}
@@ -125,10 +119,10 @@ def _minimums_for(run: "RunInfo", typed: Mapping[str, float]) -> dict[str, float
     return applied
 
 
-def result(
-    db: "Database", run: "RunInfo", figures: list[Figure], minimums: Mapping[str, float]
+def gate_result(
+    db: Database, run: RunInfo, figures: list[Figure], minimums: Mapping[str, float]
 ) -> Result:
-    questions = list(_questions(db, run.id))
+    questions = _questions(db, run.id)
     unjudged = any(JUDGE_SCORE not in a.values for q in questions for a in q.attempts)
     thresholds = []
     for name, minimum in _minimums_for(run, minimums).items():
@@ -143,18 +137,21 @@ def _value(figures: list[Figure], metric: str) -> float | None:
     return values[None] if None in values else min(values.values(), default=None)
 
 
-def _questions(db: "Database", run_id: str) -> Iterator[Question]:
+def _questions(db: Database, run_id: str) -> list[Question]:
     judgements = Judgements.of(db.reviews(run_id))
-    samples = defaultdict(list)
-    for sample in db.samples(run_id):
-        if sample.phase == "measure":
-            samples[sample.case].append(sample)
-    for case in db.cases(run_id):
-        if case.question:
-            own = sorted(samples[case.id], key=lambda sample: sample.repeat)
-            attempts = [_attempt(case, s, judgements) for s in own if s.status in COUNTED]
-            errors = [s.detail or s.status for s in own if s.status not in COUNTED]
-            yield Question(case, attempts, errors if own else ["It was never asked."])
+    questions = {case.id: Question(case) for case in db.cases(run_id) if case.question}
+    # One sample at a time, since a night's answers would fill memory.
+    sql = "SELECT record FROM samples WHERE run_id = ? AND phase = 'measure' ORDER BY repeat"
+    for (record,) in db.rows(sql, [run_id]):
+        sample = Sample.model_validate_json(record)
+        if (question := questions.get(sample.case)) and sample.status in COUNTED:
+            question.attempts.append(_attempt(question.case, sample, judgements))
+        elif question:
+            question.errors.append(sample.detail or sample.status)
+    for question in questions.values():
+        if not question.attempts and not question.errors:
+            question.errors.append("It was never asked.")
+    return list(questions.values())
 
 
 def _attempt(case: Case, sample: Sample, judgements: Judgements) -> Attempt:
@@ -165,7 +162,7 @@ def _attempt(case: Case, sample: Sample, judgements: Judgements) -> Attempt:
     if values.get("score", 1) < 1:
         _, deductions = judgements.scored(sample)
         faults.extend(deductions or ["A reviewer lowered its score."])
-    return Attempt(sample, values, faults)
+    return Attempt(sample.repeat, values, faults, sample.answer if faults else "")
 
 
 def _miss(expected: dict[str, Any], returned: list[str]) -> str:

@@ -54,8 +54,8 @@ def _question_case(question: Question, group: str) -> TestCase:
         failure = Failure(_xml(" ".join(failures[0].faults)))
         failure.text = _xml(
             "\n\n".join(
-                f"Repeat {attempt.sample.repeat}: {' '.join(attempt.faults)}\n"
-                f"Answer: {attempt.sample.answer[:MAX_ANSWER_CHARACTERS]}"
+                f"Repeat {attempt.repeat}: {' '.join(attempt.faults)}\n"
+                f"Answer: {attempt.answer[:MAX_ANSWER_CHARACTERS]}"
                 for attempt in failures
             )
         )

@@ -74,7 +74,7 @@ def _rounded(values: dict[str, float]) -> dict[str, float]:
     return {name: round(value, _DIGITS) for name, value in values.items()}
 
 
-def save(path: Path, results: Sequence[Result]) -> None:
+def write_saved(path: Path, results: Sequence[Result]) -> None:
     saved = Saved(format=1, commit=_commit(), runs=list(map(saved_run, results)))
     write_whole(path, saved.model_dump_json(indent=2) + "\n")
 
@@ -87,7 +87,7 @@ def _commit() -> str | None:
     return next(filter(None, map(os.environ.get, _COMMIT_VARIABLES)), None)
 
 
-def read_baseline(path: Path) -> Saved:
+def read_saved(path: Path) -> Saved:
     try:
         return Saved.model_validate_json(read_text(path))
     except ValidationError as error:

@@ -1,111 +1,110 @@
 """A whole command: for each model in turn, load it, run every suite, and unload it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager, ExitStack, chdir, contextmanager, suppress
+from pathlib import Path
 
 from bench.analysis.guard import FOLLOWS, Described, Planned, changes
-from bench.config import Config
-from bench.errors import BenchError, CouldNotFinish, Refused
+from bench.config import load_config
+from bench.errors import BenchError, Refused
 from bench.files import Home
-from bench.records import End, Header, Job, now
+from bench.records import Job
 from bench.runner.gate import check_minimums
-from bench.runner.run import AWAITS_JUDGE, OneRun
+from bench.runner.judge import awaits_judge, judge_run
+from bench.runner.run import OneRun
 from bench.runner.tasks import Task, prepare
+from bench.runner.turns import turn_on_rigs
 from bench.runner.watcher import Watcher
 from bench.store.database import open_database
 from bench.store.journal import Journal, Run, journal_path, read_journal
 from bench.subjects.base import Subject
+from bench.subjects.model import ModelSubject, open_model
 from bench.suites.base import Order
-
-if TYPE_CHECKING:
-    from bench.subjects.model import ModelSubject
 
 # What `--like` must find unchanged before it spends any time on the GPU.
 _LIKE = ("suite_sha256", "model_sha256", "engine", "engine_version")
 
-Entry = tuple[str | None, str | None]  # A suite and a model, as the job names them.
 
-
-@dataclass
 class JobRunner:
-    job: Job
-    home: Home
-    config: Config
-    watcher: Watcher
-    runs: dict[Entry, str] = field(default_factory=dict)  # Ids; given when resuming.
-    like: Described | None = None
-    failures: list[BenchError] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self._resumed: dict[Entry, Header] = {}
-        self._answered: set[Entry] = set()
-        for entry in self.runs:
-            run = self._read(entry)
+    def __init__(
+        self,
+        job: Job,
+        home: Home,
+        watcher: Watcher,
+        *,
+        resumed: Sequence[str] = (),
+        like: Described | None = None,
+    ) -> None:
+        self.job, self.home, self.watcher, self.like = job, home, watcher, like
+        self.config = load_config(home)
+        self.run_ids = list(resumed)  # Of every run that the job has made so far.
+        self.failures: list[BenchError] = []
+        # Both by suite and model, as the job names them.
+        self._resumed = {}
+        self._answered = set()
+        for run in map(self._read, resumed):
+            entry = (run.header.job_suite, run.header.job_model)
             self._resumed[entry] = run.header
-            if run.complete or _awaits_judge(run):
+            if run.complete or awaits_judge(run):
                 self._answered.add(entry)
 
     def run(self) -> None:
         """One model's failure is noted in `failures`, and does not stop the others."""
-        with ExitStack() as stack:
-            tasks = self._tasks(stack)
-            if self.job.models:
-                from bench.engines import locate
-                from bench.runner.turns import turn_on_rigs
-
-                engines = [locate(self.job.engine, m, self.config)[1] for m in self.job.models]
-                stack.enter_context(turn_on_rigs(engines, self.config, self.watcher.say))
-            for model in self._usable_subjects():
-                with self._noting_failure(model):
-                    self._run_subject(model, tasks)
-        if self.job.judge:
-            with self._noting_failure(self.job.judge):
-                self._judge(self.job.judge)
+        with self._where_typed():
+            with self._tasks() as tasks, self._turn_on_rigs(self.job.models):
+                for name in self._usable_subjects():
+                    with self._noting_failure(name):
+                        self._run_subject(name, tasks)
+            if self.job.judge:
+                with self._noting_failure(self.job.judge):
+                    self._judge(self.job.judge)
 
     def plan(self) -> list[Planned]:
         """What would be run, as far as can be told without loading a model."""
-        with ExitStack() as stack:
-            tasks = self._tasks(stack)
-            planned = []
+        planned = []
+        with self._where_typed(), self._tasks() as tasks:
             for name in self.job.models or (None,):
-                with self._subject(name) as (subject, model):
-                    planned += [self._planned(task, subject, model, name) for task in tasks]
-            return planned
+                with self._subject(name) as subject:
+                    for task in tasks:
+                        self._refuse_if_unlike(task, subject, name)
+                        planned.append(task.plan(subject, name))
+        return planned
 
-    def _read(self, entry: Entry) -> Run:
-        return read_journal(journal_path(self.home, self.runs[entry]))
+    def _read(self, run_id: str) -> Run:
+        return read_journal(journal_path(self.home, run_id))
 
-    def _tasks(self, stack: ExitStack) -> list[Task]:
-        tasks = []
-        for name in self.job.suites:
-            resumed = next((h.recipe for h in self._resumed.values() if h.job_suite == name), None)
-            order = Order(name, self.job, self.home, self.config, self.watcher.say, resumed)
-            tasks.append(prepare(order, stack))
-        if self.job.judge:
-            with self._model(self.job.judge, {}) as judge:
-                model = judge.engine.model
-            identity = f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
-            tasks = [task.judged_by(identity) for task in tasks]
-        check_minimums(self.job.minimums, [task.recipe for task in tasks])
-        return tasks
+    def _where_typed(self) -> AbstractContextManager[None]:
+        folder = Path(self.job.folder or ".")
+        return chdir(folder if folder.is_dir() else ".")
 
-    def _usable_subjects(self) -> Sequence[str | None]:
-        """A mistyped name is reported now, and not hours later when its turn comes."""
-        if len(self.job.models) < 2:
-            return self.job.models or (None,)
-        usable = []
-        for name in self.job.models:
-            with self._noting_failure(name):
-                if self._unfinished(name):
-                    with self._model(name, self.job.settings):
-                        usable.append(name)
-        return usable
+    def _turn_on_rigs(self, models: list[str]) -> AbstractContextManager[None]:
+        return turn_on_rigs(self.job.engine, models, self.config, self.watcher.say)
 
-    def _unfinished(self, model: str | None) -> list[str]:
-        """The suites that still have something to ask of this model."""
-        return [suite for suite in self.job.suites if (suite, model) not in self._answered]
+    def _model(self, name: str, settings: dict[str, str]) -> AbstractContextManager[ModelSubject]:
+        return open_model(self.job.engine, name, settings, self.home, self.config, self.watcher.say)
+
+    def _subject(self, name: str | None) -> AbstractContextManager[Subject]:
+        """The model of that name, or for None the job's target."""
+        if name is not None:
+            return self._model(name, self.job.settings)
+        from bench.subjects.targets import open_target
+
+        return open_target(self.job, self.config, self.home, self.watcher.say)
+
+    @contextmanager
+    def _tasks(self) -> Iterator[list[Task]]:
+        recipes = {suite: header.recipe for (suite, _), header in self._resumed.items()}
+        with ExitStack() as stack:
+            orders = (
+                Order(name, self.job, self.home, self.config, self.watcher.say, recipes.get(name))
+                for name in self.job.suites
+            )
+            tasks = [prepare(order, stack) for order in orders]
+            if self.job.judge:
+                with self._model(self.job.judge, {}) as judge:
+                    tasks = [task.judged_by(judge.engine.model) for task in tasks]
+            check_minimums(self.job.minimums, [task.recipe for task in tasks])
+            yield tasks
 
     @contextmanager
     def _noting_failure(self, model: str | None) -> Iterator[None]:
@@ -116,89 +115,66 @@ class JobRunner:
                 self.watcher.say(f"{model} is passed over: {error}")
             self.failures.append(error)
 
-    @contextmanager
-    def _model(self, name: str, settings: dict[str, str]) -> Iterator["ModelSubject"]:
-        from bench.subjects.model import open_model
+    def _usable_subjects(self) -> list[str | None]:
+        """Those with something left to answer. A mistyped name is reported now, not in hours."""
+        unfinished = [
+            name
+            for name in self.job.models or (None,)
+            if any((suite, name) not in self._answered for suite in self.job.suites)
+        ]
+        if len(unfinished) < 2:
+            return unfinished
+        usable = []
+        for name in unfinished:
+            with self._noting_failure(name), self._subject(name):
+                usable.append(name)
+        return usable
 
-        say = self.watcher.say
-        with open_model(self.job.engine, name, settings, self.home, self.config, say) as model:
-            yield model
-
-    @contextmanager
-    def _subject(self, name: str | None) -> Iterator[tuple[Subject, "ModelSubject | None"]]:
-        if name is None:
-            from bench.subjects.targets import open_target
-
-            with open_target(self.job, self.config, self.home, self.watcher.say) as target:
-                yield target, None
-        else:
-            with self._model(name, self.job.settings) as model:
-                yield model, model
-
-    def _planned(
-        self, task: Task, subject: Subject, model: "ModelSubject | None", name: str | None
-    ) -> Planned:
-        if self.like and model:
-            model.identify(task.suite.context_tokens)
-        planned = Planned(task.setup(subject, name), task.recipe)
-        changed = changes(self.like, planned) if self.like else []
+    def _refuse_if_unlike(self, task: Task, subject: Subject, name: str | None) -> None:
+        if self.like is None:
+            return
+        if isinstance(subject, ModelSubject):
+            subject.identify(task.suite.context_tokens)
+        changed = changes(self.like, task.plan(subject, name))
         if differences := [str(change) for change in changed if change.name in _LIKE]:
             raise Refused(
                 f"This would not be like that run: {'; '.join(differences)}. Nothing was measured."
             )
-        return planned
 
     def _run_subject(self, name: str | None, tasks: list[Task]) -> None:
-        if not (unfinished := self._unfinished(name)):
-            return
-        with self._subject(name) as (subject, model):
+        with self._subject(name) as subject:
             for task in tasks:
-                if task.order.name in unfinished:
+                if (task.order.name, name) not in self._answered:
                     self._store_runs()
-                    if self.like:
-                        self._planned(task, subject, model, name)
-                    self._run_one(OneRun(task, subject, model, name, self.watcher))
+                    self._refuse_if_unlike(task, subject, name)
+                    self._run_one(OneRun(task, subject, name, self.watcher))
 
     def _run_one(self, run: OneRun) -> None:
-        entry = (run.task.order.name, run.typed_model)
-        earlier_header = self._resumed.get(entry)
-        header = run.header(earlier_header, list(self._resumed.values()))
+        earlier = self._resumed.get((run.task.order.name, run.name))
+        header = run.header(earlier, list(self._resumed.values()))
         # Load settings show only now, which is still before the card's time is spent.
         for change in changes(self.like, header) if self.like else ():
             if change.name not in FOLLOWS["gpu"]:
                 self.watcher.say(f"Unlike that run, {change}.")
-        opened = (
-            Journal.reopen(self.home, header.id)
-            if earlier_header
-            else Journal.create(self.home, header)
-        )
-        with opened as journal:
-            self.runs[entry] = header.id
-            # Read under the lock: another `bench resume` may have got here first.
-            run.perform(header, journal, self._read(entry).samples if earlier_header else {})
+        if earlier:
+            with Journal.reopen(self.home, header.id) as journal:
+                # Read under the lock: another `bench resume` may have got here first.
+                run.perform(header, journal, self._read(header.id).samples)
+        else:
+            with Journal.create(self.home, header) as journal:
+                self.run_ids.append(header.id)
+                run.perform(header, journal, {})
 
     def _store_runs(self) -> None:
         """Between runs. The last is stored by whoever reads the job's results."""
-        if self.runs:
+        if self.run_ids:
             # The journal is the record, so trouble with the database must not end the job.
-            with suppress(BenchError), open_database(self.home, only=list(self.runs.values())):
+            with suppress(BenchError), open_database(self.home, only=self.run_ids):
                 pass
 
     def _judge(self, name: str) -> None:
-        from bench.engines import locate
-        from bench.runner.judge import judge_run
-        from bench.runner.turns import turn_on_rigs
-
-        waiting = [run for entry, run in self.runs.items() if _awaits_judge(self._read(entry))]
+        waiting = [run_id for run_id in self.run_ids if awaits_judge(self._read(run_id))]
         self._store_runs()
-        engine = locate(self.job.engine, name, self.config)[1]
-        with turn_on_rigs([engine], self.config, self.watcher.say), self._model(name, {}) as judge:
+        with self._turn_on_rigs([name]), self._model(name, {}) as judge:
             for run_id in waiting:
-                if not judge_run(self.home, run_id, judge, self.watcher.say):
-                    raise CouldNotFinish(f"The judge did not answer for all of run {run_id}.")
-                with Journal.reopen(self.home, run_id) as journal:
-                    journal.append(End(at=now(), status="complete"))
-
-
-def _awaits_judge(run: Run) -> bool:
-    return run.end is not None and run.end.detail == AWAITS_JUDGE
+                judge_run(self.home, run_id, judge, self.watcher.say)

@@ -5,24 +5,26 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from bench.errors import BenchError
+from bench.errors import CouldNotFinish
 from bench.files import Home
 from bench.records import (
     COUNTED,
     Case,
+    End,
     Exchange,
     Message,
     Metric,
-    Recipe,
     Request,
     Sample,
     Sampling,
     digest,
+    now,
 )
-from bench.store.journal import Journal, journal_path, read_journal
+from bench.store.journal import Journal, Run, journal_path, read_journal
 from bench.subjects.base import Subject
 from bench.suites.matching import final_answer
 
+AWAITS_JUDGE = "The judge has not finished."
 JUDGE_SCORE = "judge_score"
 JUDGE_METRICS = [
     Metric(name=JUDGE_SCORE, unit="share", better="higher", interval="wilson", overall=True)
@@ -32,7 +34,7 @@ DEFAULT_RUBRIC = (
     "agrees with any expected facts, and makes nothing up."
 )
 SAMPLING = Sampling(temperature=0.0, think=False, max_tokens=2048)
-MAX_FAILURES_IN_A_ROW = 3
+MOST_FAILURES = 3  # In a row.
 MAX_REASON_CHARACTERS = 2000
 
 _INSTRUCTIONS = """\
@@ -45,13 +47,12 @@ _FAILED = ("failed", "out_of_memory")
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
-def check_judgeable(recipe: Recipe) -> None:
-    if not all(case.question for case in recipe.cases):
-        raise BenchError(f"{recipe.suite} has no answers to judge. Run it without --judge.")
+def awaits_judge(run: Run) -> bool:
+    return run.end is not None and run.end.detail == AWAITS_JUDGE
 
 
-def judge_run(home: Home, run_id: str, judge: Subject, say: Callable[[str], None]) -> bool:
-    """Judge the answers that have no judgement yet, and say whether the judge replied to all.
+def judge_run(home: Home, run_id: str, judge: Subject, say: Callable[[str], None]) -> None:
+    """Judge the answers that have no judgement yet, and complete the run.
 
     A reply that cannot be read leaves that answer's figure unknown. It does not hold the run
     open, since asking once more would bring the same reply.
@@ -59,40 +60,38 @@ def judge_run(home: Home, run_id: str, judge: Subject, say: Callable[[str], None
     run = read_journal(journal_path(home, run_id))
     cases = {case.id: case for case in run.header.recipe.cases}
     waiting = [
-        sample
+        (sample, _messages(cases[sample.case], sample))
         for sample in run.samples.values()
-        if sample.phase == "measure" and sample.status in COUNTED
-        if JUDGE_SCORE not in sample.values
+        if sample.status in COUNTED and JUDGE_SCORE not in sample.values
+        if sample.phase == "measure"
     ]
-    if not waiting:
-        return True
     identity = run.header.setup.judge
     say(f"Judging {len(waiting)} answers with {identity}.")
     # One context for all, so that the judge is loaded once. Two characters a token is generous.
-    longest = max(sum(len(m.content) for m in _messages(cases[s.case], s)) for s in waiting)
+    longest = max((sum(len(m.content) for m in messages) for _, messages in waiting), default=0)
     context_tokens = longest // 2 + 256 + SAMPLING.max_tokens
 
-    failures = 0
-    finished = True
+    failed: list[bool] = []
     unknown = []
     with Journal.reopen(home, run_id) as journal:
-        for sample in waiting:
+        for sample, messages in waiting:
             if sample.status != "ok":
-                journal.append(_with(sample, identity, 0.0, "The answer was never finished."))
+                journal.append(_judged(sample, identity, 0.0, "The answer was never finished."))
                 continue
-            reply = _ask(judge, _messages(cases[sample.case], sample), context_tokens)
+            reply = _ask(judge, messages, context_tokens)
             if verdict := _verdict(reply):
-                journal.append(_with(sample, identity, *verdict))
+                journal.append(_judged(sample, identity, *verdict))
             else:
                 unknown.append(reply.error or f"Its verdict cannot be read: {reply.text[:200]!r}")
-                journal.append(_with(sample, identity, None, unknown[-1]))
-            failures = failures + 1 if reply.outcome in _FAILED else 0
-            finished &= not failures
-            if reply.fault == "down" or failures == MAX_FAILURES_IN_A_ROW:
+                journal.append(_judged(sample, identity, None, unknown[-1]))
+            failed.append(reply.outcome in _FAILED)
+            if reply.fault == "down" or sum(failed[-MOST_FAILURES:]) == MOST_FAILURES:
                 break
-    if unknown:
-        say(f"The judge's score is unknown for {len(unknown)} answers. The last: {unknown[-1]}")
-    return finished
+        if unknown:
+            say(f"The judge's score is unknown for {len(unknown)} answers. The last: {unknown[-1]}")
+        if any(failed):
+            raise CouldNotFinish(f"The judge did not answer for all of run {run_id}.")
+        journal.append(End(at=now(), status="complete"))
 
 
 def _ask(judge: Subject, messages: list[Message], context_tokens: int) -> Exchange:
@@ -142,7 +141,7 @@ def _verdict(reply: Exchange) -> tuple[float, str] | None:
     return verdicts[-1]
 
 
-def _with(sample: Sample, identity: str | None, score: float | None, words: str) -> Sample:
+def _judged(sample: Sample, identity: str | None, score: float | None, words: str) -> Sample:
     note = {"by": identity, "error" if score is None else "reason": words}
     changes: dict[str, object] = {"evidence": {**sample.evidence, "judge": note}}
     if score is not None:

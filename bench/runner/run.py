@@ -1,51 +1,45 @@
 """One suite on one subject, from its header to its end."""
 
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 from bench import __version__
-from bench.analysis.guard import Described, Mismatch, Planned, changes
+from bench.analysis.guard import Mismatch, Planned, changes
 from bench.analysis.naming import hardware_name, subject_name
 from bench.errors import BenchError, Refused
-from bench.records import End, Header, Key, Sample, Setup, now
-from bench.runner.steps import Steps
+from bench.records import COUNTED, End, Hardware, Header, Key, Sample, now
+from bench.runner.judge import AWAITS_JUDGE
+from bench.runner.power import Telemetry, measure_power, telemetry
+from bench.runner.steps import take_samples
 from bench.runner.tasks import Task
 from bench.runner.watcher import Watcher
 from bench.store.journal import Journal
 from bench.subjects.base import Subject
+from bench.subjects.model import ModelSubject
 
-if TYPE_CHECKING:
-    from bench.runner.power import Telemetry
-    from bench.subjects.model import ModelSubject
-
-AWAITS_JUDGE = "The judge has not finished."
 _LOAD = Key("load", 1, "load")
 _POWER = Key("power", 1, "power")
 
 
-@dataclass
 class OneRun:
-    task: Task
-    subject: Subject
-    model: "ModelSubject | None"  # The subject again, unless it is a target.
-    typed_model: str | None
-    watcher: Watcher
+    def __init__(self, task: Task, subject: Subject, name: str | None, watcher: Watcher) -> None:
+        self.task = task
+        self.subject = subject
+        self.model = subject if isinstance(subject, ModelSubject) else None
+        self.name = name  # The model as it was typed. None for a target.
+        self.sampling = task.sampling(name)
+        self.watcher = watcher
 
     def header(self, earlier: Header | None, siblings: list[Header]) -> Header:
         """Load the model and describe the run, or check that it is still the earlier one.
 
         `siblings` are the runs that its command made before it was interrupted.
         """
-        task, model, recipe = self.task, self.model, self.task.recipe
+        task, model = self.task, self.model
         if model:
             model.load_most(task.suite.context_tokens)
-        setup = task.setup(self.subject, self.typed_model)
+        plan = task.plan(self.subject, self.name)
         for before in [earlier] if earlier else siblings:
-            changed = _changes(before, Planned(setup, recipe))
-            if not earlier:
-                shared = self._shared_with(before, setup)
-                changed = [change for change in changed if change.name in shared]
+            changed = _changes(before, plan) if earlier else self._sibling_changes(before, plan)
             if changed:
                 raise Refused(
                     f"The setup has changed since run {before.id}: "
@@ -56,97 +50,98 @@ class OneRun:
             bench_version=__version__,
             rig=model.rig.name if model else None,
             private_names=model.private_names if model else [],
-            setup=setup,
-            recipe=recipe,
+            setup=plan.setup,
+            recipe=plan.recipe,
             job=task.order.job,
             job_suite=task.order.name,
-            job_model=self.typed_model,
+            job_model=self.name,
         )
 
-    def _shared_with(self, sibling: Header, setup: Setup) -> set[str]:
-        if sibling.job_model == self.typed_model:
-            return {"gpu", "engine", "engine_version", "model_sha256"}
+    def _sibling_changes(self, sibling: Header, plan: Planned) -> list[Mismatch]:
+        """The differences in what two runs of one command should have in common."""
+        ours, theirs = plan.setup.engine, sibling.setup.engine
+        shared = set()
+        if sibling.job_model == self.name:
+            shared = {"gpu", "engine", "engine_version", "model_sha256"}
         # One command may name both a model of Ollama's and a file that we serve ourselves.
-        ours, theirs = setup.engine, sibling.setup.engine
-        return {"engine_version"} if ours and theirs and ours.name == theirs.name else set()
+        elif ours and theirs and ours.name == theirs.name:
+            shared = {"engine_version"}
+        return [change for change in changes(sibling, plan) if change.name in shared]
 
-    def perform(self, header: Header, journal: Journal, done: dict[Key, Sample]) -> None:
+    def perform(self, header: Header, journal: Journal, earlier: dict[Key, Sample]) -> None:
+        # Starting over gives a run whose samples were all unusable its spare samples back.
+        done = earlier if _has_a_result(earlier) else {}
         self._announce(header)
         try:
-            self._measure(header, journal, done)
+            if self.model:
+                with telemetry(self.model.rig, header.setup.hardware, journal) as sensors:
+                    _record_cold_load(self.model, header, journal, done)
+                    self._take_samples(header, journal, done)
+                    self._measure_power(sensors, journal, done)
+            else:
+                self._take_samples(header, journal, done)
         except (BenchError, KeyboardInterrupt) as error:
             with suppress(BenchError):
-                journal.append(
-                    End(at=now(), status="incomplete", detail=str(error) or "Interrupted.")
-                )
+                journal.append(_end(str(error) or "Interrupted."))
             raise
+        journal.append(_end(self._why_incomplete(done)))
+
+    def _why_incomplete(self, done: dict[Key, Sample]) -> str | None:
         if not self.task.suite.complete(done):
             failed = [sample for sample in done.values() if sample.status == "failed"]
-            detail = f"{len(failed)} of its requests failed. The last: {failed[-1].detail}"
-            journal.append(End(at=now(), status="incomplete", detail=detail))
-        elif self.task.judge:
-            journal.append(End(at=now(), status="incomplete", detail=AWAITS_JUDGE))
-        else:
-            journal.append(End(at=now(), status="complete"))
+            return f"{len(failed)} of its requests failed. The last: {failed[-1].detail}"
+        if not _has_a_result(done):
+            return "None of its samples could be averaged. `bench show --samples` says why."
+        return AWAITS_JUDGE if self.task.judge else None
 
     def _announce(self, header: Header) -> None:
-        setup, suite = header.setup, self.task.suite
+        setup, suite, say = header.setup, self.task.suite, self.watcher.say
         line = f"Run {header.id}: {header.recipe.suite}, {subject_name(setup)}"
-        if engine := setup.engine:
-            line += f" on {engine.name} {engine.version or '(version unknown)'}"
-            line += f", {hardware_name(setup.hardware)}{_standing(header)}"
-        self.watcher.say(line)
+        if setup.engine:
+            line += f" on {setup.engine.name} {setup.engine.version or '(version unknown)'}"
+            line += f", {hardware_name(setup.hardware)}{_hardware_caveat(setup.hardware)}"
+        say(line)
         context = self.model.loaded.context_tokens if self.model and self.model.loaded else None
         if context is not None and context < suite.context_tokens:
-            self.watcher.say(
+            say(
                 f"The context of {context:,} tokens is short of the {suite.context_tokens:,} that "
                 f"this suite may need with its limit of {suite.sampling.max_tokens:,}."
             )
         if setup.not_applied:
-            self.watcher.say(
-                f"Not applied by this engine or model: {', '.join(setup.not_applied)}."
-            )
+            say(f"Not applied by this engine or model: {', '.join(setup.not_applied)}.")
 
-    def _measure(self, header: Header, journal: Journal, done: dict[Key, Sample]) -> None:
-        task, model = self.task, self.model
-        steps = Steps(
-            task.suite,
-            task.equip(self.subject),
-            task.sampling(self.typed_model),
-            loaded=lambda: model.loaded if model else None,
-            with_tools=task.toolbox is not None,
-            longest_context=header.setup.model.context_tokens if header.setup.model else None,
-        )
-        with ExitStack() as stack:
-            sensors = None
-            if model:
-                from bench.runner.power import telemetry
+    def _take_samples(self, header: Header, journal: Journal, done: dict[Key, Sample]) -> None:
+        title = f"{header.recipe.suite}, {subject_name(header.setup)}"
+        longest = header.setup.model.context_tokens if header.setup.model else None
+        with self.watcher.progress(title, lambda: self.task.suite.remaining(done, longest)) as step:
+            take_samples(self.task, self.subject, self.sampling, journal, done, step)
 
-                sensors = stack.enter_context(telemetry(model.rig, header.setup.hardware, journal))
-                _record_cold_load(model, header, journal, done)
-            title = f"{header.recipe.suite}, {subject_name(header.setup)}"
-            with self.watcher.progress(title, steps.remaining(done)) as advance:
-                steps.perform(journal, done, advance)
-            if sensors and _POWER not in done and (sample := self._power(sensors, done)):
-                journal.append(sample)
-
-    def _power(self, sensors: "Telemetry", done: dict[Key, Sample]) -> Sample | None:
-        from bench.runner.power import measure_power
-
-        suite, sampling = self.task.suite, self.task.sampling(self.typed_model)
-        request = suite.sustained(done, sampling)
-        if request is None:
-            return None
-        return measure_power(
+    def _measure_power(self, sensors: Telemetry, journal: Journal, done: dict[Key, Sample]) -> None:
+        sustained = self.task.suite.sustained
+        if _POWER in done or not (first := sustained(done, self.sampling)):
+            return
+        sample = measure_power(
             sensors,
-            lambda: self.subject.answer(suite.sustained(done, sampling) or request)[-1],
+            # Made anew each time, so that no cache serves it.
+            lambda: self.subject.answer(sustained(done, self.sampling) or first)[-1],
             self.task.order.job.sustain_s,
             self.watcher.say,
             self.watcher.ask,
         )
+        if sample:
+            journal.append(sample)
 
 
-def _changes(before: Described, after: Described) -> list[Mismatch]:
+def _has_a_result(done: dict[Key, Sample]) -> bool:
+    return any(sample.phase == "measure" and sample.status in COUNTED for sample in done.values())
+
+
+def _end(why_incomplete: str | None) -> End:
+    status = "incomplete" if why_incomplete else "complete"
+    return End(at=now(), status=status, detail=why_incomplete)
+
+
+def _changes(before: Header, after: Planned) -> list[Mismatch]:
     """`--sampling recommended` is one policy in a comparison, but a run has one set of values."""
     old, new = before.setup.sampling, after.setup.sampling
     resampled = [Mismatch("sampling", str(old), str(new))] if old != new else []
@@ -154,7 +149,7 @@ def _changes(before: Described, after: Described) -> list[Mismatch]:
 
 
 def _record_cold_load(
-    model: "ModelSubject", header: Header, journal: Journal, done: dict[Key, Sample]
+    model: ModelSubject, header: Header, journal: Journal, done: dict[Key, Sample]
 ) -> None:
     wanted = any(metric.name == "load_s" for metric in header.recipe.metrics)
     if wanted and model.cold_load_s is not None and _LOAD not in done:
@@ -168,8 +163,7 @@ def _record_cold_load(
         journal.append(sample)
 
 
-def _standing(header: Header) -> str:
-    hardware = header.setup.hardware
+def _hardware_caveat(hardware: Hardware) -> str:
     if hardware.origin == "unknown":
         return " (give the engine a rig in bench.toml, with `ssh` or `gpus`)"
     if "declared" in (hardware.origin, hardware.placement):

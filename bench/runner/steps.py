@@ -1,15 +1,14 @@
 """The one loop: ask the suite for a step, perform it, journal it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-from bench.engines.base import Loaded
 from bench.errors import CouldNotFinish
 from bench.records import Exchange, Key, Outcome, Request, Sample, Sampling, Status, now
+from bench.runner.tasks import Task
 from bench.runner.watcher import Advance
 from bench.store.journal import Journal
 from bench.subjects.base import Subject
-from bench.suites.base import Step, Suite
+from bench.subjects.model import ModelSubject
+from bench.suites.base import Step
+from bench.suites.questions import tool_counts
 
 # An engine that keeps refusing or timing out is given up on, rather than asked all night.
 MOST_FAULTS_IN_A_ROW = 3
@@ -19,80 +18,79 @@ SAME_FAILURES_AT_START = 5
 _STATUS: dict[Outcome, Status] = {"stop": "ok", "limit": "hit_limit", "loop": "looped"}
 
 
-@dataclass
-class Steps:
-    suite: Suite
-    subject: Subject
-    sampling: Sampling
-    loaded: Callable[[], Loaded | None]
-    with_tools: bool
-    longest_context: int | None
+def take_samples(
+    task: Task,
+    subject: Subject,
+    sampling: Sampling,
+    journal: Journal,
+    done: dict[Key, Sample],
+    advance: Advance,
+) -> None:
+    """Add every missing or failed sample to the journal, and to `done`."""
+    failed_in_a_row: list[Sample] = []
+    for step in task.suite.steps(done, sampling):
+        if step.key in done and done[step.key].status != "failed":
+            continue
+        case, repeat, phase = step.key
+        advance(f"{case}, {'sample' if phase == 'measure' else phase} {repeat}")
+        sample = _sample(task, subject, step, done)
+        journal.append(sample)
+        # Only calibration looks back at replies, and a night's answers would fill memory.
+        kept = sample if step.request.timed else sample.model_copy(update={"exchanges": []})
+        done[step.key] = kept
 
-    def remaining(self, done: dict[Key, Sample]) -> float:
-        return self.suite.remaining(done, self.longest_context)
+        if sample.status == "failed":
+            failed_in_a_row.append(sample)
+            _give_up_if_hopeless(failed_in_a_row, len(done))
+        else:
+            failed_in_a_row.clear()
 
-    def perform(self, journal: Journal, done: dict[Key, Sample], advance: Advance) -> None:
-        faults = 0
-        new: list[Sample] = []
-        for step in self.suite.steps(done, self.sampling):
-            if step.key in done and done[step.key].status != "failed":
-                continue
-            case, repeat, phase = step.key
-            doing = f"{case}, {'sample' if phase == 'measure' else phase} {repeat}"
-            advance(doing, self.remaining(done))
-            sample = self._sample(step, done)
-            journal.append(sample)
-            # Only calibration looks back at replies, and a night's answers would fill memory.
-            kept = sample if step.request.timed else sample.model_copy(update={"exchanges": []})
-            done[step.key] = kept
 
-            last = sample.exchanges[-1]
-            slow = (sample.ended_at - sample.started_at).total_seconds() > SLOW_FAILURE_S
-            faults = faults + 1 if sample.status == "failed" and (last.fault or slow) else 0
-            if last.fault == "down" or faults == MOST_FAULTS_IN_A_ROW:
-                raise CouldNotFinish(f"Gave up after repeated failures: {sample.detail}")
-            if len(done) <= SAME_FAILURES_AT_START and _all_fail_alike(new := [*new, sample]):
-                raise CouldNotFinish(f"Every request fails in the same way: {sample.detail}")
+def _give_up_if_hopeless(failed: list[Sample], samples_in_all: int) -> None:
+    last = failed[-1]
+    faults = sum(map(_refused_or_slow, failed[-MOST_FAULTS_IN_A_ROW:]))
+    if last.exchanges[-1].fault == "down" or faults == MOST_FAULTS_IN_A_ROW:
+        raise CouldNotFinish(f"Gave up after repeated failures: {last.detail}")
+    at_start = len(failed) == samples_in_all == SAME_FAILURES_AT_START
+    if at_start and all(sample.detail == last.detail for sample in failed):
+        raise CouldNotFinish(f"Every request fails in the same way: {last.detail}")
 
-    def _sample(self, step: Step, done: dict[Key, Sample]) -> Sample:
-        started_at = now()
-        exchanges = self.subject.answer(self._fitted(step.request))
-        last, loaded = exchanges[-1], self.loaded()
-        sample = Sample(
-            **step.key._asdict(),
-            status=_status(last, step.request),
-            detail=last.error,
-            started_at=started_at,
-            ended_at=now(),
-            exchanges=exchanges,
-            evidence=step.evidence,
-            context_tokens=loaded and loaded.context_tokens,
-            gpu_share=loaded and loaded.gpu_share,
-        )
-        if last.outcome not in _STATUS:
-            return sample
-        if found := self.suite.gather(sample):
-            sample = sample.model_copy(update={"evidence": sample.evidence | found})
-        sample = self.suite.assess(sample, done)
-        if self.with_tools:
-            calls = [call for exchange in exchanges for call in exchange.tool_calls]
-            counts = {"tool_calls": len(calls), "tool_errors": sum(bool(c.fault) for c in calls)}
-            values = {name: float(count) for name, count in counts.items()} | sample.values
-            sample = sample.model_copy(update={"values": values})
+
+def _refused_or_slow(sample: Sample) -> bool:
+    seconds = (sample.ended_at - sample.started_at).total_seconds()
+    return sample.exchanges[-1].fault is not None or seconds > SLOW_FAILURE_S
+
+
+def _sample(task: Task, subject: Subject, step: Step, done: dict[Key, Sample]) -> Sample:
+    suite, request = task.suite, step.request
+    model = subject if isinstance(subject, ModelSubject) else None
+    if task.toolbox and model and model.loaded and model.loaded.context_tokens:
+        # The tool loop cuts results to the context, so it must know what there really is.
+        context = min(model.loaded.context_tokens, suite.context_tokens)
+        request = request.model_copy(update={"context_tokens": context})
+
+    started_at = now()
+    exchanges = task.with_tools(subject).answer(request)
+    last, loaded = exchanges[-1], model.loaded if model else None
+    sample = Sample(
+        **step.key._asdict(),
+        status=_status(last, request),
+        detail=last.error,
+        started_at=started_at,
+        ended_at=now(),
+        exchanges=exchanges,
+        evidence=step.evidence,
+        context_tokens=loaded and loaded.context_tokens,
+        gpu_share=loaded and loaded.gpu_share,
+    )
+    if last.outcome not in _STATUS:
         return sample
-
-    def _fitted(self, request: Request) -> Request:
-        """The tool loop cuts results to the context, so it must know what there really is."""
-        loaded = self.loaded() if self.with_tools else None
-        if loaded is None or loaded.context_tokens is None:
-            return request
-        context = min(loaded.context_tokens, self.suite.context_tokens)
-        return request.model_copy(update={"context_tokens": context})
-
-
-def _all_fail_alike(samples: list[Sample]) -> bool:
-    outcomes = {(sample.status, sample.detail) for sample in samples}
-    return len(samples) == SAME_FAILURES_AT_START and outcomes == {("failed", samples[0].detail)}
+    if found := suite.gather(sample):
+        sample = sample.model_copy(update={"evidence": sample.evidence | found})
+    sample = suite.assess(sample, done)
+    if task.toolbox:
+        sample = sample.model_copy(update={"values": tool_counts(sample) | sample.values})
+    return sample
 
 
 def _status(last: Exchange, request: Request) -> Status:

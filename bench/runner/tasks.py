@@ -4,10 +4,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from bench.analysis.guard import Planned
 from bench.analysis.power import POWER_METRICS
 from bench.config import Config, ToolServerConfig
 from bench.errors import BenchError, Refused, suggestion
-from bench.records import Job, Metric, Recipe, Sampling, Setup
+from bench.records import Job, Metric, ModelInfo, Recipe, Sampling
+from bench.runner.judge import JUDGE_METRICS
 from bench.subjects.base import Subject
 from bench.suites import open_suite
 from bench.suites.base import Order, Suite
@@ -29,7 +31,7 @@ class Task:
     toolbox: "Toolbox | None" = None
     judge: str | None = None
 
-    def equip(self, subject: Subject) -> Subject:
+    def with_tools(self, subject: Subject) -> Subject:
         if self.toolbox is None:
             return subject
         from bench.subjects.tool_loop import ToolLoop
@@ -47,20 +49,22 @@ class Task:
             )
         return table.sampling.over(self.suite.sampling)
 
-    def setup(self, subject: Subject, model: str | None) -> Setup:
-        job, setup = self.order.job, self.equip(subject).describe()
+    def plan(self, subject: Subject, model: str | None) -> Planned:
+        job, setup = self.order.job, self.with_tools(subject).describe()
         added: dict[str, object] = {"labels": job.labels, "judge": self.judge}
         if model is not None:
             sampling = self.sampling(model)
             # Leaving thinking off is no loss to a model that cannot think.
             ignored = [name for name in setup.not_applied if name != "think" or sampling.think]
             added |= {"sampling": sampling, "sampling_policy": job.sampling, "not_applied": ignored}
-        return setup.model_copy(update=added)
+        return Planned(setup.model_copy(update=added), self.recipe)
 
-    def judged_by(self, judge: str) -> "Task":
-        from bench.runner.judge import JUDGE_METRICS, check_judgeable
-
-        check_judgeable(self.recipe)
+    def judged_by(self, model: ModelInfo) -> "Task":
+        if not all(case.question for case in self.recipe.cases):
+            raise BenchError(
+                f"{self.recipe.suite} has no answers to judge. Run it without --judge."
+            )
+        judge = f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
         return replace(self, judge=judge, recipe=_with_metrics(self.recipe, JUDGE_METRICS))
 
 
@@ -83,7 +87,7 @@ def prepare(order: Order, stack: ExitStack) -> Task:
     power = POWER_METRICS if suite.sustained({}, suite.sampling) else []
     task = Task(order, suite, _with_metrics(suite.recipe, power))
     for model in job.models:
-        task.sampling(model)
+        task.sampling(model)  # Refuses now what would be refused at that model's turn.
 
     servers = _tool_servers(job, order.config) or suite.tool_servers
     if not servers or not job.models or suite.needs_engine:

@@ -1,23 +1,26 @@
 """Two runs never share a rig, whichever sites they were started from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
 from bench.config import Config, EngineConfig, arguments
+from bench.engines import locate
 from bench.net import THIS_MACHINE, machine
 from bench.records import digest
 
 
 @contextmanager
 def turn_on_rigs(
-    engines: Iterable[EngineConfig | None], config: Config, say: Callable[[str], None]
+    engine: str | None, models: list[str], config: Config, say: Callable[[str], None]
 ) -> Iterator[None]:
-    folder = user_state_path("homelab-bench", ensure_exists=True)
+    """Wait until no other run uses the rigs that serve these models, and keep others out."""
+    names = {name for m in models for name in _names(locate(engine, m, config)[1], config)}
     with ExitStack() as held:
-        for name in sorted({name for engine in engines for name in _names(engine, config)}):
+        for name in sorted(names):
+            folder = user_state_path("homelab-bench", ensure_exists=True)
             lock = FileLock(folder / f"rig-{digest(name)[:16]}.lock")
             try:
                 held.enter_context(lock.acquire(blocking=False))

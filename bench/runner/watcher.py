@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Protocol
+from dataclasses import dataclass
 
-Advance = Callable[[str, float], None]  # What is being asked, and the work that is left.
+WorkLeft = Callable[[], float]
+Advance = Callable[[str], None]  # Told what is about to be asked.
 
 
-class Watcher(Protocol):
-    @property
-    def ask(self) -> Callable[[str], str] | None:
-        """None when there is nobody to answer."""
-
-    def say(self, text: str) -> None: ...
-
-    def progress(self, title: str, work: float) -> AbstractContextManager[Advance]: ...
+@dataclass(frozen=True)
+class Watcher:
+    say: Callable[[str], None]
+    ask: Callable[[str], str] | None  # None when there is nobody to answer.
+    progress: Callable[[str, WorkLeft], AbstractContextManager[Advance]]  # Takes a title.

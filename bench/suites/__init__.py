@@ -1,4 +1,8 @@
-"""The suites, a folder each. See `base` for what a folder provides."""
+"""The suites, a folder each.
+
+`base.py` says what a folder provides. `questions.py` is the base of every suite but `speed/`, and
+`sets.py` makes one from a file of questions, which `set_file.py` reads and `checks.py` scores.
+"""
 
 from contextlib import AbstractContextManager
 from importlib import import_module
@@ -15,17 +19,14 @@ def folder(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")
 
 
-def is_test_set(name: str) -> bool:
-    return name.lower().endswith(".jsonl")
-
-
 def open_suite(order: Order) -> AbstractContextManager[Suite]:
+    is_test_set = order.name.lower().endswith(".jsonl")
     names = {module.name for module in iter_modules(__path__) if module.ispkg} - {TEST_SET}
-    if not is_test_set(order.name) and order.name not in names:
+    if not is_test_set and order.name not in names:
         raise BenchError(
             f"There is no suite '{order.name}'.{suggestion(order.name, names)} "
             "A test set of your own is the path of a .jsonl file."
         )
-    name = TEST_SET if is_test_set(order.name) else order.name
+    name = TEST_SET if is_test_set else order.name
     opened: AbstractContextManager[Suite] = folder(name).open_suite(order)
     return opened

@@ -6,14 +6,10 @@ from typing import Any
 from bench.records import Case, Metric, Sample
 from bench.suites.integers import final_number
 from bench.suites.matching import contains, final_answer, source_rank
-from bench.suites.questions import SCORE, Score
+from bench.suites.questions import SCORE, Score, count_metric
 
 ANSWER_CHECKS = ("must_contain", "must_not_contain", "answer")
-SCORED_METRICS = [
-    SCORE,
-    Metric(name="right", unit="", interval="count", per_case=False, overall=True),
-    Metric(name="wrong", unit="", interval="count", per_case=False, overall=True),
-]
+SCORED_METRICS = [SCORE, count_metric("right"), count_metric("wrong")]
 RETRIEVAL_METRICS = [
     Metric(name="hit_at_k", unit="share", better="higher", interval="wilson", overall=True),
     Metric(name="mrr", unit="", better="higher", interval="wilson", overall=True),

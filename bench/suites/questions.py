@@ -2,10 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from bench.records import Case, Key, Message, Metric, Recipe, Request, Sample, Sampling, Source
 from bench.suites.base import Step, Suite
 from bench.suites.rates import decode_rate
+
+
+def count_metric(name: str, better: Literal["lower"] | None = None) -> Metric:
+    """A total over the whole run."""
+    return Metric(name=name, unit="", better=better, interval="count", per_case=False, overall=True)
+
 
 SCORE = Metric(name="score", unit="share", better="higher", interval="wilson", overall=True)
 ANSWER_METRICS = [
@@ -13,14 +20,10 @@ ANSWER_METRICS = [
     Metric(name="thinking_tokens", unit="tokens", overall=True),
     Metric(name="seconds_per_answer", unit="s", better="lower", overall=True),
     Metric(name="decode_tokens_per_s", unit="tok/s", better="higher", overall=True),
-    Metric(name="hit_limit", unit="", interval="count", per_case=False, overall=True),
+    count_metric("hit_limit"),
 ]
-TOOL_METRICS = [  # The runner adds those that a recipe lacks when there are tools.
-    Metric(name="tool_calls", unit="", interval="count", per_case=False, overall=True),
-    Metric(
-        name="tool_errors", unit="", better="lower", interval="count", per_case=False, overall=True
-    ),
-]
+# The runner adds those that a recipe lacks when there are tools.
+TOOL_METRICS = [count_metric("tool_calls"), count_metric("tool_errors", better="lower")]
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,7 @@ Scorer = Callable[[Case, Sample], Score]
 
 
 class QuestionSuite(Suite):
-    def __init__(
-        self, recipe: Recipe, sampling: Sampling, repeats: int, scorer: Scorer | None = None
-    ) -> None:
+    def __init__(self, recipe: Recipe, sampling: Sampling, repeats: int, scorer: Scorer) -> None:
         self.recipe = recipe
         self.sampling = sampling
         self.repeats = repeats
@@ -46,16 +47,13 @@ class QuestionSuite(Suite):
         prompt_tokens = (longest + len(recipe.system_prompt or "")) // 2 + 256
         self.context_tokens = prompt_tokens + sampling.max_tokens
 
-    def question(self, case: Case) -> str:
-        return case.question or ""
-
     def steps(self, done: Mapping[Key, Sample], sampling: Sampling) -> Iterator[Step]:
         prompt = self.recipe.system_prompt
         system = [Message(role="system", content=prompt)] if prompt else []
         for repeat in range(1, self.repeats + 1):
             for case in self.recipe.cases:
                 request = Request(
-                    messages=[*system, Message(role="user", content=self.question(case))],
+                    messages=[*system, Message(role="user", content=case.question or "")],
                     sampling=sampling,
                     seed=repeat,
                     context_tokens=self.context_tokens,
@@ -70,7 +68,7 @@ class QuestionSuite(Suite):
 
     def assess(self, sample: Sample, done: Mapping[Key, Sample]) -> Sample:
         values, sources = _answer_values(sample)
-        score = self.scorer(self.cases[sample.case], sample) if self.scorer else Score({})
+        score = self.scorer(self.cases[sample.case], sample)
         return sample.model_copy(
             update={
                 "values": values | score.values,
@@ -78,6 +76,14 @@ class QuestionSuite(Suite):
                 "deductions": score.deductions,
             }
         )
+
+
+def tool_counts(sample: Sample) -> dict[str, float]:
+    """Nothing for a target that does not tell which tools it called."""
+    if any(turn.tools_hidden for turn in sample.exchanges):
+        return {}
+    failed = [call.fault is not None for turn in sample.exchanges for call in turn.tool_calls]
+    return {"tool_calls": float(len(failed)), "tool_errors": float(sum(failed))}
 
 
 def _answer_values(sample: Sample) -> tuple[dict[str, float], dict[str, Source]]:

@@ -1,5 +1,6 @@
 """`review`, `verdict` and `rescore`."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import pytest
 
 from bench.suites import checks
 from tests.support.assistants import http_assistant, numbered_set, overall, wrong_on
-from tests.support.runs import speed_run
+from tests.support.runs import scored_run, speed_run
 
 
 @pytest.fixture
@@ -37,6 +38,15 @@ def test_review_gives_an_agent_each_penalised_answer(bench, run_id):
     assert len(bench("review", run_id[:6], "--all", "--json").data) == 4
 
 
+def test_review_reads_many_runs_a_few_at_a_time_from_the_newest(bench, home, monkeypatch):
+    monkeypatch.setattr("bench.runner.review.RUNS_AT_A_TIME", 2)
+    ids = [scored_run(home, [0, 1, 0]) for _ in range(5)]
+    done = bench("review", "--json")
+    names = [f"{run}:{case}:1" for run in reversed(ids) for case in (1, 3)]
+    assert [answer["sample"] for answer in done.data] == names
+    assert done.stdout == json.dumps(done.data, indent=2) + "\n"
+
+
 def test_without_a_terminal_review_lists_and_takes_no_keys(bench, run_id):
     listed = bench("review", input="uu").stdout
     assert f"{run_id}:2:1" in listed and 'Missing "cevap 3".' in listed
@@ -62,6 +72,12 @@ def test_verdicts_move_the_figures_either_way_and_the_original_stays(bench, home
 def test_a_verdict_without_a_terminal_is_an_agents_whatever_its_name(bench, run_id):
     [given] = bench("verdict", "last:2:1", "--uphold", "--by", "Ayşe", "--json").data
     assert (given["by"], given["reviewer"]) == ("Ayşe", "agent")
+
+
+@pytest.mark.parametrize(("by", "said"), [([], "by an agent."), (["--by", "x"], "by x (agent).")])
+def test_a_verdict_says_once_who_gave_it(bench, run_id, by, said):
+    assert said in bench("verdict", "last:2:1", "--uphold", *by).stdout
+    assert said in bench("review", "--all").stdout
 
 
 @pytest.mark.parametrize(

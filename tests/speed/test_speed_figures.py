@@ -5,8 +5,9 @@ from itertools import count
 
 import pytest
 
-from bench.records import Exchange, Job, Sample, now
+from bench.records import Exchange, Job, Sample, digest, now
 from bench.suites.speed import Speed
+from bench.suites.speed.text import text
 from bench.suites.speed.waiting import waiting_s
 from tests.support.runs import figure
 from tests.support.scripted import Model, Reply, ScriptedEngine, question, words
@@ -109,11 +110,30 @@ def test_time_left_leaves_out_lengths_beyond_the_models_context():
     assert both.remaining({}, 32_768) == short.remaining({}) < both.remaining({})
 
 
-def test_a_run_with_nothing_to_average_says_why_and_suggests_no_approval(bench):
-    with ScriptedEngine(reply="Too few.") as engine:
-        result = bench("run", "speed", "--engine", engine.url, "--model", "tiny", "--lengths", 100)
-    assert "case code: 7 too short. The reply had 3 tokens" in result.stdout
-    assert "--samples" in result.stderr
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"reply": "Too few."}, "7 too short. The reply had 3 tokens"),
+        ({"reply": Reply(counters={"decode_s": 60.0})}, "7 suspect. The counters say"),
+        ({"models": [Model(context_tokens=200)]}, "1 beyond context."),
+    ],
+)
+def test_a_run_with_nothing_to_average_is_incomplete_and_says_why(bench, options, reason):
+    with ScriptedEngine(**options, **FAST) as engine:
+        arguments = ["--engine", engine.url, "--model", "tiny", "--lengths", 100]
+        result = bench("run", "speed", *arguments, status=3)
+    assert ": incomplete\nNone of its samples could be averaged" in result.stdout
+    assert f"case code: {reason}" in result.stdout
+    assert bench("pages", "--json").data["pages"] == []
+
+
+def test_resuming_a_run_with_nothing_to_average_measures_it_again(speed, bench):
+    with ScriptedEngine(reply="Too few.", **FAST) as engine:
+        speed(engine, status=3)
+        bench("resume", status=3)
+        engine.reply = None
+        [run] = bench("resume", "--json").data
+    assert (run["status"], figure(run, "decode_tokens_per_s", "1000")["n"]) == ("complete", 5)
 
 
 def test_every_default_length_is_within_one_percent_by_the_engines_count(bench):
@@ -235,9 +255,6 @@ def test_draft_acceptance_is_reported_only_where_the_engine_speculates(speed):
 
 
 def test_the_text_never_changes_because_published_figures_rest_on_it():
-    from bench.records import digest
-    from bench.suites.speed.text import text
-
     assert text(100_000).startswith(text(5000))
     assert digest(text(100_000))[:12] == "bd588d5248d1"
 

@@ -1,4 +1,8 @@
-"""The speed suite: prefill and decode at fixed prompt lengths, and decode for code and prose."""
+"""The speed suite: prefill and decode at fixed prompt lengths, and decode for code and prose.
+
+`text.py` writes the long prompt, `calibration.py` cuts it to length, and `checks.py` says which
+samples may be averaged.
+"""
 
 import secrets
 from collections.abc import Iterator, Mapping
@@ -21,8 +25,8 @@ from bench.records import (
 )
 from bench.suites.base import Order, Step, Suite
 from bench.suites.rates import MIN_TIMED_TOKENS, decode_rate, prefill_rate
-from bench.suites.speed import checks
-from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of, on_length
+from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of
+from bench.suites.speed.checks import find_doubt
 from bench.suites.speed.text import SENTENCES, WORDS, text
 from bench.suites.speed.waiting import waiting_s
 
@@ -137,14 +141,7 @@ class Speed(Suite):
         return _request(PROMPTS["prose"], SHORT_PROMPT_TOKENS, long, Key("power", 1, "power"))
 
     def assess(self, sample: Sample, done: Done) -> Sample:
-        exchange = sample.exchanges[-1]
-        doubt = None if sample.case in PROMPTS else _length_doubt(sample, Ruler(done.values()))
-        if sample.phase == "measure":
-            was_cached = None if sample.case in PROMPTS else checks.cached(exchange)
-            looped = checks.untimeable(exchange) if exchange.outcome == "loop" else None
-            doubt = looped or was_cached or doubt or checks.untimeable(exchange)
-            doubt = doubt or checks.contradicted(exchange)
-        if doubt:
+        if doubt := find_doubt(sample, None if sample.case in PROMPTS else Ruler(done.values())):
             return sample.model_copy(update={"status": doubt[0], "detail": doubt[1]})
         values, sources = _values(sample, done) if sample.phase == "measure" else ({}, {})
         return sample.model_copy(update={"status": "ok", "values": values, "sources": sources})
@@ -178,20 +175,6 @@ def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> R
         context_tokens=prompt_tokens + sampling.max_tokens,
         timed=True,
     )
-
-
-def _length_doubt(sample: Sample, ruler: Ruler) -> checks.Doubt | None:
-    cut = cut_of(sample)
-    if cut and ruler.truncated(cut):
-        return "truncated", f"The engine read {cut.tokens} tokens of {cut.characters} characters."
-    if not sample.case.isdigit():
-        return None
-    tokens = cut.tokens if cut else ruler.tokens(int(str(sample.evidence["characters"])))
-    if tokens is None:
-        return "off_length", "The engine does not count prompt tokens, so the length is unknown."
-    if not on_length(tokens, int(sample.case)):
-        return "off_length", f"The prompt came to {tokens} tokens."
-    return None
 
 
 def _values(sample: Sample, done: Done) -> tuple[dict[str, float], dict[str, Source]]:

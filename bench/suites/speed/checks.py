@@ -1,7 +1,8 @@
 """Whether a speed sample may be averaged."""
 
-from bench.records import Exchange, Status
+from bench.records import Exchange, Sample, Status
 from bench.suites.rates import came_in_a_burst, decode_rate, streamed_s
+from bench.suites.speed.calibration import Ruler, cut_of, on_length
 
 # A chat template's opening is the same in every prompt. Where that is reported, it is subtracted.
 MOST_CACHED_SHARE = 0.25
@@ -11,15 +12,39 @@ OVERHEAD_S = 1.0
 Doubt = tuple[Status, str]
 
 
-def cached(exchange: Exchange) -> Doubt | None:
+def find_doubt(sample: Sample, ruler: Ruler | None) -> Doubt | None:
+    """The first reason not to average it. Only a prompt that was cut to length has a ruler."""
+    exchange = sample.exchanges[-1]
+    wrong_length = _wrong_length(sample, ruler) if ruler else None
+    if sample.phase != "measure":
+        return wrong_length
+    if exchange.outcome == "loop":
+        return "too_short", "The engine ended a repeating reply, and sent no counters."
+    cached = _cached(exchange) if ruler else None
+    return cached or wrong_length or _untimeable(exchange) or _contradicted(exchange)
+
+
+def _wrong_length(sample: Sample, ruler: Ruler) -> Doubt | None:
+    cut = cut_of(sample)
+    if cut and ruler.truncated(cut):
+        return "truncated", f"The engine read {cut.tokens} tokens of {cut.characters} characters."
+    if sample.phase == "calibration":
+        return None
+    tokens = cut.tokens if cut else ruler.tokens(int(str(sample.evidence["characters"])))
+    if tokens is None:
+        return "off_length", "The engine does not count prompt tokens, so the length is unknown."
+    if not on_length(tokens, int(sample.case)):
+        return "off_length", f"The prompt came to {tokens} tokens."
+    return None
+
+
+def _cached(exchange: Exchange) -> Doubt | None:
     if (exchange.cached_tokens or 0) > MOST_CACHED_SHARE * (exchange.prompt_tokens or 0) > 0:
         return "cached", f"{exchange.cached_tokens} of {exchange.prompt_tokens} tokens were cached."
     return None
 
 
-def untimeable(exchange: Exchange) -> Doubt | None:
-    if exchange.outcome == "loop":
-        return "too_short", "The engine ended a repeating reply, and sent no counters."
+def _untimeable(exchange: Exchange) -> Doubt | None:
     if decode_rate(exchange):
         return None
     if came_in_a_burst(exchange):
@@ -28,7 +53,7 @@ def untimeable(exchange: Exchange) -> Doubt | None:
     return "too_short", f"The reply had {count} tokens in {exchange.chunks} chunks."
 
 
-def contradicted(exchange: Exchange) -> Doubt | None:
+def _contradicted(exchange: Exchange) -> Doubt | None:
     """Counters that the client's clock rules out."""
     prefill_s, decode_s = exchange.prefill_s, exchange.decode_s
     first_s, total_s, streamed = exchange.first_token_s, exchange.total_s, streamed_s(exchange)

@@ -4,6 +4,7 @@ Words are dealt from shuffled decks, so each stretch of the text holds the same 
 tokenizer's count then grows evenly with length, and one cut predicts the next.
 """
 
+import re
 from collections.abc import Iterator
 from random import Random
 
@@ -36,18 +37,13 @@ def _dealt(cards: list[str], shuffler: Random) -> Iterator[str]:
         yield from sorted(cards, key=lambda _: shuffler.random())
 
 
-class _Decks(dict[str, Iterator[str]]):
-    def __getitem__(self, name: str) -> str:  # type: ignore[override]
-        return next(super().__getitem__(name))
-
-
 def text(characters: int) -> str:
     shuffler = Random(1)
-    decks = _Decks({name: _dealt(words.split("|"), shuffler) for name, words in WORDS.items()})
+    decks = {name: _dealt(words.split("|"), shuffler) for name, words in WORDS.items()}
     sentences = _dealt(list(SENTENCES), shuffler)
     written: list[str] = []
     size = 0
     while size <= characters:
-        written.append(next(sentences).format_map(decks))
+        written.append(re.sub(r"\{(\w+)\}", lambda slot: next(decks[slot[1]]), next(sentences)))
         size += len(written[-1]) + 1
     return " ".join(written)[:characters]
