@@ -43,7 +43,7 @@ class TriageAnswer(_Answer):
 
     def __str__(self) -> str:
         scores = "/".join(map(str, self.cvss)) or "none"
-        fixes = ", ".join(self.fixes) or "none"
+        fixes = ", ".join(self.fixes + self.also_fixed) or "none"
         return f"{'in' if self.kev else 'not in'} KEV; CVSS {scores}; fixes: {fixes}"
 
 

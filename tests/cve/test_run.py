@@ -119,6 +119,9 @@ def test_five_models_get_what_was_worked_out_for_them(world, bench, home, protoc
     assert len(world.calls) == asked
     review = bench("review", runs[1]["id"], "--json").stdout
     assert "4.17.21 is affected by CVE-2023-2005. The newest clean release is 4.18.1." in review
+    cards = bench("review", runs[1]["id"], "--all").stdout
+    assert "Expected: 4.18.1\n" in cards
+    assert "Expected: not in KEV; CVSS 10.0; fixes: 5.4.6, 5.6.2\n" in cards
 
 
 def test_by_default_each_question_is_asked_three_times_in_turkish(world, bench, home, engine):

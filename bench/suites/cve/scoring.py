@@ -20,7 +20,7 @@ from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
 from bench.suites.cve.summary import Summary
 from bench.suites.matching import final_answer
-from bench.suites.questions import Score
+from bench.suites.questions import Score, tool_counts
 
 MAX_NAMED = 10  # Versions or ids in one reason.
 
@@ -40,15 +40,11 @@ def score(case: Case, sample: Sample) -> Score:
         losses = _losses(_ANSWER.validate_python(case.expected["answer"]), Summary(block.fields))
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
-    values |= id_counts(case, sample)
-    calls = [call for turn in sample.exchanges for call in turn.tool_calls]
-    shown = "\n".join(call.result or "" for call in calls)
+    values |= id_counts(case, sample) | tool_counts(sample)
+    shown = "\n".join(call.result or "" for turn in sample.exchanges for call in turn.tool_calls)
     prose = "\n".join(line for n, line in enumerate(text.splitlines()) if n not in block.lines)
     language = str(case.expected["language"])
     values["wrong_language"] = float(in_wrong_language(prose, language, shown))
-    if not any(turn.tools_hidden for turn in sample.exchanges):
-        values["tool_calls"] = len(calls)
-        values["tool_errors"] = sum(call.fault is not None for call in calls)
     return Score(values, [reason for _, reason in losses])
 
 
