@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import bench.site
-from bench.config import load_config
 from bench.errors import BenchError, Refused
 from bench.files import Home
-from bench.privacy.names import learn_names
 from bench.privacy.scan import Finding, locate, scan_folder
 from bench.privacy.scrub import Scrubber
 from bench.publish.own_files import name_in_site
@@ -49,24 +47,30 @@ def check_built_site(home: Home, shelf: Shelf, built: Built) -> None:
 
 
 def _scrubber(home: Home, shelf: Shelf, built: Built) -> Scrubber:
-    config = load_config(home)
-    # Neither file is ever in git, so without them this is a clone, on a machine of no account.
-    in_lab = (home.root / "bench.toml").exists() or home.database.exists()
+    names, allowed = _private_and_allowed(home)
     setups = [series.setup for edition in shelf.editions for series in edition.series]
     setups += [past.series.setup for edition in shelf.editions for past in edition.history]
     products = {name for setup in setups for name in (setup.engine, setup.hardware.cpu)}
     products |= {card.name for setup in setups for card in setup.hardware.cards}
-    return Scrubber(
-        learn_names(config, _names_in_runs(home), this_machine=in_lab),
-        allow=[*shelf.allowed, *config.private.allow, *built.addresses],
-        public=filter(None, products),
-    )
+    return Scrubber(names, [*shelf.allowed, *allowed, *built.addresses], filter(None, products))
+
+
+def _private_and_allowed(home: Home) -> tuple[list[str], list[str]]:
+    # Neither file is ever in git, so without them this is a clone, on a machine of no account.
+    in_lab = (home.root / "bench.toml").exists() or home.database.exists()
+    has_runs = any(home.runs.glob("*.jsonl"))
+    if not (in_lab or has_runs):
+        return [], []  # It has no names to learn, and is spared these imports.
+    from bench.config import load_config
+    from bench.privacy.names import learn_names
+
+    config = load_config(home)
+    in_runs = _names_in_runs(home) if has_runs else ()
+    return learn_names(config, in_runs, this_machine=in_lab), config.private.allow
 
 
 def _names_in_runs(home: Home) -> set[str]:
     """Without bench.toml, only the runs know the lab. Templates and settings may name it too."""
-    if not any(home.runs.glob("*.jsonl")):
-        return set()  # A clone does not load the database's library.
     from bench.store.database import open_database
 
     try:
