@@ -17,12 +17,12 @@ from bench.cve.questions import Language, Question
 from bench.cve.sources import Sources
 from bench.cve.truth import Truth, find_truth, freeze, mark_last
 from bench.errors import BenchError
-from bench.records import Case, Metric, Recipe, Sample, Sampling, digest
+from bench.records import Case, Recipe, Sample, Sampling, digest
 from bench.suites.base import Order, Suite
 from bench.suites.cve.grounding import look_up_ids
 from bench.suites.cve.question_files import load_questions, system_prompt
 from bench.suites.cve.scoring import score
-from bench.suites.questions import ANSWER_METRICS, SCORE, TOOL_METRICS, QuestionSuite
+from bench.suites.questions import ANSWER_METRICS, SCORE, TOOL_METRICS, QuestionSuite, count_metric
 
 __all__ = ["open_suite", "score"]
 
@@ -31,7 +31,7 @@ MAX_TOKENS = 8192  # For each turn, thinking included.
 CONTEXT_BESIDES_REPLY = 24_576  # The prompt, the tools, their results and the earlier turns.
 
 _COUNTS = [
-    Metric(name=name, unit="", better="lower", interval="count", per_case=False, overall=True)
+    count_metric(name, better="lower")
     for name in ("fabricated_ids", "ids_from_memory", "unchecked_ids", "wrong_language")
 ]
 
