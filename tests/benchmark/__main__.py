@@ -25,6 +25,7 @@ ROWS = {  # Each with the peers that it needs.
     "help": (asking.help_text, list(peers.PEERS)),
     "build300": (sites.build300, []),
     "build30": (sites.build30, ["asv"]),
+    "scan": (sites.scan, []),
     "stored": (growth.stored, []),
     "reload": (sites.reload, []),
     "scale": (growth.scale, []),

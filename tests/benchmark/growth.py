@@ -22,6 +22,7 @@ from tests.benchmark.timing import (
     timed,
     verdict,
 )
+from tests.support.cve_sources import FakeSources
 from tests.support.runs import figure, setup
 from tests.support.scripted import words
 
@@ -136,6 +137,20 @@ def _every_command(work, job):
     check_built(home, len(pages))
     _shows("excluded")(step("exclude", "exclude", second, "--reason", "A bad run."))
     _shows("Withdrawn")(step("withdraw", "withdraw", own, "--reason", "A bad set."))
+
+    reply = f"{words(job.tokens - 3)}\nSUMMARY\nexists: no"
+    with engine("ollama", reply=reply) as url, FakeSources().running() as sources:
+        (home.root / "bench.toml").write_text(sources.toml(), "utf-8")
+        _shows("log4j")(step("cve freeze", "cve", "freeze"))
+        asking = "--engine", url, "--model", "tiny", "--repeats", 1, "--max-tokens", 40_000
+        [triage] = step("run cve", "run", "cve", "--truth", "last", *asking, "--json")
+        expect("CVE answers scored", figure(triage, "score")["n"], 15)
+    with engine("ollama", decode_rate=2000, prefill_rate=20_000) as url:
+        lab = f'[engines.local]\nurl = "{url}"\nrig = "desk"\n[rigs.desk]\nmeter.kind = "manual"\n'
+        (home.root / "bench.toml").write_text(lab, "utf-8")
+        sizes = "--lengths", 1000, "--repeats", 2, "--max-tokens", 128, "--sustain", 1
+        [speed] = step("run speed", "run", "speed", "--model", "tiny", *sizes, "--json")
+    _shows("300")(step("power", "power", speed["id"], 300))
     return costs
 
 

@@ -1,10 +1,12 @@
 """The rows that build and serve sites."""
 
+import random
 import re
 import secrets
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -14,11 +16,29 @@ import psutil
 from bench.files import Home
 from tests.benchmark import peers
 from tests.benchmark.labs import approved_site, git, plain_site
-from tests.benchmark.timing import MKDOCS, Contestant, Cost, NotDone, against, expect, race, tree_mb
+from tests.benchmark.timing import (
+    MKDOCS,
+    Contestant,
+    Cost,
+    Line,
+    NotDone,
+    against,
+    expect,
+    race,
+    tree_mb,
+    verdict,
+)
 
 BUILD = [MKDOCS, "build", "--strict"]
 CHART = 'class="bench-chart"><svg'
 SERVE_WAIT_S = 300
+_SCAN = """
+import pathlib, sys
+from bench.privacy.scan import scan_folder
+from bench.privacy.scrub import Scrubber
+print(len(scan_folder(pathlib.Path(sys.argv[1]), Scrubber(["poyraz", "mertk"]))))
+"""
+SCAN = [sys.executable, "-c", _SCAN]
 
 
 def built_pages(folder):
@@ -92,6 +112,30 @@ def build30(work, quick):
     yield against("The same", costs["bench"], "ours, drawing every chart", costs["drawing"], 0.1)
     yield against("The same", costs["bench"], f"{plain} with a table each", costs["plain"])
     yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"])
+
+
+def _scanning(folder, leaks):
+    return Contestant([*SCAN, folder], folder, lambda found: expect("leaks", int(found), leaks))
+
+
+def scan(work, quick):
+    pages, size = (6, 10**4) if quick else (300, 10**6)
+    build = _fresh_clone(work / "clone", approved_site(pages), pages)
+    build()
+    shutil.rmtree(build.folder / "site" / "assets")  # A build skips the theme's own files.
+    contestants = {"site": _scanning(build.folder / "site", 0)}
+    dice = random.Random(0)
+    for name, characters in {"short": size, "long": 10 * size}.items():
+        line = " ".join(f"v{dice.random():.4f}.1 a@b:{n}" for n in range(characters // 20))
+        (work / name).mkdir()
+        (work / name / "line.txt").write_text(f"{line} poyraz", "utf-8")
+        contestants[name] = _scanning(work / name, 1)
+    costs = race(contestants, 1 if quick else 3)
+    whole = costs["site"]
+    label = f"The leak scan alone, of {pages} pages, with two private names"
+    yield Line(label, str(whole), target="under 1 s", result=verdict(whole.wall_s < 1))
+    label = f"The same, of one line of {size / 10**5:g} MB"
+    yield against(label, costs["long"], "a tenth of it", costs["short"], 10)
 
 
 @contextmanager
