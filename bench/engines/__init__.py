@@ -1,6 +1,17 @@
-"""Model servers: finding one, saying what it runs, and asking it."""
+"""Model servers: finding one, saying what it runs, and asking it.
 
-from bench.engines.address import locate
+Start at `Engine` in `base.py`. `opening.py` picks its implementation: `ollama.py`, `embedded.py`
+(a llama-server that we start), `compatible.py` or `on_demand.py`. All but Ollama ask through
+`chat.py`, in a row of `dialects.py`. `server.py` does the HTTP, and `answer.py` times a stream.
+"""
+
+from bench.config import Config, EngineConfig
+from bench.engines.address import engine_table
+from bench.engines.identity import Order
 from bench.engines.opening import open_engine, survey
 
-__all__ = ["locate", "open_engine", "survey"]
+__all__ = ["Order", "engine_table", "open_engine", "survey"]
+
+
+def locate(engine: str | None, model: str, config: Config) -> tuple[None, EngineConfig | None]:
+    return None, engine_table(engine, model, config)

@@ -36,16 +36,14 @@ def is_file_model(model: str) -> bool:
     )
 
 
-def locate(
-    engine: str | None, model: str, config: Config
-) -> tuple[str | None, EngineConfig | None]:
-    """The engine's name in bench.toml, and its table. No table means our own llama-server."""
+def engine_table(engine: str | None, model: str, config: Config) -> EngineConfig | None:
+    """The engine that `--engine` and `--model` mean. None means our own llama-server."""
     engines = config.engines
     if engine is not None:
         if engine in engines:
-            return engine, engines[engine]
+            return engines[engine]
         if engine.lower() in ("llama.cpp", "llama-server"):
-            return None, None
+            return None
         if engine.lower() == "ollama":
             return _at(_ollama_address(), config)
         if engine == "localhost" or re.search("[.:]", engine):
@@ -59,12 +57,12 @@ def locate(
         if len(builds) > 1:
             raise BenchError(f"Choose the build with --engine: {', '.join(builds)}.")
         if builds:
-            return builds[0], engines[builds[0]]
+            return engines[builds[0]]
         # A running llama-server names its model after the file, which need not be on this machine.
         if len(engines) != 1 or model.startswith("hf:") or Path(model).expanduser().exists():
-            return None, None
+            return None
     if len(engines) == 1:
-        return next(iter(engines.items()))
+        return next(iter(engines.values()))
     return _at(_ollama_address(), config)
 
 
@@ -72,10 +70,10 @@ def _ollama_address() -> str:
     return os.environ.get("OLLAMA_HOST", "").strip() or "127.0.0.1"
 
 
-def _at(address: str, config: Config) -> tuple[str | None, EngineConfig]:
+def _at(address: str, config: Config) -> EngineConfig:
     """An address that bench.toml knows keeps its rig and its key."""
     url = base_url(address)
-    for name, table in config.engines.items():
+    for table in config.engines.values():
         if table.url and base_url(table.url) == url:
-            return name, table
-    return None, EngineConfig(url=url)
+            return table
+    return EngineConfig(url=url)

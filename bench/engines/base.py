@@ -1,57 +1,15 @@
-"""What the rest of the package may ask of a model server, and what a server needs of its rig."""
+"""What the rest of the package may ask of a model server."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from bench.errors import CouldNotFinish
-from bench.records import EngineInfo, Exchange, Hardware, ModelFile, ModelInfo, Request
+from bench.records import EngineInfo, Exchange, ModelInfo, Request
+from bench.rigs import Process
 
 
 class DoesNotFit(CouldNotFinish):
     """The model cannot be loaded with this context in the memory that there is."""
-
-
-class Process(Protocol):
-    """A server on a rig."""
-
-    @property
-    def pid(self) -> int | None: ...
-
-    @property
-    def argv(self) -> Sequence[str]: ...
-
-    @property
-    def cwd(self) -> str | None: ...
-
-    @property
-    def url(self) -> str:
-        """Where this machine reaches it."""
-
-    def alive(self) -> bool: ...
-
-
-class Host(Protocol):
-    """The rig that an engine runs on, whether it is this machine or reached through ssh."""
-
-    @property
-    def remote(self) -> bool: ...
-
-    def inventory(self) -> Hardware: ...
-
-    def find_server(self, url: str) -> Process | None:
-        """The engine behind `url`, if it is seen to run here and not behind a tunnel."""
-
-    def hash_weights(self, path: str) -> list[ModelFile]:
-        """A GGUF file with its sibling shards, or a folder's safetensors. Empty if not found."""
-
-    def gguf_headers(self, path: str) -> list[tuple[dict[str, Any], int]]:
-        """For a GGUF file and each sibling shard, its metadata and its number of parameters."""
-
-    def launch(self, argv: Sequence[str], log: Path) -> AbstractContextManager[Process]:
-        """Start a server that cannot outlive us. An argument "{port}" becomes a free port."""
 
 
 @dataclass(frozen=True)
@@ -70,23 +28,14 @@ class Engine(Protocol):
     `info`, `model` and `not_applied` may learn more at the first load, and then stay as they are.
     """
 
-    @property
-    def known_unloaded(self) -> bool:
-        """Whether its version and weights are as well known before a load as after one."""
-
-    @property
-    def info(self) -> EngineInfo: ...
-
-    @property
-    def model(self) -> ModelInfo: ...
-
-    @property
-    def not_applied(self) -> list[str]:
-        """Fields of `Sampling` that this engine or model ignores."""
+    known_unloaded: bool  # Its version and weights are as well known before a load as after one.
+    info: EngineInfo
+    model: ModelInfo
+    not_applied: list[str]  # Fields of `Sampling` that this engine or model ignores.
 
     @property
     def process(self) -> Process | None:
-        """None when the server is not seen to run on the host."""
+        """None when the server is not seen to run on the rig."""
 
     def load(self, context_tokens: int) -> Loaded:
         """Have the model ready with this context, or the most that it can have.
@@ -97,3 +46,6 @@ class Engine(Protocol):
 
     def chat(self, request: Request) -> Exchange:
         """One try, after `load`. A failure is an outcome, but another model's answer is raised."""
+
+    def close(self) -> None:
+        """Unload the model, if we loaded it."""

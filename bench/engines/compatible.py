@@ -6,15 +6,15 @@ from contextlib import suppress
 from pathlib import PureWindowsPath
 
 from bench.engines import identity
-from bench.engines.base import Loaded, Process
+from bench.engines.base import Loaded
 from bench.engines.chat import Chat
 from bench.engines.dialects import Dialect, Entry, Facts
 from bench.engines.fields import objects_at, text_at
-from bench.engines.hub import shards
 from bench.engines.server import Server
 from bench.engines.settings import ALWAYS_LISTED, checked
 from bench.errors import BenchError
 from bench.records import Exchange, ModelFile, Request
+from bench.rigs.probe.weights import shards
 
 
 def entries(server: Server, path: str = "/v1/models") -> list[Entry]:
@@ -43,12 +43,14 @@ def unapplied(dialect: Dialect, facts: Facts) -> list[str]:
 
 
 class Outside:
+    """The servers in `on_demand.py` extend it with loading and unloading."""
+
     known_unloaded = True
 
     def __init__(self, server: Server, order: identity.Order, dialect: Dialect, entry: Entry):
         self._server, self._order, self._dialect, self._entry = server, order, dialect, entry
         self._name: str = entry["id"]
-        self.process: Process | None = order.host.find_server(server.url)
+        self.process = order.rig.find_server(server.url)
         self._chat = Chat(server, dialect, names_of(entry))
         self._open()
 
@@ -68,19 +70,19 @@ class Outside:
         self.info = identity.engine_info(dialect.name, version, self._order.table)
         self.not_applied = unapplied(dialect, facts)
         path = self._on_the_rig(facts.path)
-        files: list[ModelFile] = self._order.host.hash_weights(path) if path else []
+        files: list[ModelFile] = self._order.rig.hash_weights(path) if path else []
         known = [{"source": identity.hub_source(facts.path)}, facts.model]
         if path and files and path.lower().endswith(".gguf"):
             # The engine has loaded it, so a header that we cannot read is only less to tell.
             with suppress(BenchError):
-                known.append(identity.from_gguf(self._order.host, path))
+                known.append(identity.from_gguf(self._order.rig, path))
         if not files and facts.path and facts.path.lower().endswith(".gguf"):
             files = [ModelFile(name=name) for name in shards(identity.file_name(facts.path))]
         self.model = identity.identify(self._order, self._name, files, *known)
 
     def _on_the_rig(self, path: str | None) -> str | None:
         """A file of that name on this machine is the engine's only if the engine runs here."""
-        if path is None or not (self.process or self._order.host.remote):
+        if path is None or not (self.process or self._order.rig.remote):
             return None
         if path.startswith("/") or PureWindowsPath(path).is_absolute():
             return path

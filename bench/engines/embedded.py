@@ -5,9 +5,10 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -16,15 +17,16 @@ from bench import net
 from bench.config import EngineConfig, arguments
 from bench.engines import hub, identity, llama_cpp
 from bench.engines.answer import OUT_OF_MEMORY
-from bench.engines.base import DoesNotFit, Host, Loaded, Process
+from bench.engines.base import DoesNotFit, Loaded
 from bench.engines.chat import Chat
 from bench.engines.compatible import choose, entries, unapplied
 from bench.engines.dialects import LLAMA_CPP
 from bench.engines.server import Server
 from bench.engines.settings import checked
 from bench.errors import BenchError, CouldNotFinish
-from bench.files import Home
 from bench.records import EngineInfo, Exchange, Request, new_id
+from bench.rigs import Launched, Rig
+from bench.rigs.probe.weights import shards
 
 ANSWER_WAIT_S = 60.0
 LISTEN_WAIT_S = 180.0
@@ -33,11 +35,11 @@ MAX_LOG_BYTES = 4 * 2**20
 _ERROR_LINE = re.compile(r"^[0-9.]+ E |[Ee]rror")
 
 
-def server_command(table: EngineConfig | None, host: Host, say: Callable[[str], None]) -> list[str]:
+def server_command(table: EngineConfig | None, rig: Rig) -> list[str]:
     """The owner's build, else the one on PATH, else the pinned one."""
     if table and table.command:
         program, *rest = arguments(table.command)
-        if host.remote:
+        if rig.remote:
             return [program, *rest]
         if (found := shutil.which(Path(program).expanduser())) is None:
             raise BenchError(f"There is no program {program}. Correct `command` in bench.toml.")
@@ -46,18 +48,18 @@ def server_command(table: EngineConfig | None, host: Host, say: Callable[[str], 
         return [on_path]
     from bench.engines.install import llama_server
 
-    return [str(llama_server(say, host.inventory().gpus))]
+    return [str(llama_server(rig.say, rig.inventory().gpus))]
 
 
-def server_info(command: Sequence[str], host: Host, table: EngineConfig | None) -> EngineInfo:
-    version = llama_cpp.version(_printed([*command, "--version"], host))
+def server_info(command: Sequence[str], rig: Rig, table: EngineConfig | None) -> EngineInfo:
+    version = llama_cpp.version(_printed([*command, "--version"], rig))
     return identity.engine_info(LLAMA_CPP.name, version, table)
 
 
-def _printed(argv: Sequence[str], host: Host) -> str:
+def _printed(argv: Sequence[str], rig: Rig) -> str:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "output")
-        with host.launch(argv, log) as process:
+        with rig.launch(argv, log) as process:
             deadline = time.monotonic() + ANSWER_WAIT_S
             while process.alive() and time.monotonic() < deadline:
                 time.sleep(0.01)
@@ -82,12 +84,12 @@ def _weights(order: identity.Order) -> tuple[str, str | None]:
     name = order.model
     if name.startswith("hf:"):
         repository, file = hub.split_name(name)
-        if order.host.remote:
+        if order.rig.remote:
             raise BenchError(
                 f"{name} would be downloaded here, and the engine runs on another rig. Run "
                 f"`hf download {repository} {file}` there, and give --model the path it prints."
             )
-        paths = [hub.download(repository, shard, order.say) for shard in hub.shards(file)]
+        paths = [hub.download(repository, shard, order.rig.say) for shard in shards(file)]
         return str(paths[0]), f"https://huggingface.co/{repository}"
     path = name if name.lower().endswith(".gguf") else order.declared().path
     if path is None:
@@ -95,20 +97,20 @@ def _weights(order: identity.Order) -> tuple[str, str | None]:
             f"'{name}' is no file that llama-server can be started with. Give --model a .gguf path "
             "or hf:ORG/REPO/FILE.gguf, or choose a running engine with --engine."
         )
-    if order.host.remote:
-        return hub.shards(path)[0], identity.hub_source(path)
-    shards = [Path(shard).expanduser().absolute() for shard in hub.shards(path)]
-    if missing := next((shard for shard in shards if not shard.is_file()), None):
+    if order.rig.remote:
+        return shards(path)[0], identity.hub_source(path)
+    files = [Path(shard).expanduser().absolute() for shard in shards(path)]
+    if missing := next((file for file in files if not file.is_file()), None):
         beside = [file.name for file in missing.parent.glob("*.gguf")]
         raise identity.unknown_model(missing.name, str(missing.parent), beside, "Check the path.")
-    return str(shards[0]), identity.hub_source(str(shards[0]))
+    return str(files[0]), identity.hub_source(str(files[0]))
 
 
 class Embedded:
     known_unloaded = True
 
-    def __init__(self, order: identity.Order, home: Home) -> None:
-        self._order, self._home = order, home
+    def __init__(self, order: identity.Order) -> None:
+        self._order = order
         chosen = checked(
             order.settings,
             llama_cpp.SETTINGS,
@@ -116,23 +118,22 @@ class Embedded:
             "Any other flag can go in the engine's `command` in bench.toml. ",
         )
         self._path, source = _weights(order)
-        self._known = [{"source": source}, identity.from_gguf(order.host, self._path)]
-        self._files = order.host.hash_weights(self._path)
+        self._known = [{"source": source}, identity.from_gguf(order.rig, self._path)]
+        self._files = order.rig.hash_weights(self._path)
         if not self._files:
             raise BenchError(f"The rig has no file {self._path}. Give the path that it has there.")
         self.model = identity.identify(order, order.model, self._files, *self._known)
         self._alias = self.model.name.replace(",", " ")  # A comma would make it two.
         self.not_applied = [] if self.model.can_think else ["think"]
 
-        self._program = server_command(order.table, order.host, order.say)
-        self.info = server_info(self._program, order.host, order.table)
+        self._program = server_command(order.table, order.rig)
+        self.info = server_info(self._program, order.rig, order.table)
         self._flags = llama_cpp.flags_for(chosen)
-        inherited = [] if order.host.remote else llama_cpp.flags_in(os.environ)
+        inherited = [] if order.rig.remote else llama_cpp.flags_in(os.environ)
         given = llama_cpp.own_arguments(self._program)
         self._settings = llama_cpp.settings_in([*inherited, *given, *self._flags])
-        self.process: Process | None = None
+        self.process: Launched | None = None
         self._running = ExitStack()
-        self._own_flags: list[str] | None = None
         self._loaded: Loaded | None = None
         self._context = 0
 
@@ -163,19 +164,23 @@ class Embedded:
         self._loaded = self.process = None
         self._running.close()
 
+    @cached_property
+    def _own_flags(self) -> list[str]:
+        """What a fair measurement needs, as far as this build offers it."""
+        offered = _printed([*self._program, "--help"], self._order.rig)
+        flags = ["--jinja"] if "--no-jinja" not in self._program else []
+        # Saving the last prompt to main memory would be timed as part of the next one.
+        if "--cache-ram" in offered:
+            flags += ["--cache-ram", "0"]
+        # Recent builds tell where the layers went only at level 4. In older ones that level
+        # logs every token. The pinned build's help still calls it debug, but has --no-ui.
+        if "4: trace" in offered or "--no-ui" in offered:
+            flags += ["--verbosity", "4"]
+        if "slots" not in self._settings:
+            flags += ["--parallel", "1"]
+        return flags
+
     def _argv(self) -> list[str]:
-        if self._own_flags is None:
-            offered = _printed([*self._program, "--help"], self._order.host)
-            self._own_flags = ["--jinja"] if "--no-jinja" not in self._program else []
-            # Saving the last prompt to main memory would be timed as part of the next one.
-            if "--cache-ram" in offered:
-                self._own_flags += ["--cache-ram", "0"]
-            # Recent builds tell where the layers went only at level 4. In older ones that level
-            # logs every token. The pinned build's help still calls it debug, but has --no-ui.
-            if "4: trace" in offered or "--no-ui" in offered:
-                self._own_flags += ["--verbosity", "4"]
-            if "slots" not in self._settings:
-                self._own_flags += ["--parallel", "1"]
         # The slots share the context out between them.
         slots = self._settings.get("slots", "")
         context = self._context * (int(slots) if slots.isdecimal() else 1)
@@ -185,11 +190,11 @@ class Embedded:
         return [*self._program, *self._own_flags, *self._flags, *sized, *model, *address]
 
     def _start(self) -> Loaded:
-        argv = self._argv()
-        self._log = self._home.make(self._home.logs) / f"llama-server-{new_id()}.log"
+        order, argv = self._order, self._argv()
+        self._log = order.home.make(order.home.logs) / f"llama-server-{new_id()}.log"
         started = time.perf_counter()
-        process = self._running.enter_context(self._order.host.launch(argv, self._log))
-        server = self._running.enter_context(closing(Server(process.url, self._order.table)))
+        process = self._running.enter_context(order.rig.launch(argv, self._log))
+        server = self._running.enter_context(closing(Server(process.url, order.table)))
         self._wait_until_ready(process, server)
         took = time.perf_counter() - started
         self.process = process
@@ -197,14 +202,10 @@ class Embedded:
         entry = choose(entries(server), self._alias, server)
         self._chat = Chat(server, LLAMA_CPP, [entry["id"]])
         facts = LLAMA_CPP.facts(server, entry, ())
-        self.model = identity.identify(
-            self._order, self._order.model, self._files, *self._known, facts.model
-        )
+        self.model = identity.identify(order, order.model, self._files, *self._known, facts.model)
         self.not_applied = unapplied(LLAMA_CPP, facts)
         if self.info.version_origin != "measured":
-            self.info = identity.engine_info(
-                self.info.name, LLAMA_CPP.version(server), self._order.table
-            )
+            self.info = identity.engine_info(LLAMA_CPP.name, LLAMA_CPP.version(server), order.table)
         report = llama_cpp.read_log(_read(self._log), self._settings)
         settings: dict[str, str | None] = {
             **llama_cpp.DEFAULTS,
@@ -215,7 +216,7 @@ class Embedded:
             took, facts.context_tokens, report.gpu_share, report.backend, settings, report.gpu_names
         )
 
-    def _wait_until_ready(self, process: Process, server: Server) -> None:
+    def _wait_until_ready(self, process: Launched, server: Server) -> None:
         # It listens before it reads the model, so only a server that has answered gets long.
         started, wait_s = time.monotonic(), min(LISTEN_WAIT_S, server.load_s)
         with net.client(process.url, timeout=5) as client:
@@ -225,7 +226,7 @@ class Embedded:
                         return
                     wait_s = server.load_s
                 if time.monotonic() > started + wait_s:
-                    hint = ", and allow TCP forwarding in the rig's sshd" * self._order.host.remote
+                    hint = ", and allow TCP forwarding in the rig's sshd" * self._order.rig.remote
                     raise CouldNotFinish(
                         f"llama-server was not ready after {wait_s:.0f} s. See {self._log}{hint}."
                     )

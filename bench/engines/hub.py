@@ -1,13 +1,11 @@
 """Files from Hugging Face. Its client keeps them in its cache, and never shows a partial one."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
-from bench.errors import BenchError, CouldNotFinish
+from bench.errors import BenchError, CouldNotFinish, Say
 
 _NAME = re.compile(r"hf:/*([\w.-]+/[\w.-]+)/(?:(?:blob|resolve)/main/)?(.+\.gguf)", re.IGNORECASE)
-SHARD = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -18,19 +16,7 @@ def split_name(name: str) -> tuple[str, str]:
     return found[1], found[2]
 
 
-def shards(file: str) -> list[str]:
-    """Every file of the model that this one belongs to, in order."""
-    found = SHARD.search(file)
-    if found is None:
-        return [file]
-    return [SHARD.sub(f"-{n:05}-of-{found[2]}", file) for n in range(1, int(found[2]) + 1)] or [
-        file
-    ]
-
-
-def download(
-    repository: str, file: str, say: Callable[[str], None], revision: str | None = None
-) -> Path:
+def download(repository: str, file: str, say: Say, revision: str | None = None) -> Path:
     """A cached copy is used as it is, so that a model cannot change between two runs."""
     import huggingface_hub as hub
     from huggingface_hub import errors

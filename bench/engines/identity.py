@@ -1,19 +1,20 @@
 """Which engine and which weights: what was found, joined with what bench.toml declares."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bench.config import Config, EngineConfig, ModelConfig
-from bench.engines.base import Host
 from bench.engines.fields import count, text_at
-from bench.engines.hub import SHARD
-from bench.errors import BenchError, suggestion
+from bench.errors import BenchError, first_few, suggestion
+from bench.files import Home
 from bench.records import EngineInfo, ModelFile, ModelInfo, Origin, weights_sha256
+from bench.rigs import Rig
 
 MAX_NAMES_LISTED = 40
 
+_SHARD = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)", re.IGNORECASE)
 _REPOSITORY = re.compile(r"[\w][\w.-]*/[^/\\]+|(hf\.co|huggingface\.co)/[^/]+/[^/]+")
 _ON_THE_HUB = re.compile(
     r"(?:^(?:https://)?(?:hf|huggingface)\.co/|models--)([\w.-]+?)(?:/|--)([\w.-]+)"
@@ -27,12 +28,12 @@ _QUANTISATION = re.compile(
 class Order:
     """What `open_engine` was asked for."""
 
-    table: EngineConfig | None
+    table: EngineConfig | None  # None, or one with a `command`, means a server that we start.
     model: str
-    host: Host
+    rig: Rig
     config: Config
     settings: dict[str, str]
-    say: Callable[[str], None]
+    home: Home
 
     def declared(self, *other_names: str) -> ModelConfig:
         names = [self.model, *other_names]
@@ -49,7 +50,7 @@ def file_name(path: str) -> str:
 def public_name(name: str) -> str:
     """A model's name without folders. The publisher in `Qwen/Qwen3-8B` is part of the name."""
     if name.lower().endswith(".gguf") and not name.startswith("hf.co/"):
-        return file_name(SHARD.sub("", name))[: -len(".gguf")]
+        return file_name(_SHARD.sub("", name))[: -len(".gguf")]
     if cached := re.search(r"models--([\w.-]+?)--([\w.-]+)", name):
         return f"{cached[1]}/{cached[2]}"
     return (name if _REPOSITORY.fullmatch(name) else file_name(name) or name).removesuffix(
@@ -65,11 +66,9 @@ def hub_source(*names: str | None) -> str | None:
 
 def unknown_model(name: str, where: str, known: Sequence[str], fix: str) -> BenchError:
     close = suggestion(name, known)
-    listed = ", ".join(sorted(known)[:MAX_NAMES_LISTED]) or "none"
-    more = f" and {len(known) - MAX_NAMES_LISTED} more" if len(known) > MAX_NAMES_LISTED else ""
     return BenchError(
         f"{where} has no model '{name}'.{close if 'Did you mean' in close else ''} "
-        f"It has: {listed}{more}. {fix}"
+        f"It has: {first_few(sorted(known), MAX_NAMES_LISTED) or 'none'}. {fix}"
     )
 
 
@@ -90,11 +89,11 @@ def thinks(template: str | None) -> bool | None:
     return None if re.search("think|reason", template, re.IGNORECASE) else False
 
 
-def from_gguf(host: Host, path: str) -> dict[str, Any]:
+def from_gguf(rig: Rig, path: str) -> dict[str, Any]:
     """Fields of `ModelInfo`, from the headers of a file and its sibling shards."""
     from gguf import LlamaFileType
 
-    headers = host.gguf_headers(path)
+    headers = rig.gguf_headers(path)
     metadata = headers[0][0] if headers else {}
     types = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType}
     return {
@@ -117,7 +116,7 @@ def identify(order: Order, name: str, files: list[ModelFile], *known: dict[str, 
     origin: Origin = "measured"
     if weights_sha256(files) is None and declared.path:
         # The hash is ours, but that the engine serves this file is the owner's word.
-        files, origin = order.host.hash_weights(declared.path), "declared"
+        files, origin = order.rig.hash_weights(declared.path), "declared"
         if not files:
             raise BenchError(
                 f"bench.toml puts the weights of '{order.model}' at {declared.path}, and the rig "

@@ -3,26 +3,20 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
-from bench.errors import CouldNotFinish
+from bench.errors import CouldNotFinish, Say
+from bench.files import cache_folder
 from bench.records import Gpu
 
 LLAMA_CPP_BUILD = "9222"
 
-Say = Callable[[str], None]
-
 
 class NoSuchBuild(CouldNotFinish):
     """The channel has no such build that this machine can run."""
-
-
-def cache_folder() -> Path:
-    return user_cache_path("homelab-bench")
 
 
 def llama_server(say: Say, gpus: Sequence[Gpu] = ()) -> Path:

@@ -154,7 +154,7 @@ class Ollama:
         }
         self.info = identity.engine_info("ollama", version(server), order.table)
         self.model = identity.identify(order, entry["name"], _weights(shown, entry), facts)
-        self.process = order.host.find_server(server.url)
+        self.process = order.rig.find_server(server.url)
         self.not_applied = [] if self.model.can_think else ["think"]
         architecture = text_at(metadata, "general.architecture") or ""
         if _OWN_ENGINE.match(architecture) and _WITHOUT_PENALTIES.match(self.info.version or ""):

@@ -84,7 +84,7 @@ class Swapped(_OnDemand):
         self._server.ask(f"{self._prefix}/v1/models", wait_s=self._server.load_s)
 
     def _inspect(self) -> None:
-        self.process = self._order.host.find_server(self._server.url)  # It has a child only now.
+        self.process = self._order.rig.find_server(self._server.url)  # It has a child only now.
         with closing(Server(self._server.url + self._prefix, self._order.table)) as upstream:
             listed = entries(upstream)
             dialect = dialects.by_owner(listed) or dialects.GENERIC

@@ -1,13 +1,13 @@
 """From an engine's table to an `Engine`: find out what is listening, and pick its client."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
-from bench.config import Config, EngineConfig
+from bench.config import EngineConfig
 from bench.engines import dialects, identity, ollama
 from bench.engines.address import base_url
-from bench.engines.base import Engine, Host
+from bench.engines.base import Engine
 from bench.engines.compatible import Outside, choose, entries
 from bench.engines.dialects import Dialect, Entry
 from bench.engines.embedded import Embedded
@@ -15,40 +15,28 @@ from bench.engines.fields import dig
 from bench.engines.on_demand import LmStudio, Routed, Swapped
 from bench.engines.server import Rejected, Server, WantsKey
 from bench.errors import BenchError, CouldNotFinish, suggestion
-from bench.files import Home
 from bench.records import EngineInfo
 
 _OTHER_NAMES = {"openai": "openai-compatible", "llamaserver": "llama.cpp", "tabby": "tabbyapi"}
 
 
 @contextmanager
-def open_engine(
-    table: EngineConfig | None,
-    model: str,
-    *,
-    host: Host,
-    config: Config,
-    settings: dict[str, str],
-    home: Home,
-    say: Callable[[str], None],
-) -> Iterator[Engine]:
+def open_engine(order: identity.Order) -> Iterator[Engine]:
     """Entering checks the model and the settings, and loads nothing."""
-    order = identity.Order(table, model, host, config, settings, say)
-    with ExitStack() as stack:
-        engine: Embedded | ollama.Ollama | Outside
-        if table is None or table.url is None:
-            engine = Embedded(order, home)
-        else:
-            server = stack.enter_context(closing(Server(base_url(table.url), table)))
-            engine = _client(server, order, *_detect(server, table, model))
-        stack.callback(engine.close)
-        yield engine
+    table = order.table
+    if table is None or table.url is None:
+        with closing(Embedded(order)) as embedded:
+            yield embedded
+        return
+    with closing(Server(base_url(table.url), table)) as server:
+        dialect, listed = _detect(server, table, order.model)
+        with closing(_client(server, order, dialect, listed)) as engine:
+            yield engine
 
 
 def survey(table: EngineConfig) -> tuple[EngineInfo, list[str]]:
     """What answers at a table's `url`, and the names of its models."""
-    if table.url is None:
-        return identity.engine_info(dialects.LLAMA_CPP.name, None, table), []
+    assert table.url is not None
     with closing(Server(base_url(table.url), table)) as server:
         dialect, listed = _detect(server, table)
         if dialect is None:
@@ -60,7 +48,7 @@ def survey(table: EngineConfig) -> tuple[EngineInfo, list[str]]:
 
 def _client(
     server: Server, order: identity.Order, dialect: Dialect | None, listed: list[Entry]
-) -> ollama.Ollama | Outside:
+) -> Engine:
     if dialect is None:
         return ollama.Ollama(server, order)
     entry = choose(listed, order.model, server)

@@ -137,13 +137,13 @@ class Server:
         return answer, answer.exchange(perf_counter())
 
     def _request(self, path: str, content: bytes | None, wait_s: float) -> httpx.Request:
-        timeout = httpx.Timeout(min(wait_s, LONGEST_WAIT_S), connect=net.CONNECT_S)
+        wait_s = min(wait_s, LONGEST_WAIT_S)
         return httpx.Request(
             "GET" if content is None else "POST",
             self._parsed_url(self.url + path),
             content=content,
             headers=self._headers | ({} if self.reuse_connections else {"Connection": "close"}),
-            extensions={"timeout": timeout.as_dict()},
+            extensions={"timeout": {"connect": net.CONNECT_S, "read": wait_s, "write": wait_s}},
         )
 
     def _refusal(self, path: str, response: httpx.Response, message: str) -> BenchError:

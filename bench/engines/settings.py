@@ -11,9 +11,10 @@ ALWAYS_LISTED: dict[str, str | None] = dict.fromkeys(
     ("flash_attention", "kv_cache_type", "gpu_layers", "threads", "batch")
 )
 
-_SWITCH = {"on": "on", "true": "on", "yes": "on", "1": "on", "enabled": "on"} | {
-    "off": "off", "false": "off", "no": "off", "0": "off", "disabled": "off",
-}  # fmt: skip
+_SWITCH = {
+    **dict.fromkeys(("true", "yes", "1", "enabled"), "on"),
+    **dict.fromkeys(("false", "no", "0", "disabled"), "off"),
+}
 
 
 @dataclass(frozen=True)

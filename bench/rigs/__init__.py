@@ -1,5 +1,9 @@
-"""Rigs: a machine's hardware, the servers on it, its cards' sensors and its wall meter."""
+"""Rigs: a machine's hardware, the servers on it, its cards' sensors and its wall meter.
 
-from bench.rigs.rig import Rig, open_rig
+Start at `rig.py`. A `Rig` learns everything by asking the script in `probe/` through `channel.py`,
+here or over ssh. `meters.py` reads wall meters, and `sampler.py` polls either during a run.
+"""
 
-__all__ = ["Rig", "open_rig"]
+from bench.rigs.rig import Launched, Process, Rig, open_rig
+
+__all__ = ["Launched", "Process", "Rig", "open_rig"]

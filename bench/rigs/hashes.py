@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from bench.errors import BenchError
-from bench.files import read_text, write_whole
+from bench.errors import BenchError, Say
+from bench.files import cache_folder, read_text, write_whole
 from bench.records import ModelFile, digest
 
 CACHE_FROM_BYTES = 16 * 2**20  # Smaller files are hashed in the time it takes to look them up.
@@ -15,9 +15,7 @@ PROGRESS_FROM_BYTES = 2**30
 Ask = Callable[..., Any]
 
 
-def hash_files(
-    found: list[dict[str, Any]], ask: Ask, identity: str, say: Callable[[str], None]
-) -> list[ModelFile]:
+def hash_files(found: list[dict[str, Any]], ask: Ask, identity: str, say: Say) -> list[ModelFile]:
     """Hash what the probe's `weights` found. With a shard missing, no file gets a hash."""
     missing = [file["name"] for file in found if not file["stamp"]]
     if missing:
@@ -32,15 +30,11 @@ def hash_files(
     ]
 
 
-def _sha256(
-    file: dict[str, Any], ask: Ask, identity: str, say: Callable[[str], None]
-) -> str | None:
+def _sha256(file: dict[str, Any], ask: Ask, identity: str, say: Say) -> str | None:
     name, size = file["name"], file["stamp"][1]
     note = None
     if size >= CACHE_FROM_BYTES:
-        from platformdirs import user_cache_path
-
-        note = user_cache_path("homelab-bench") / "sha256" / digest([identity, file["stamp"]])
+        note = cache_folder() / "sha256" / digest([identity, file["stamp"]])
         with suppress(BenchError):
             if re.fullmatch(r"[0-9a-f]{64}", remembered := read_text(note)):
                 return remembered

@@ -133,13 +133,12 @@ class _JsonMeter:
         return base.copy_with(path=prefix + asked.path, query=encoded.encode() or None)
 
     def _get(self, url: httpx.URL) -> Any:
-        body, deadline = b"", time.monotonic() + HTTP_TIMEOUT_S
+        deadline = time.monotonic() + HTTP_TIMEOUT_S
         try:
             with self.client.stream("GET", url) as response:
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES or time.monotonic() > deadline:
-                        raise NoReading("its reply does not end")
+                body = net.read_body(response, MAX_REPLY_BYTES, deadline)
+        except net.ReplyTooLong as error:
+            raise NoReading(f"its reply {error}") from None
         except httpx.HTTPError as error:
             hint = ": set verify = false for its own certificate" if "CERT" in str(error) else ""
             raise NoReading(f"it does not answer ({type(error).__name__}{hint})") from None

@@ -4,14 +4,14 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from bench.config import RigConfig, arguments
-from bench.errors import BenchError
+from bench.errors import BenchError, Say
 from bench.files import read_text
 from bench.records import Hardware, ModelFile, Reading, digest, now
 from bench.rigs.channel import Channel, ProbeError
@@ -23,25 +23,23 @@ if TYPE_CHECKING:
     from bench.rigs.meters import Meter
 
 
-class HasPid(Protocol):
-    @property
-    def pid(self) -> int | None: ...
-
-
 @dataclass(frozen=True)
-class Server:
+class Process:
+    """An engine's process on a rig."""
+
     pid: int
     argv: Sequence[str]
     cwd: str | None
-    url: str  # Where this machine reaches it.
-    running: Callable[[], bool] = field(repr=False, compare=False)
 
-    def alive(self) -> bool:
-        return self.running()
+
+@dataclass(frozen=True)
+class Launched(Process):
+    url: str  # Where this machine reaches it.
+    alive: Callable[[], bool]
 
 
 class Rig:
-    def __init__(self, name: str | None, table: RigConfig, say: Callable[[str], None]) -> None:
+    def __init__(self, name: str | None, table: RigConfig, say: Say) -> None:
         self.name = name
         self.table = table
         self.say = say
@@ -90,16 +88,10 @@ class Rig:
     def inventory(self) -> Hardware:
         return Hardware(origin="measured", **self._machine["hardware"])
 
-    def find_server(self, url: str) -> Server | None:
+    def find_server(self, url: str) -> Process | None:
         """The engine behind `url`, if it is seen to run here and not behind a tunnel."""
         found = self._found = self._find(url)
-        if "pid" not in found:
-            return None
-
-        def running() -> bool:
-            return bool(self._find(url).get("pid") == found["pid"])
-
-        return Server(found["pid"], found["argv"], found.get("cwd"), url, running)
+        return Process(found["pid"], found["argv"], found.get("cwd")) if "pid" in found else None
 
     def _find(self, url: str) -> dict[str, Any]:
         parts = urlsplit(url)
@@ -142,7 +134,7 @@ class Rig:
         return []
 
     @contextmanager
-    def launch(self, argv: Sequence[str], log: Path) -> Iterator[Server]:
+    def launch(self, argv: Sequence[str], log: Path) -> Iterator[Launched]:
         """Start a server that cannot outlive us. An argument "{port}" becomes a free port."""
         port = there = self._ask("free_port")
         forward = None
@@ -162,11 +154,11 @@ class Rig:
                 ) from error
             self._found = {}
             url = f"http://127.0.0.1:{port}"
-            yield Server(started["pid"], words, started["cwd"], url, keeper.alive)
+            yield Launched(started["pid"], words, started["cwd"], url, keeper.alive)
 
     def hardware(
         self,
-        server: HasPid | None,
+        server: Process | None,
         gpu_share: float | None,
         gpu_names: Sequence[str],
         weights_bytes: int | None = None,
@@ -176,7 +168,7 @@ class Rig:
         if server is None and (not self.remote or self._found.get("elsewhere")):
             return declared(self.table, self.inventory() if self.remote else Hardware(), account)
         machine = self.inventory()
-        held = self._ask("holdings", pid=server.pid) if server and server.pid else {}
+        held = self._ask("holdings", pid=server.pid) if server else {}
         holdings = [Holding(**held.get(card.id, {})) for card in machine.gpus]
         sees_all = self._machine["sees_all_cards"]
         used, placement = place(machine.gpus, holdings, account, sees_all_cards=sees_all)
@@ -210,9 +202,7 @@ def _pynvml_source() -> str | None:
 
 
 @contextmanager
-def open_rig(
-    name: str | None, table: RigConfig | None, say: Callable[[str], None]
-) -> Iterator[Rig]:
+def open_rig(name: str | None, table: RigConfig | None, say: Say) -> Iterator[Rig]:
     """This machine, or the one behind the table's `ssh`."""
     table = table or RigConfig()
     with ExitStack() as stack:

@@ -1,15 +1,15 @@
 """A model on an engine, as a subject."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from bench.config import Config, EngineConfig
-from bench.engines import locate, open_engine
+from bench.engines import Order, engine_table, open_engine
 from bench.engines.address import base_url
 from bench.engines.base import DoesNotFit, Engine, Loaded
-from bench.errors import CouldNotFinish
+from bench.errors import CouldNotFinish, Say
 from bench.files import Home
 from bench.net import THIS_MACHINE, full_url, machine
 from bench.records import Exchange, Hardware, Request, Setup
@@ -113,7 +113,7 @@ def _too_short(request: Request, context: int | None) -> Exchange | None:
     return Exchange(outcome="beyond_context", error=error)
 
 
-def _rig_of(engine: EngineConfig | None, config: Config, say: Callable[[str], None]) -> str | None:
+def _rig_of(engine: EngineConfig | None, config: Config, say: Say) -> str | None:
     """An engine on this machine that names no rig has the one rig that can be this machine."""
     if engine and engine.rig:
         return engine.rig
@@ -135,15 +135,13 @@ def open_model(
     settings: dict[str, str],
     home: Home,
     config: Config,
-    say: Callable[[str], None],
+    say: Say,
 ) -> Iterator[ModelSubject]:
     """The model is checked and hashed, but not loaded. It is unloaded on the way out."""
-    _, table = locate(engine, model, config)
+    table = engine_table(engine, model, config)
     rig_name = _rig_of(table, config, say)
     with (
         open_rig(rig_name, config.rigs[rig_name] if rig_name else None, say) as rig,
-        open_engine(
-            table, model, host=rig, config=config, settings=settings, home=home, say=say
-        ) as opened,
+        open_engine(Order(table, model, rig, config, settings, home)) as opened,
     ):
         yield ModelSubject(opened, rig, table.url if table else None)

@@ -8,7 +8,7 @@ import pytest
 from bench.errors import BenchError
 from bench.records import Message, ToolCall, ToolSpec
 from bench.suites.rates import decode_rate, prefill_rate
-from tests.support.engines import opened, request
+from tests.engines.helpers import opened, request
 from tests.support.scripted import Model, Reply, ScriptedEngine, words
 from tests.support.scripted_dialects import PROTOCOLS
 

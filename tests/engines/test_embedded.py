@@ -15,7 +15,7 @@ from bench.engines import embedded, install, llama_cpp
 from bench.engines.base import DoesNotFit
 from bench.errors import BenchError, CouldNotFinish
 from bench.records import Gpu
-from tests.support.engines import opened, request
+from tests.engines.helpers import opened, request
 from tests.support.scripted import COMMAND, write_gguf
 
 GPU_LOG = """
@@ -92,7 +92,7 @@ def test_the_server_does_not_outlive_a_killed_bench(weights):
     script = f"""
 import sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
-from tests.support.engines import opened
+from tests.engines.helpers import opened
 with opened(model={str(weights)!r}, command={COMMAND!r}) as engine:
     engine.load(2048)
     print(engine.process.pid, flush=True)

@@ -7,13 +7,13 @@ import sys
 import pytest
 
 from bench.config import Config, EngineConfig
-from bench.engines import locate, survey
+from bench.engines import engine_table, survey
 from bench.engines.address import base_url
 from bench.engines.base import DoesNotFit
 from bench.engines.identity import public_name
 from bench.errors import BenchError, CouldNotFinish
 from bench.rigs import Rig
-from tests.support.engines import opened, request
+from tests.engines.helpers import opened, request
 from tests.support.real import free_port
 from tests.support.scripted import Model, Reply, ScriptedEngine
 from tests.support.scripted_dialects import PROTOCOLS
@@ -55,15 +55,17 @@ def test_the_engine_is_chosen_as_the_manual_says(monkeypatch, home):
     build = EngineConfig(command="llama-server")
     only, several = Config(engines={"a": one}), Config(engines={"a": one, "b": two, "own": build})
     (home.root / "here.gguf").touch()
-    assert locate(None, "qwen3", Config())[1].url == "http://127.0.0.1:11434"
-    assert locate(None, "qwen3", only) == locate("http://a.lan:1", "qwen3", several) == ("a", one)
-    assert locate(None, "here.gguf", only) == locate(None, "hf:a/b/c.gguf", only) == (None, None)
-    assert locate(None, "there.gguf", only) == ("a", one)
-    assert locate(None, "here.gguf", several) == ("own", build)
+    assert engine_table(None, "qwen3", Config()).url == "http://127.0.0.1:11434"
+    assert engine_table(None, "qwen3", only) == one
+    assert engine_table("http://a.lan:1", "qwen3", several) == one
+    assert engine_table(None, "here.gguf", only) is None
+    assert engine_table(None, "hf:a/b/c.gguf", only) is None
+    assert engine_table(None, "there.gguf", only) == one
+    assert engine_table(None, "here.gguf", several) == build
     monkeypatch.setenv("OLLAMA_HOST", "0.0.0.0:9")
-    assert locate(None, "qwen3", several) == (None, EngineConfig(url="http://127.0.0.1:9"))
+    assert engine_table(None, "qwen3", several) == EngineConfig(url="http://127.0.0.1:9")
     with pytest.raises(BenchError, match="Did you mean 'own'"):
-        locate("onw", "qwen3", several)
+        engine_table("onw", "qwen3", several)
 
 
 @pytest.mark.parametrize(

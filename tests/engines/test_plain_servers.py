@@ -2,15 +2,14 @@
 
 import json
 import socket
-import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from bench import net
 from bench.errors import BenchError
+from tests.support.loopback import QuietHandler, serving
 
 MODELS = {"/v1/models": {"data": [{"id": "m"}]}}
 TAGS = {"/api/tags": {"models": [{"name": "embed:latest"}, {"name": "m:latest"}]}}
@@ -38,20 +37,16 @@ def native(body, prompt_tokens):
 def plain(pages, *, others=404, usage=True, ending="close"):
     """`ending`: it closes, stays `open` with no framing, or leaves its chunks `unfinished`."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         protocol_version = "HTTP/1.0" if ending == "close" else "HTTP/1.1"
 
         def do_GET(self, body=None):
             page = pages.get(self.path)
-            content = json.dumps(page(body) if callable(page) else page).encode()
-            self.send_response(200 if page else others)
-            self.send_header("Content-Length", len(content))
-            self.send_header("Location", f"/llm{self.path}")
-            self.end_headers()
-            self.wfile.write(content)
+            content = page(body) if callable(page) else page
+            self.reply(content, 200 if page else others, {"Location": f"/llm{self.path}"})
 
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = self.sent_json()
             if "messages" not in body or others == 308:
                 return self.do_GET(body)
             read = sum(len(message["content"].split()) for message in body["messages"])
@@ -67,15 +62,8 @@ def plain(pages, *, others=404, usage=True, ending="close"):
                 time.sleep(0.004)
             return None
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with serving(Handler) as server:
+        yield server.url.removeprefix("http://")
 
 
 def rates(run):

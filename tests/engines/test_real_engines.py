@@ -8,8 +8,8 @@ from bench import net
 from bench.config import RigConfig
 from bench.demo import model as demo
 from bench.errors import BenchError
+from tests.engines.helpers import opened, request
 from tests.support import real
-from tests.support.engines import opened, request
 from tests.support.scripted import words
 from tests.support.sshd import SSHD, eventually, sshd
 

@@ -75,9 +75,10 @@ def table(request, tmp_path, need):
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_an_engine_on_this_machine_is_found(rig, host):
     with ScriptedEngine() as engine:
-        server = rig.find_server(f"http://{host}:{engine.port}")
-        assert (server.pid, server.cwd, server.alive()) == (os.getpid(), str(Path.cwd()), True)
-    assert not server.alive()
+        url = f"http://{host}:{engine.port}"
+        server = rig.find_server(url)
+        assert (server.pid, server.cwd) == (os.getpid(), str(Path.cwd()))
+    assert rig.find_server(url) is None
 
 
 def test_an_engine_is_not_taken_for_whatever_listens_here_on_the_same_port(rig):
