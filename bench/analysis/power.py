@@ -104,14 +104,14 @@ def _by_device(readings: Iterable[Reading]) -> dict[str, list[Reading]]:
     return devices
 
 
-def traces(readings: Iterable[Reading], points: int = MAX_TRACE_POINTS) -> list[Trace]:
+def traces(readings: Iterable[Reading]) -> list[Trace]:
     """Power and temperature over time, thinned for a chart. Pauses before a resume are cut out."""
     devices = _by_device(readings)
     moments = sorted({reading.at for series in devices.values() for reading in series})
     elapsed = dict.fromkeys(moments[:1], 0.0)
     for before, after in pairwise(moments):
         elapsed[after] = elapsed[before] + min((after - before).total_seconds(), MAX_READING_S)
-    width = max(elapsed.values(), default=0) / (points - 1) or 1
+    width = max(elapsed.values(), default=0) / (MAX_TRACE_POINTS - 1) or 1
     found = []
     quantities: tuple[Quantity, ...] = ("watts", "temperature_c")
     for device, series in devices.items():

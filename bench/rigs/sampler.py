@@ -1,10 +1,9 @@
-"""A thread that polls one source of readings, and what its polls say about a stretch of time."""
+"""A thread that polls one source of readings, journals them, and keeps each poll."""
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 from bench.errors import BenchError
@@ -17,9 +16,6 @@ LAST_INTERVAL_S = 30.0
 READINGS_PER_DOUBLING = 300
 # A meter's command may take a second of CPU to start, which a speed run would feel.
 COMMAND_SHARE = 0.01
-
-MIN_ANSWERED = 0.75
-TOLERATED_GAP_S = 5.0  # Or a quarter of the stretch, if that is more.
 
 
 def interval_s(elapsed_s: float) -> float:
@@ -57,15 +53,7 @@ class Sampler:
         started, due, told = time.monotonic(), 0.0, False
         while not self._stopped:
             asked = time.monotonic()
-            readings: list[Reading] = []
-            try:
-                readings, stamp = self._read()
-                watts = [reading.watts for reading in readings if reading.watts is not None]
-                total = sum(watts) if watts and len(watts) == len(readings) else None
-                poll = Poll(time.monotonic(), total, stamp)
-            except Exception as error:  # Whatever a sensor does, it costs a figure and no more.
-                fault = str(error) if isinstance(error, BenchError) else type(error).__name__
-                poll = Poll(time.monotonic(), None, fault=fault.rstrip("."))
+            readings, poll = self._poll()
             self.polls.append(poll)
             self._polled.set()
             with self._recording:
@@ -83,6 +71,16 @@ class Sampler:
             pause = self._interval_s or max(interval_s(asked - started), least)
             if self._wake.wait(asked + pause - time.monotonic()):
                 self._wake.clear()
+
+    def _poll(self) -> tuple[list[Reading], Poll]:
+        try:
+            readings, stamp = self._read()
+        except Exception as error:  # Whatever a sensor does, it costs a figure and no more.
+            fault = str(error) if isinstance(error, BenchError) else type(error).__name__
+            return [], Poll(time.monotonic(), None, fault=fault.rstrip("."))
+        watts = [reading.watts for reading in readings if reading.watts is not None]
+        total = sum(watts) if watts and len(watts) == len(readings) else None
+        return readings, Poll(time.monotonic(), total, stamp)
 
     def poll_now(self) -> None:
         """Wait for a poll, so that what is shown at this moment is known."""
@@ -103,45 +101,3 @@ class Sampler:
         with self._recording:
             self._stopped = True
         self._wake.set()
-
-
-class Stretch(NamedTuple):
-    began: float
-    settled: float  # What came before this is the ramp.
-    ended: float
-
-
-class Unusable(Exception):
-    """Why a stretch has no power figure."""
-
-
-def answered(polls: Sequence[Poll], stretch: Stretch) -> list[Poll]:
-    """The polls after the ramp, provided that they cover the stretch."""
-    asked = [poll for poll in polls if stretch.settled <= poll.at <= stretch.ended]
-    good = [poll for poll in asked if poll.watts is not None]
-    moments = [stretch.settled, *(poll.at for poll in good), stretch.ended]
-    gap = max(after - before for before, after in pairwise(moments))
-    tolerated = max(TOLERATED_GAP_S, (stretch.ended - stretch.settled) / 4)
-    if not good or len(good) < MIN_ANSWERED * len(asked) or gap > tolerated:
-        faults = [poll.fault for poll in polls if poll.fault and poll.at >= stretch.began]
-        raise Unusable(faults[-1] if faults else "it gave too few readings")
-    return good
-
-
-def carried_over(polls: Sequence[Poll], stretch: Stretch) -> list[Poll]:
-    """The polls that still show what was shown before the stretch, as slow meters' do."""
-    good = [poll for poll in polls if poll.watts is not None and poll.at <= stretch.ended]
-    before = [poll for poll in good if poll.at < stretch.began][-1:]
-    same = []
-    for poll in good:
-        if before and poll.at >= stretch.began:
-            if poll.watts != before[0].watts:
-                break
-            same.append(poll)
-    return same
-
-
-def repeated(polls: Sequence[Poll]) -> set[Poll]:
-    """The polls that, by the meter's own time stamp, are no new measurement."""
-    stamped = [poll for poll in polls if poll.stamp is not None]
-    return {*stamped[:1], *(b for a, b in pairwise(stamped) if a.stamp == b.stamp)}
