@@ -6,9 +6,10 @@ import json
 import sys
 from typing import Any
 
-from .cards import holdings, inventory, sample
+from .cards import holdings, sample
 from .headers import gguf_header
 from .keeper import free_port, keep
+from .machine import inventory
 from .servers import find
 from .system import emit
 from .weights import sha256, weights

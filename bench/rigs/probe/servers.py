@@ -115,6 +115,22 @@ def other_users_engine(listener: Socket, table: dict[int, Task]) -> int | None:
     return None
 
 
+def listener_at(addresses: list[str], port: int) -> tuple[str, Socket | None]:
+    """The first of these addresses at which something listens on the port, and its socket."""
+    bound = {row.address: row for row in reversed(sockets()) if row.listening and row.port == port}
+    for address in addresses:
+        row = bound.get(address) or bound.get("::" if ":" in address else "0.0.0.0")
+        if row:
+            return address, row
+    return addresses[-1], bound.get("::")  # Which may take IPv4 as well.
+
+
+def holder(listener: Socket, table: dict[int, Task]) -> int | None:
+    """The process that has this socket open. Only our own user's can be seen."""
+    owned = (pid for pid in sorted(table) if table[pid].uid == listener.uid)
+    return next((pid for pid in owned if listener.inode in inodes([pid])), None)
+
+
 def find(addresses: list[str], port: int) -> Facts:
     """The engine's process, or whether the engine is known to be `elsewhere`."""
     if not all(one.startswith("127.") or one == "::1" or is_own(one) for one in addresses):
@@ -123,19 +139,8 @@ def find(addresses: list[str], port: int) -> Facts:
     engines = [pid for pid in sorted(table) if program(table[pid]) in ENGINE_PORTS]
     if not LINUX:
         return find_without_proc(engines, table, port)
-    rows = [row for row in sockets() if row.listening and row.port == port]
-    address, listener = next(
-        (
-            (one, row)
-            for one in addresses
-            for bound in ([one, "::"] if ":" in one else [one, "0.0.0.0"])
-            for row in rows
-            if row.address == bound
-        ),
-        (addresses[-1], next((row for row in rows if row.address == "::"), None)),
-    )
-    owners = (pid for pid in sorted(table) if listener and table[pid].uid == listener.uid)
-    pid = next((pid for pid in owners if listener and listener.inode in inodes([pid])), None)
+    address, listener = listener_at(addresses, port)
+    pid = holder(listener, table) if listener else None
     if pid is None or program(table[pid]).startswith(CONTAINER_PORTS):
         contained = in_container(engines, address, port)
         if contained is not None:
