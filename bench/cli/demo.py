@@ -1,6 +1,7 @@
 """`bench demo`."""
 
 import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -17,8 +18,6 @@ def demo_command(folder: Path, as_json: bool) -> None:
     DIR is ./demo by default. The first run downloads SmolLM2-135M-Instruct and llama.cpp to your
     cache. No GPU is needed.
     """
-    import sys
-
     from bench.demo.tour import run_demo
 
     site = run_demo(folder, say)
@@ -26,6 +25,5 @@ def demo_command(folder: Path, as_json: bool) -> None:
         print_json({"site": str(site)})
         return
     out(f"\nThe site is in {site}. To read it, run this and open http://127.0.0.1:8000/")
-    out(
-        f"  {shlex.join([sys.executable, '-m', 'http.server', '-b', '127.0.0.1', '-d', str(site)])}"
-    )
+    serve = [sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", str(site)]
+    out(f"  {shlex.join(serve)}")

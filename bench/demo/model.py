@@ -1,20 +1,17 @@
 """The demo's model: SmolLM2-135M-Instruct, turned from its publisher's safetensors into GGUF."""
 
 import json
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from bench.engines.hub import download
-from bench.engines.install import cache_folder
-from bench.files import read_text
+from bench.errors import Say
+from bench.files import cache_folder, read_text
 
 if TYPE_CHECKING:
     import gguf
-    import numpy as np
-    from numpy.typing import NDArray
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
@@ -22,7 +19,7 @@ SOURCE = f"https://huggingface.co/{REPOSITORY}"
 QUANTISATIONS = ("Q8_0", "Q4_0")
 
 
-def demo_models(say: Callable[[str], None]) -> list[Path]:
+def demo_models(say: Say) -> list[Path]:
     """One file per quantisation. The same input always gives the same bytes."""
     folder = cache_folder() / "models"
     folder.mkdir(parents=True, exist_ok=True)
@@ -36,8 +33,9 @@ def demo_models(say: Callable[[str], None]) -> list[Path]:
     return paths
 
 
-def _convert(path: Path, kind: str, say: Callable[[str], None]) -> None:
+def _convert(path: Path, kind: str, say: Say) -> None:
     import gguf
+    from gguf.utility import SafetensorsLocal
 
     shape, tokenizer, chat = (
         json.loads(read_text(download(REPOSITORY, f"{name}.json", say, REVISION)))
@@ -56,7 +54,9 @@ def _convert(path: Path, kind: str, say: Callable[[str], None]) -> None:
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, shape["num_hidden_layers"])
     heads = {"q_proj": shape["num_attention_heads"], "k_proj": shape["num_key_value_heads"]}
-    for original, tensor in _tensors(weights):
+    for original, stored in SafetensorsLocal(weights).tensors.items():
+        tensor = gguf.dequantize(stored.mmap_bytes(), gguf.GGMLQuantizationType.BF16)
+        tensor = tensor.reshape(stored.shape)
         name = names[original.removesuffix(".weight")] + ".weight"
         if count := heads.get(original.split(".")[-2]):
             # llama.cpp rotates neighbouring rows together; these weights keep two halves.
@@ -107,18 +107,3 @@ def _add_tokenizer(
     writer.add_eos_token_id(shape["eos_token_id"])
     writer.add_pad_token_id(shape["pad_token_id"])
     writer.add_add_bos_token(False)
-
-
-def _tensors(path: Path) -> Iterator[tuple[str, "NDArray[np.float32]"]]:
-    """A safetensors file of bfloat16: a length, a JSON index of that length, then the numbers."""
-    import numpy as np
-
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        index = json.loads(file.read(length))
-        index.pop("__metadata__", None)
-        for name, entry in sorted(index.items()):
-            start, end = entry["data_offsets"]
-            file.seek(8 + length + start)
-            halves = np.frombuffer(file.read(end - start), dtype="<u2")
-            yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(entry["shape"])

@@ -6,12 +6,11 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from bench.demo.model import demo_models
-from bench.errors import BenchError, CouldNotFinish
+from bench.errors import BenchError, CouldNotFinish, Say
 from bench.files import Home, write_whole
 from bench.site.starter import init_site
 
@@ -38,7 +37,7 @@ _NOTES = {
 }
 
 
-def run_demo(folder: Path, say: Callable[[str], None]) -> Path:
+def run_demo(folder: Path, say: Say) -> Path:
     """Gives the folder of the built site."""
     home = Home(folder.resolve())
     again = (home.root / MARK).exists()
@@ -52,30 +51,13 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> Path:
     init_site(home.root, ["en", "tr"])
     shutil.copy(QUESTIONS, home.root)
 
-    def command(*words: str) -> str:
-        shown = (Path(word).name if word.endswith(".gguf") else word for word in words)
-        say(f"\n$ {shlex.join(word for word in shown if word != '--json')}")
-        environment = os.environ | {"NO_MKDOCS_2_WARNING": "1"}
-        done = subprocess.run(
-            [sys.executable, "-m", *words],
-            cwd=home.root,
-            env=environment,
-            stdout=subprocess.PIPE,
-            encoding="utf-8",
-        )
-        if "--json" not in words:
-            say(done.stdout.rstrip())
-        if done.returncode:
-            raise CouldNotFinish(f"The demo stopped at `{words[0]} {words[1]}`, as said above.")
-        return done.stdout
-
     def data(*words: str) -> Any:
-        return json.loads(command("bench", *words, "--json"))
+        return json.loads(_python(home, say, "bench", *words, "--json"))
 
     brief = ["--repeats", "3", "--max-tokens", "16"]
     speed = data("run", "speed", *models, "--lengths", "128,256", "--sustain", "0", *brief)
     run_ids = [run["id"] for run in speed]
-    command("bench", "compare", *run_ids)
+    _python(home, say, "bench", "compare", *run_ids)
     data("run", "thinkbench", *models, "--repeats", "1", "--max-tokens", "32")
     data("run", QUESTIONS.name, *models, "--max-tokens", "64")
 
@@ -89,5 +71,23 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> Path:
             write_whole(home.notes / f"{page}.md", "---\nshow_text: true\n---\n")
     reason = ["--reason", "The demo was run again."] if again else []
     data("approve", *pages, "--yes", "--by", "demo", "--unreviewed", *reason)
-    command("mkdocs", "build", "--strict", "--quiet")
+    _python(home, say, "mkdocs", "build", "--strict", "--quiet")
     return home.root / "site"
+
+
+def _python(home: Home, say: Say, *words: str) -> str:
+    """Show a module's command and run it. Its output is shown too, unless it is JSON."""
+    shown = (Path(word).name if word.endswith(".gguf") else word for word in words)
+    say(f"\n$ {shlex.join(word for word in shown if word != '--json')}")
+    done = subprocess.run(
+        [sys.executable, "-m", *words],
+        cwd=home.root,
+        env=os.environ | {"NO_MKDOCS_2_WARNING": "1"},
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+    )
+    if "--json" not in words:
+        say(done.stdout.rstrip())
+    if done.returncode:
+        raise CouldNotFinish(f"The demo stopped at `{words[0]} {words[1]}`, as said above.")
+    return done.stdout
