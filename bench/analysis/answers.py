@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from bench.records import COUNTED, Case, Sample, Verdict
-from bench.store.among import AMONG, listed
 from bench.store.database import Database
-from bench.store.reviewed import Judgements
+from bench.store.reviews import Judgements
 
 # Conditions on a sample `s`, by which most are never parsed. A review can change any sample of
 # its run, so those runs are read whole.
@@ -70,13 +69,13 @@ def answers_by_run(
     reviewed = reviewed_runs(db)
     judged = {run: Judgements.of(db.reviews(run) if run in reviewed else ()) for run in run_ids}
     parse_case = cache(Case.model_validate_json)  # Runs share their questions.
-    ids = listed(run_ids)
+    ids = list(run_ids)
     answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
     for run_id, _, case, record in sorted(
         db.query(
             f"""SELECT s.run_id, s.position, c.record, s.record
                 FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
-                WHERE s.run_id {AMONG} AND c.run_id {AMONG}
+                WHERE s.run_id IN ? AND c.run_id IN ?
                     AND phase = 'measure' AND status IN {COUNTED} AND ({where})""",
             [ids, ids],
         )

@@ -1,11 +1,13 @@
 """Chosen runs side by side, if the guard allows it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
-from bench.analysis.figures import GROUP, measure
+from bench.analysis.figures import Figures, is_single_case, measure
 from bench.analysis.guard import Fairness, check, value_of, variable
-from bench.analysis.ranking import rank
+from bench.analysis.ranking import leaders
 from bench.errors import BenchError, Refused
 from bench.records import Figure, Metric
 from bench.store.database import Database, RunInfo
@@ -43,34 +45,33 @@ def compare(db: Database, runs: list[RunInfo], varies: str | None) -> Comparison
             + f"\n`bench run --like {runs[0].id}` repeats that run's setup."
         )
 
-    measured = measure(db, runs)
     metrics = {metric.name: metric for run in runs for metric in run.recipe.metrics}
-    table: dict[tuple[str, str | None], dict[str, Figure]] = {}
-    for run in runs:
-        for figure in measured[run.id].figures:
-            one_question = figure.case is not None and not figure.case.startswith(GROUP)
-            if not (one_question and metrics[figure.metric].overall):
-                table.setdefault((figure.metric, figure.case), {})[run.id] = figure
-
-    rows = []
-    for (name, case), figures in table.items():
-        metric, base = metrics[name], figures.get(runs[0].id)
-        ratios = {
-            run: figure.value / base.value
-            for run, figure in figures.items()
-            if base and base.value and figure is not base and metric.unit not in ("share", "")
-        }
-        by_question = {run: measured[run].by_question(name) for run in figures}
-        testable = metric.interval in ("t", "range") or (metric.interval == "wilson" and not case)
-        ranked = testable and metric.better is not None and len(figures) > 1
-        ranking = rank(metric, figures, by_question if case is None else None)
-        leaders = [ranking.order[0], *ranking.tied_with(ranking.order[0])] if ranked else []
-        ahead = leaders[0] if len(leaders) == 1 else None
-        rows.append(Row(metric, case, figures, ratios, ahead, leaders))
-
+    figures = {
+        run: {(figure.metric, figure.case): figure for figure in results.figures}
+        for run, results in measure(db, runs).items()
+    }
+    rows = [
+        _row(metrics[name], case, figures)
+        for name, case in dict.fromkeys(chain(*figures.values()))
+        if not (is_single_case(case) and metrics[name].overall)
+    ]
     values = [value_of(run, varies) if varies else "" for run in runs]
     labels = {
         run.id: value if values.count(value) == 1 else f"{value} {run.id}".strip()
         for run, value in zip(runs, values, strict=True)
     }
     return Comparison(varies, labels, fairness, rows)
+
+
+def _row(metric: Metric, case: str | None, runs: Mapping[str, Figures]) -> Row:
+    key = metric.name, case
+    figures = {run: own[key] for run, own in runs.items() if key in own}
+    base = figures.get(next(iter(runs)))
+    ratios = {
+        run: figure.value / base.value
+        for run, figure in figures.items()
+        if base and base.value and figure is not base and metric.unit not in ("share", "")
+    }
+    testable = metric.interval in ("t", "range") or (metric.interval == "wilson" and not case)
+    best = leaders(metric, case, runs) if testable and metric.better and len(figures) > 1 else []
+    return Row(metric, case, figures, ratios, best[0] if len(best) == 1 else None, best)

@@ -1,21 +1,39 @@
-"""A run's figures, computed from the database."""
+"""A run's figures, computed from the database.
+
+Sums use `fsum` and `fmean`, so the order in which rows are read cannot move a published figure.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
 from operator import attrgetter
+from statistics import fmean
 from typing import NamedTuple
 
-from bench.analysis.intervals import deviation, exact, mean, t_interval, wilson
+from bench.analysis.intervals import deviation, exact, t_interval, wilson
 from bench.analysis.power import power_figures
 from bench.records import COUNTED, Figure, Metric, Source, Status, TypedWatts
-from bench.store.among import AMONG, listed
 from bench.store.database import Database, RunInfo
 
 GROUP = "group:"  # Begins the case of a figure over one kind of question.
-# Beyond this many questions, each has figures for its scores but not for its tokens and seconds.
 MOST_DETAILED_CASES = 200
+
+Figures = Mapping[tuple[str, str | None], Figure]  # By metric and case.
+
+
+def is_group(case: str | None) -> bool:
+    return case is not None and case.startswith(GROUP)
+
+
+def is_single_case(case: str | None) -> bool:
+    """Whether a figure's case is one question or prompt, and not a group or the whole run."""
+    return case is not None and not case.startswith(GROUP)
+
+
+def shown_by_case(metric: Metric, cases: int) -> bool:
+    """In a long set each question keeps its scores, but tokens and seconds are only totalled."""
+    return cases <= MOST_DETAILED_CASES or metric.interval == "wilson" or not metric.overall
 
 
 class Gap(NamedTuple):
@@ -35,13 +53,6 @@ class Measured:
     retries: int = 0
     short_context: bool = False  # The context left no room for the token limit.
 
-    def by_question(self, metric: str) -> dict[str, float]:
-        return {
-            figure.case: figure.value
-            for figure in self.figures
-            if figure.metric == metric and figure.case and not figure.case.startswith(GROUP)
-        }
-
 
 @dataclass(slots=True)
 class _Values:
@@ -59,23 +70,24 @@ class _Values:
 
 
 def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
+    """Each run's figures and gaps, by run id."""
     measured = {run.id: Measured() for run in runs}
-    ids = [listed(measured)]
+    ids = list(measured)
     values = _values(db, ids)
     for run in runs:
         for metric in run.recipe.metrics:
             if found := values.get((run.id, metric.name)):
                 measured[run.id].figures.extend(_figures(metric, found))
         scores = values.get((run.id, "score"), ())
-        measured[run.id].scores = {case.case: mean(case.values) for case in scores}
+        measured[run.id].scores = {case.case: fmean(case.values) for case in scores}
 
     limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
     for run_id, case, status, count, retries, context, reason in db.query(
-        f"""SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens),
+        """SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens),
                    arg_max(detail, position)
-            FROM attempts WHERE phase IN ('measure', 'warmup') AND run_id {AMONG}
+            FROM attempts WHERE phase IN ('measure', 'warmup') AND run_id IN ?
             GROUP BY ALL ORDER BY min(position)""",
-        ids,
+        [ids],
     ):
         measured[run_id].retries += retries
         if status not in COUNTED:
@@ -91,14 +103,14 @@ def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
 
 def _values(db: Database, ids: list[str]) -> dict[tuple[str, str], list[_Values]]:
     """By run and metric, in the order of the cases. Gathered here: SQL's lists take more memory."""
-    asked = db.rows(f'SELECT run_id, id, position, "group" FROM cases WHERE run_id {AMONG}', ids)
+    asked = db.rows('SELECT run_id, id, position, "group" FROM cases WHERE run_id IN ?', [ids])
     places = {(run_id, case): place for run_id, case, *place in asked}
     found: dict[tuple[str, str], dict[str, _Values]] = defaultdict(dict)
     for run_id, metric, case, value, repeat, source, share, *summary in db.rows(
-        f"""SELECT run_id, metric, case_id, value, repeat, source, gpu_share,
+        """SELECT run_id, metric, case_id, value, repeat, source, gpu_share,
                    summary_deviation, summary_count
-            FROM counted WHERE run_id {AMONG}""",
-        ids,
+            FROM counted WHERE run_id IN ?""",
+        [ids],
     ):
         if (row := found[run_id, metric].get(case)) is None:
             position, group = places.get((run_id, case), (len(places), None))
@@ -116,16 +128,16 @@ def _values(db: Database, ids: list[str]) -> dict[tuple[str, str], list[_Values]
 def _power(db: Database, ids: list[str]) -> Iterator[tuple[str, list[Figure]]]:
     stretches: dict[str, dict[str, float]] = defaultdict(dict)
     for run_id, metric, value in db.query(
-        f"SELECT run_id, metric, value FROM measurements WHERE phase = 'power' AND run_id {AMONG}",
-        ids,
+        "SELECT run_id, metric, value FROM measurements WHERE phase = 'power' AND run_id IN ?",
+        [ids],
     ):
         stretches[run_id][metric] = value
     typed = {
         run_id: TypedWatts.model_validate_json(record)
         for run_id, record in db.query(
-            f"SELECT run_id, record FROM reviews WHERE kind = 'watts' AND run_id {AMONG} "
+            "SELECT run_id, record FROM reviews WHERE kind = 'watts' AND run_id IN ? "
             'ORDER BY "at", rowid',
-            ids,
+            [ids],
         )
     }
     for run_id in stretches.keys() | typed.keys():
@@ -142,16 +154,15 @@ def _figures(metric: Metric, cases: list[_Values]) -> Iterator[Figure]:
                 groups[case.group].append(case)
         for group, members in groups.items():
             yield _figure(metric, GROUP + group, members)
-    detailed = len(cases) <= MOST_DETAILED_CASES or metric.interval == "wilson"
-    if metric.per_case and (detailed or not metric.overall):
+    if metric.per_case and shown_by_case(metric, len(cases)):
         for case in cases:
             yield _figure(metric, case.case, [case])
 
 
 def _figure(metric: Metric, name: str | None, cases: list[_Values]) -> Figure:
     count = sum(len(case.values) for case in cases)
-    means = [mean(case.values) for case in cases]
-    value, low, high, n = mean(means), None, None, None
+    means = [fmean(case.values) for case in cases]
+    value, low, high, n = fmean(means), None, None, None
     if metric.interval == "count":
         value, n = fsum(v for case in cases for v in case.values), count
     elif metric.interval == "wilson" and name != cases[0].case:
@@ -191,7 +202,7 @@ def _rounds(cases: list[_Values]) -> list[float]:
     for case in cases:
         for repeat, value in zip(case.repeats, case.values, strict=True):
             by_repeat[repeat].append(value)
-    return [mean(values) for values in by_repeat.values() if len(values) == len(cases)]
+    return [fmean(values) for values in by_repeat.values() if len(values) == len(cases)]
 
 
 def _weakest(sources: set[Source]) -> Source:

@@ -1,4 +1,7 @@
-"""The one-variable guard, which serves `bench compare` and every page."""
+"""The one-variable guard, which serves `bench compare` and every page.
+
+`facets` flattens a setup into named values, and `check` compares those of several runs.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -110,9 +113,8 @@ def setup_key(run: Described) -> str:
     return digest([facets(run), sampling and vars(sampling)])[:16]
 
 
-def table_key(run: Described) -> tuple[str | None, ...]:
+def table_key(found: Facets) -> tuple[str | None, ...]:
     """Equal for runs that may stand side by side on a test page."""
-    found = facets(run)
     return tuple(found.get(name) for name in TABLE)
 
 
@@ -127,6 +129,7 @@ def changes(before: Described, after: Described) -> list[Mismatch]:
 
 
 def _columns(runs: Sequence[Described]) -> dict[str, list[str | None]]:
+    """By facet, its value in each run."""
     rows = [facets(run) for run in runs]
     columns = {
         name: [row.get(name, NONE if name.startswith("label.") else None) for row in rows]
@@ -151,6 +154,11 @@ def _named(key: str, names: Collection[str]) -> list[str]:
     return [name for name in names if key in map(_spelled, (name, name.partition(".")[2]))]
 
 
+def _variables(names: Collection[str]) -> list[str]:
+    """The facets that an owner may vary by name."""
+    return [name for name in names if name not in TABLE or name == "sampling"]
+
+
 def freed(varies: str | None, names: Collection[str]) -> set[str]:
     """The parts that may differ, for a variable as the owner types it."""
     if varies is None:
@@ -158,7 +166,7 @@ def freed(varies: str | None, names: Collection[str]) -> set[str]:
     key = _spelled(varies)
     if key in FOLLOWS:
         return FOLLOWS[key]
-    own = [name for name in names if name not in TABLE or name == "sampling"]
+    own = _variables(names)
     if found := set(_named(key, own)):
         return found
     known = {*FOLLOWS, *(name.rpartition(".")[2] for name in own)}
@@ -209,8 +217,8 @@ def variable(runs: Sequence[Described]) -> str | None:
         return "quantisation" if len(families) == 1 < len(quantisations) else "model"
     if {"engine", "engine_version"} & {*differing}:
         return "engine"
-    named = [name for name in differing if name not in TABLE or name == "sampling"]
-    return named[0].partition(".")[2] or named[0] if named else None
+    named = _variables(differing)
+    return (named[0].partition(".")[2] or named[0]) if named else None
 
 
 def value_of(run: Described, varies: str) -> str:

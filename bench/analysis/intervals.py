@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from math import fsum, lcm, sqrt
+from statistics import fmean
 
 Z = 1.96
 
@@ -17,15 +18,11 @@ _T = dict(enumerate((
 Interval = tuple[float, float] | tuple[None, None]
 
 
-def mean(values: Sequence[float]) -> float:
-    """The same in any order, so that a reload cannot move a published figure."""
-    return fsum(values) / len(values)
-
-
 def deviation(values: Sequence[float]) -> float | None:
+    """The sample deviation. `statistics.stdev` works in fractions, which is far slower."""
     if len(values) < 2:
         return None
-    middle = mean(values)
+    middle = fmean(values)
     return sqrt(fsum((value - middle) ** 2 for value in values) / (len(values) - 1))
 
 
@@ -52,6 +49,7 @@ def exact(share: float) -> Fraction:
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """The exact two-sided test on per-question differences."""
+    # `chances` is the distribution of the sum when each sign is flipped at random.
     scale = lcm(*(d.denominator for d in differences))
     steps = [int(d * scale) for d in differences if d]
     chances = {0: 1.0}

@@ -1,10 +1,10 @@
-"""Hardware is named by its configuration, never by the machine's name."""
+"""Names for hardware, engines and models. Hardware goes by its configuration, not its host."""
 
 import re
 from collections import Counter
 from functools import cache
 
-from bench.records import Hardware, ModelInfo, Setup
+from bench.records import EngineInfo, Hardware, ModelInfo, Setup
 
 UNKNOWN_HARDWARE = "Unknown hardware"
 
@@ -37,6 +37,10 @@ def hardware_name(hardware: Hardware) -> str:
     if hardware.cpu and hardware.placement in ("cpu", "declared"):
         return f"{short_name(hardware.cpu)} (CPU)"
     return UNKNOWN_HARDWARE
+
+
+def engine_name(engine: EngineInfo) -> str:
+    return f"{engine.name} {engine.version or '(version unknown)'}"
 
 
 def subject_name(setup: Setup) -> str:

@@ -1,9 +1,10 @@
 """Who is ahead of whom. Anything else is "not separated", never "equal"."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import combinations
+from fractions import Fraction
+from itertools import combinations, compress
 
+from bench.analysis.figures import Figures, is_single_case
 from bench.analysis.intervals import exact, holm, sign_flip_p
 from bench.records import Figure, Metric
 
@@ -19,35 +20,35 @@ def separated(a: Figure, b: Figure) -> bool:
     return lesser.high < greater.low and greater.value >= lesser.value * (1 + MIN_GAP)
 
 
-@dataclass(frozen=True)
-class Ranking:
-    order: list[str]  # Best first; highest first where the metric has no better end.
-    pairs: set[tuple[str, str]]  # The separated pairs, each in that order.
-
-    def tied_with(self, name: str) -> list[str]:
-        return [
-            other
-            for other in self.order
-            if other != name and not {(name, other), (other, name)} & self.pairs
-        ]
+def best_first(metric: Metric, case: str | None, rows: Mapping[str, Figures]) -> list[str]:
+    """The rows that have this figure. Highest first where the metric has no better end."""
+    key, sign = (metric.name, case), 1 if metric.better == "lower" else -1
+    having = (name for name in rows if key in rows[name])
+    return sorted(having, key=lambda name: (sign * rows[name][key].value, name))
 
 
-def rank(
-    metric: Metric,
-    figures: Mapping[str, Figure],
-    scores: Mapping[str, Mapping[str, float]] | None = None,
-) -> Ranking:
-    """Order one figure of several series. A share also needs each series' values by question."""
-    sign = 1 if metric.better == "lower" else -1
-    order = sorted(figures, key=lambda name: (sign * figures[name].value, name))
+def leaders(metric: Metric, case: str | None, rows: Mapping[str, Figures]) -> list[str]:
+    """The best row, then the rows that are not separated from it."""
+    order = best_first(metric, case, rows)
     pairs = list(combinations(order, 2))
     if metric.interval in ("t", "range"):
-        return Ranking(order, {(a, b) for a, b in pairs if separated(figures[a], figures[b])})
-    if metric.interval != "wilson" or scores is None:
-        return Ranking(order, set())
-    shares = {name: {q: exact(share) for q, share in scores[name].items()} for name in order}
-    p_values = [
-        sign_flip_p([shares[a][q] - shares[b][q] for q in shares[a] if q in shares[b]])
-        for a, b in pairs
-    ]
-    return Ranking(order, {p for p, holds in zip(pairs, holm(p_values), strict=True) if holds})
+        key = metric.name, case
+        apart = [separated(rows[a][key], rows[b][key]) for a, b in pairs]
+    elif metric.interval == "wilson":  # Question by question, corrected for the number of pairs.
+        shares = {name: _by_question(metric, rows[name]) for name in order}
+        differences = (
+            [shares[a][q] - shares[b][q] for q in shares[a] if q in shares[b]] for a, b in pairs
+        )
+        apart = holm(list(map(sign_flip_p, differences)))
+    else:
+        return order
+    behind = {b for a, b in compress(pairs, apart) if a == order[0]}
+    return [name for name in order if name not in behind]
+
+
+def _by_question(metric: Metric, figures: Figures) -> dict[str | None, Fraction]:
+    return {
+        case: exact(figure.value)
+        for (name, case), figure in figures.items()
+        if name == metric.name and is_single_case(case)
+    }

@@ -1,5 +1,7 @@
 """`bench approve` and `bench withdraw`."""
 
+from typing import Any
+
 import click
 
 from bench.cli.output import at_terminal, json_option, out, print_json, say
@@ -17,38 +19,27 @@ from bench.files import Home
 @click.option("--unverified", is_flag=True, help="Allow an unknown hash or version, and say so.")
 @click.option("--unreviewed", is_flag=True, help="Allow unread penalised answers, and say so.")
 @json_option
-def approve_command(
-    names: tuple[str, ...],
-    everything: bool,
-    yes: bool,
-    by: str,
-    reason: str | None,
-    digests: tuple[str, ...],
-    unverified: bool,
-    unreviewed: bool,
-    as_json: bool,
-) -> None:
+def approve_command(yes: bool, as_json: bool, **options: Any) -> None:
     """Read what would become public, and publish it.
 
     PAGE is a name from `bench pages`, or the path of one of your own files.
     """
-    if not names and not everything:
+    if not options["names"] and not options["everything"]:
         raise click.UsageError("Name the pages to approve, or give --all. See `bench pages`.")
-    from bench.publish.account import account, account_data
     from bench.publish.approval import Request, commit, prepare
+    from bench.publish.approval_report import report_data, report_lines
 
     asking = not yes and at_terminal()
     tell = say if as_json else out
-    request = Request(names, everything, by, reason, digests, unverified, unreviewed, asking)
     home = Home.find()
     report: dict[str, object] = {"approved": False, "error": None}
     report |= {"pages": [], "files": [], "blockers": []}
     try:
-        proposal = prepare(home, request)
-        report |= account_data(proposal)
+        proposal = prepare(home, Request(**options, attended=asking))
+        report |= report_data(proposal)
         if not proposal.empty and (asking or not as_json):
-            # Whoever is asked must see the account, also when stdout goes elsewhere.
-            (say if asking else out)("\n".join(account(proposal)))
+            # Whoever is asked must see the report, also when stdout goes elsewhere.
+            (say if asking else out)("\n".join(report_lines(proposal)))
         for notice in proposal.notices:
             tell(notice)
         proposal.check()
@@ -79,8 +70,8 @@ def approve_command(
 @json_option
 def withdraw_command(page: str, reason: str, as_json: bool) -> None:
     """Replace a page with a dated notice. Its corrections stay."""
-    from bench.publish.account import replacements
     from bench.publish.approval import withdraw
+    from bench.publish.approval_report import replacements
 
     notice, replaced = withdraw(Home.find(), page.lower(), reason)
     if as_json:

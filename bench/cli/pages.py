@@ -10,8 +10,8 @@ from bench.errors import BenchError, suggestion
 from bench.files import Home
 
 if TYPE_CHECKING:
-    from bench.publish.drafts import Desk
-    from bench.publish.plan import Blocker
+    from bench.publish.drafts import Draft, Drafter
+    from bench.publish.states import PageState
 
 MAX_NEAR_MISSES = 20
 
@@ -24,28 +24,23 @@ def pages_command(page: str | None, as_json: bool) -> None:
 
     With PAGE, list that page's figures under the names by which a note quotes them.
     """
-    from bench.publish.drafts import open_desk
-    from bench.publish.overview import overview
+    from bench.publish.drafts import open_drafter
     from bench.publish.own_files import TEMPLATES, docs_folder, own_files
+    from bench.publish.states import page_states
 
     home = Home.find()
-    with open_desk(home) as desk:
+    with open_drafter(home) as drafter:
         if page:
-            _show_figures(desk, page.lower(), as_json)
+            _show_figures(drafter, page.lower(), as_json)
             return
-        pages = [_summary(desk, n, s.state, s.blockers) for n, s in overview(home, desk).items()]
+        states = page_states(home, drafter)
+    pages = [_summary(drafter, name, state) for name, state in states.items()]
     folders = docs_folder(home), home.root / TEMPLATES
-    files = [file.name for file in own_files(home, desk.shelf, *folders) if file.waiting]
-    misses, hints = desk.plans.near_misses, desk.plans.hints
+    files = [file.name for file in own_files(home, drafter.shelf, *folders) if file.waiting]
+    misses, hints = drafter.plans.near_misses, drafter.plans.hints
     if as_json:
-        print_json(
-            {
-                "pages": pages,
-                "files": files,
-                "near_misses": [miss._asdict() for miss in misses],
-                "hints": hints,
-            }
-        )
+        listed = [miss._asdict() for miss in misses]
+        print_json({"pages": pages, "files": files, "near_misses": listed, "hints": hints})
         return
 
     if pages:
@@ -70,21 +65,21 @@ def pages_command(page: str | None, as_json: bool) -> None:
         say("\nRead the drafts with `mkdocs serve`, then: bench approve PAGE")
 
 
-def _summary(desk: "Desk", page: str, state: str, blockers: list["Blocker"]) -> dict[str, Any]:
+def _summary(drafter: "Drafter", page: str, found: "Draft | PageState") -> dict[str, Any]:
     """In the owner's own words, which are not scrubbed."""
     from bench.analysis.naming import subject_name
 
-    plan = desk.plans.pages[page]
+    plan = drafter.plans.pages[page]
     return {
         "page": page,
-        "state": state,
+        "state": found.state,
         "kind": plan.kind,
         "suite": plan.example and plan.example.suite,
         "varies": plan.varies,
         "confidential": plan.confidential,
         "rows": [subject_name(row[-1].newest.setup) for row in plan.rows],
-        "runs": [run.id for row in plan.rows for run in desk.lab.sources(row[-1])],
-        "blockers": [blocker._asdict() for blocker in blockers],
+        "runs": [run.id for row in plan.rows for run in drafter.index.sources(row[-1])],
+        "blockers": [blocker._asdict() for blocker in found.blockers],
         "hints": plan.hints,
     }
 
@@ -95,16 +90,16 @@ def _row(summary: dict[str, Any]) -> list[object]:
     return [summary["page"], summary["state"], len(summary["rows"]), ", ".join(remarks)]
 
 
-def _show_figures(desk: "Desk", page: str, as_json: bool) -> None:
+def _show_figures(drafter: "Drafter", page: str, as_json: bool) -> None:
     from bench.publish.quotes import figure_names, quoted_values
 
-    if page not in desk.plans.pages:
-        raise BenchError(f"There is no page '{page}'.{suggestion(page, desk.plans.pages)}")
-    [draft] = desk.draft([page])
+    if page not in drafter.plans.pages:
+        raise BenchError(f"There is no page '{page}'.{suggestion(page, drafter.plans.pages)}")
+    [draft] = drafter.draft([page])
     names = figure_names(draft.edition)
     values = dict(zip(names, quoted_values(draft.edition, names.values()), strict=True))
     if as_json:
-        summary = _summary(desk, page, draft.state, draft.blockers)
+        summary = _summary(drafter, page, draft)
         print_json(summary | {"digest": draft.digest, "quotes": values, "edition": draft.edition})
     else:
         print_table(["in a note", "reads"], ([f"{{{{ {n} }}}}", v] for n, v in values.items()))

@@ -1,4 +1,8 @@
-"""Approval: choosing drafts, holding them to the gates, and putting them on the shelf."""
+"""Step 4: approval and withdrawal.
+
+`prepare` chooses drafts and collects their blockers in a `Proposal`, which the owner reads.
+`commit` then writes exactly that proposal to the shelf.
+"""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -13,14 +17,14 @@ from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.privacy.view import View
 from bench.publish.corrections import shown_figures, without_groups
-from bench.publish.drafts import DIGEST_LENGTH, Desk, Draft, open_desk
-from bench.publish.overview import remember_approved
+from bench.publish.drafts import DIGEST_LENGTH, Draft, Drafter, open_drafter
 from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
 from bench.publish.own_scan import scan_own
-from bench.publish.plan import Blocker, all_series
-from bench.publish.plans import SET_PREFIX, TEST_SET
-from bench.publish.scrubbing import Secrets, Sieve, decision_wanted
+from bench.publish.plan.all_pages import SET_PREFIX, TEST_SET
+from bench.publish.plan.page import Blocker, all_series
+from bench.publish.scrubbing import PageScrubber, Secrets, decision_wanted
 from bench.publish.shelf import Index, Shelf, edition_text, locked_shelf, shown, store
+from bench.publish.states import remember_approved
 from bench.records import new_id, now
 from bench.site.charts import render_charts
 from bench.store.database import open_database
@@ -37,7 +41,7 @@ class Request:
     digests: Sequence[str] = ()
     unverified: bool = False
     unreviewed: bool = False
-    attended: bool = False  # Someone will read the account before it is committed.
+    attended: bool = False  # Someone will read the report before it is committed.
 
 
 @dataclass
@@ -49,7 +53,7 @@ class Proposal:
     mode: Literal["terminal", "unattended"]
     reason: str | None
     drafts: list[Draft] = field(default_factory=list)
-    sources: dict[str, str] = field(default_factory=dict)  # Of each draft, as a fingerprint.
+    inputs: dict[str, str] = field(default_factory=dict)  # Of each draft, as a fingerprint.
     corrected: set[str] = field(default_factory=set)  # The pages that get the reason.
     linked: set[str] = field(default_factory=set)  # Not asked for, but showing a changed figure.
     files: list[OwnFile] = field(default_factory=list)  # New or changed, and being approved.
@@ -77,23 +81,23 @@ class Proposal:
 
 
 def prepare(home: Home, request: Request) -> Proposal:
-    with open_desk(home) as desk:
-        for page in desk.plans.pages:
-            if lacking := desk.lacking(page):
+    with open_drafter(home) as drafter:
+        for page in drafter.plans.pages:
+            if lacking := drafter.missing_journal(page):
                 raise Refused(f"{page}: {lacking.text}")
-        sieve = Sieve(desk.secrets)
-        reason = None if request.reason is None else _reason(request.reason, sieve)
-        by = sieve.text(request.by.strip()) or "owner"
+        scrubber = PageScrubber(drafter.secrets)
+        reason = None if request.reason is None else _reason(request.reason, scrubber)
+        by = scrubber.text(request.by.strip()) or "owner"
         proposal = Proposal(
-            desk.shelf, by, "terminal" if request.attended else "unattended", reason
+            drafter.shelf, by, "terminal" if request.attended else "unattended", reason
         )
-        proposal.replaced, proposal.cleared = sieve.scrubber.replaced, sieve.scrubber.cleared
-        proposal.notices += desk.plans.hints
+        proposal.replaced, proposal.cleared = scrubber.replaced, scrubber.cleared
+        proposal.notices += drafter.plans.hints
         folders = [docs_folder(home), home.root / TEMPLATES]
-        files = own_files(home, desk.shelf, *folders)
-        pages, named_files = _resolve(home, request.names, desk, files)
-        _choose_drafts(proposal, request, pages, desk)
-        proposal.sources = {draft.page: desk.sources(draft.page) for draft in proposal.drafts}
+        files = own_files(home, drafter.shelf, *folders)
+        pages, named_files = _resolve(home, request.names, drafter, files)
+        _choose(proposal, request, pages, drafter)
+        proposal.inputs = {d.page: drafter.input_fingerprint(d.page) for d in proposal.drafts}
 
     for file in files:
         if not file.waiting:
@@ -103,7 +107,7 @@ def prepare(home: Home, request: Request) -> Proposal:
             proposal.files.append(file)
         else:
             proposal.notices.append(f"Still waiting: bench approve {shlex.quote(file.name)}")
-    findings, cleared = scan_own(home, proposal.files, folders, desk.secrets)
+    findings, cleared = scan_own(home, proposal.files, folders, drafter.secrets)
     proposal.cleared |= cleared
     proposal.blockers += [("your own files", Blocker("private", text)) for text in findings]
 
@@ -114,40 +118,41 @@ def prepare(home: Home, request: Request) -> Proposal:
     return proposal
 
 
-def _reason(typed: str, sieve: Sieve) -> str:
+def _reason(typed: str, scrubber: PageScrubber) -> str:
     if not typed.strip():
         raise BenchError("--reason is empty. Say what was wrong: readers will see it.")
     if len(typed) > MAX_REASON_CHARACTERS:
         raise BenchError(f"--reason is over {MAX_REASON_CHARACTERS:,} characters. Shorten it.")
-    reason = sieve.text(typed.strip())
-    if sieve.scrubber.undecided:
-        raise Refused(f"--reason: {decision_wanted(sieve.scrubber.undecided)}")
+    reason = scrubber.text(typed.strip())
+    if scrubber.undecided:
+        raise Refused(f"--reason: {decision_wanted(scrubber.undecided)}")
     return reason
 
 
 def _resolve(
-    home: Home, names: Iterable[str], desk: Desk, files: list[OwnFile]
+    home: Home, names: Iterable[str], drafter: Drafter, files: list[OwnFile]
 ) -> tuple[list[str], set[str]]:
     """Tell pages from files. A file's path is taken from the site's root or from here."""
     pages, named = [], set()
     for name in dict.fromkeys(names):
-        if name.lower() in desk.plans.pages:
+        if name.lower() in drafter.plans.pages:
             pages.append(name.lower())
             continue
         paths = {name_in_site(home, folder / name) for folder in (home.root, Path.cwd())}
         found = {f.name for f in files for p in paths if f"{f.name}/".startswith(f"{p}/")}
         if not found:
-            known = [*desk.plans.pages, *(file.name for file in files if file.waiting)]
+            known = [*drafter.plans.pages, *(file.name for file in files if file.waiting)]
             hint = suggestion(name, known) or " There are none yet: `bench run` makes the first."
             raise BenchError(f"There is no page '{name}'.{hint}")
         named |= found
     return pages, named
 
 
-def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk: Desk) -> None:
-    asked = list(desk.draft(named))
-    others = [page for page in desk.plans.pages if page not in named and request.everything]
-    for draft in desk.draft(others):
+def _choose(proposal: Proposal, request: Request, named: list[str], drafter: Drafter) -> None:
+    """Take the drafts that were asked for, and the published pages that share a changed figure."""
+    asked = list(drafter.draft(named))
+    others = [page for page in drafter.plans.pages if page not in named and request.everything]
+    for draft in drafter.draft(others):
         if draft.state in ("draft", "changed") and draft.edition.confidential:
             proposal.notices.append(f"Passed over, as confidential: bench approve {draft.page}")
         elif draft.state in ("draft", "changed"):
@@ -155,9 +160,9 @@ def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk:
     for draft in asked:
         _check_digest(draft.page, draft.digest, request)
 
-    linked = _linked(asked, desk)
+    linked = _linked(asked, drafter)
     for draft in linked:
-        if not request.attended and _brings_more(draft, desk.shelf.stored[draft.page], asked):
+        if not request.attended and _brings_more(draft, drafter.shelf.stored[draft.page], asked):
             text = (
                 "It shows a corrected figure, and also has new rows or words that you did not ask "
                 "to publish. Read it in `mkdocs serve`, then name it too: "
@@ -171,7 +176,7 @@ def _choose_drafts(proposal: Proposal, request: Request, named: list[str], desk:
         proposal.corrected = {
             draft.page
             for draft in chosen
-            if (published := desk.shelf.stored.get(draft.page))
+            if (published := drafter.shelf.stored.get(draft.page))
             and (draft.page in named or published.notes != draft.edition.notes)
         }
         if not proposal.corrected:
@@ -188,23 +193,23 @@ def _check_digest(name: str, digest: str, request: Request) -> None:
         )
 
 
-def _linked(asked: list[Draft], desk: Desk) -> list[Draft]:
+def _linked(asked: list[Draft], drafter: Drafter) -> list[Draft]:
     """The other published pages that would be left with an old value of the same figure."""
     linked: list[Draft] = []
     fresh = asked
     while fresh:
-        versions = [e for d in fresh for e in (d.edition, desk.shelf.stored.get(d.page)) if e]
+        versions = [e for d in fresh for e in (d.edition, drafter.shelf.stored.get(d.page)) if e]
         touched = {(s.setup_id, f.metric, f.case) for e in versions for s, f in shown_figures(e)}
         setups = {setup for setup, _, _ in touched}
         taken = {draft.page for draft in (*asked, *linked)}
         sharing = [
             edition.page
-            for edition in map(shown, desk.shelf.outlines.values())
+            for edition in map(shown, drafter.shelf.outlines.values())
             if edition.page not in taken and any(s.setup_id in setups for s in all_series(edition))
         ]
         fresh = [
             draft
-            for draft in desk.draft(sharing)
+            for draft in drafter.draft(sharing)
             if any((c.setup_id, c.metric.name, c.case) in touched for c in draft.changes)
         ]
         linked += fresh
@@ -244,12 +249,12 @@ def commit(home: Home, proposal: Proposal) -> None:
                 raise Refused(f"{draft.page} was approved or withdrawn meanwhile. Try again.")
         files = [*proposal.unchanged_files, *proposal.files]
         index = _publish(home, shelf, editions, files, proposal.cleared)
-    remember_approved(home, {p: mark + index.pages[p] for p, mark in proposal.sources.items()})
+    remember_approved(home, {p: mark + index.pages[p] for p, mark in proposal.inputs.items()})
 
 
 def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list[Replacement]]:
     with open_database(home) as db:
-        sieve = Sieve(Secrets(load_config(home), db.runs()))
+        scrubber = PageScrubber(Secrets(load_config(home), db.runs()))
     with locked_shelf(home) as shelf:
         if page not in shelf.stored:
             hint = suggestion(page, shelf.stored)
@@ -257,7 +262,7 @@ def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list
         published = shelf.stored[page]
         if published.withdrawal:
             raise BenchError(f"{page} was withdrawn on {published.withdrawal.at:%Y-%m-%d}.")
-        notice = Withdrawal(at=now().replace(microsecond=0), reason=_reason(typed_reason, sieve))
+        notice = Withdrawal(at=now().replace(microsecond=0), reason=_reason(typed_reason, scrubber))
         # The words go. The figures stay in the file, so that they cannot come back changed unseen.
         wordless: dict[str, object] = {
             name: [] for name in ("notes", "answers", "judgements", "cases", "held_equal")
@@ -266,9 +271,9 @@ def withdraw(home: Home, page: str, typed_reason: str) -> tuple[Withdrawal, list
             wordless["suite"] = TEST_SET
         if published.confidential:
             published = without_groups(published)
-        edition = sieve.model(published.model_copy(update={**wordless, "withdrawal": notice}))
-        _publish(home, shelf, [edition], [], sieve.scrubber.cleared)
-    return notice, sieve.scrubber.replaced
+        edition = scrubber.model(published.model_copy(update={**wordless, "withdrawal": notice}))
+        _publish(home, shelf, [edition], [], scrubber.cleared)
+    return notice, scrubber.replaced
 
 
 def _publish(

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from bench.analysis.figures import GROUP
+from bench.analysis.figures import GROUP, is_group
 from bench.edition import Change, Correction, Edition, Figure, Series, Value
-from bench.publish.lab import is_rerun
+from bench.publish.plan.run_index import is_rerun
+from bench.publish.shelf import sha256
 from bench.store.database import RunInfo
 
 
@@ -62,30 +63,35 @@ def _reruns(published: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> 
     }
 
 
-def nameless(changes: list[Change]) -> list[Change]:
+def carried_over(published: Edition) -> list[Correction]:
+    """The corrections that every later edition keeps. A withdrawal becomes one of them."""
+    record = list(published.corrections)
+    if notice := published.withdrawal:
+        name = sha256(f"{published.page}{notice.at}")[:12]
+        record.append(Correction(id=name, at=notice.at, reason=notice.reason, withdrawn=True))
+    return record
+
+
+def number_groups(changes: list[Change]) -> list[Change]:
     """With numbers in place of the names of question groups, which are a set's own words."""
-    groups = dict.fromkeys(change.case for change in changes if _is_group(change.case))
+    groups = dict.fromkeys(change.case for change in changes if is_group(change.case))
     numbers = {group: f"{GROUP}#{number}" for number, group in enumerate(groups, start=1)}
     return [c.model_copy(update={"case": numbers.get(c.case, c.case)}) for c in changes]
 
 
-def nameless_record(record: list[Correction]) -> list[Correction]:
-    return [c.model_copy(update={"changes": nameless(c.changes)}) for c in record]
+def number_groups_in(record: list[Correction]) -> list[Correction]:
+    return [c.model_copy(update={"changes": number_groups(c.changes)}) for c in record]
 
 
 def without_groups(edition: Edition) -> Edition:
     """A group's figures follow from those of its questions, which stay."""
 
     def ungrouped(figures: list[Figure]) -> dict[str, object]:
-        return {"figures": [figure for figure in figures if not _is_group(figure.case)]}
+        return {"figures": [figure for figure in figures if not is_group(figure.case)]}
 
     history = [earlier.model_copy(update=ungrouped(earlier.figures)) for earlier in edition.history]
-    rest = {"history": history, "corrections": nameless_record(edition.corrections)}
+    rest = {"history": history, "corrections": number_groups_in(edition.corrections)}
     return edition.model_copy(update=ungrouped(edition.figures) | rest)
-
-
-def _is_group(case: str | None) -> bool:
-    return case is not None and case.startswith(GROUP)
 
 
 def full_label(series: Series) -> str:

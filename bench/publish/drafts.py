@@ -1,4 +1,4 @@
-"""What each page would say now, and what keeps it from being approved."""
+"""Step 3: a draft is what a page would say now, scrubbed, with what blocks its approval."""
 
 import gc
 from collections.abc import Iterable, Iterator
@@ -10,19 +10,19 @@ from typing import Literal
 
 from bench import __version__, analysis, privacy, publish
 from bench.config import load_config
-from bench.edition import Change, Correction, Edition
+from bench.edition import Change, Edition
 from bench.errors import BenchError
 from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.publish import corrections
-from bench.publish.compose import Composer, public_suite
-from bench.publish.evidence import Evidence
-from bench.publish.identity import named_rows, setup_ids
-from bench.publish.lab import Lab
-from bench.publish.plan import Blocker, Plan, published_runs
-from bench.publish.plans import plan_pages
+from bench.publish.compose.composer import Composer, public_suite
+from bench.publish.compose.results import ResultReader
+from bench.publish.compose.row_names import setup_ids
+from bench.publish.plan.all_pages import plan_pages
+from bench.publish.plan.page import Blocker, Plan, published_runs
+from bench.publish.plan.run_index import RunIndex
 from bench.publish.quotes import resolve_quotes
-from bench.publish.scrubbing import Secrets, Sieve, decision_wanted
+from bench.publish.scrubbing import PageScrubber, Secrets, decision_wanted
 from bench.publish.shelf import Shelf, edition_text, read_shelf, sha256
 from bench.records import digest
 from bench.store.database import Database, open_database
@@ -49,23 +49,23 @@ class Draft:
         return self.edition.page
 
 
-class Desk:
-    """Everything that drafts are made from, as it stood at one moment."""
+class Drafter:
+    """Makes drafts from the runs, notes and published editions as they stood at one moment."""
 
     def __init__(self, home: Home, db: Database, shelf: Shelf) -> None:
         self.db, self.shelf = db, shelf
-        self.lab = Lab(db)
-        self.secrets = Secrets(load_config(home), self.lab.runs.values())
-        self.plans = plan_pages(home, self.lab, shelf, self.secrets)
+        self.index = RunIndex(db)
+        self.secrets = Secrets(load_config(home), self.index.runs.values())
+        self.plans = plan_pages(home, self.index, shelf, self.secrets)
 
     @cached_property
     def _setup_ids(self) -> dict[str, str]:
-        return setup_ids(self.lab, self.shelf.outlines.values())
+        return setup_ids(self.index, self.shelf.outlines.values())
 
-    def lacking(self, page: str) -> Blocker | None:
+    def missing_journal(self, page: str) -> Blocker | None:
         published = self.shelf.outlines.get(page)
         runs = published_runs(published) if published and not published.withdrawal else []
-        if not (absent := [run for run in runs if run not in self.lab.runs]):
+        if not (absent := [run for run in runs if run not in self.index.runs]):
             return None
         return Blocker(
             "runs",
@@ -77,73 +77,71 @@ class Desk:
         plans = [self.plans.pages[page] for page in pages]
         if plans:
             stages = (stage for plan in plans for stage in plan.stages)
-            evidence = Evidence(self.db, self.lab, stages)
-            yield from (self._draft(plan, evidence) for plan in plans)
+            reader = ResultReader(self.db, self.index, stages)
+            yield from (self._draft(plan, reader) for plan in plans)
 
-    def _draft(self, plan: Plan, evidence: Evidence) -> Draft:
+    def _draft(self, plan: Plan, reader: ResultReader) -> Draft:
         published = self.shelf.stored.get(plan.page)
         blockers = list(plan.blockers)
-        if published and (lacking := self.lacking(plan.page)):
+        if published and (lacking := self.missing_journal(plan.page)):
             edition = published.model_copy(update={"approval": None})
             return Draft(edition, _digest(edition), "published", [lacking])
 
-        sieve = Sieve(self.secrets)
+        scrubber = PageScrubber(self.secrets)
         if plan.rows:
-            rows = named_rows(plan, published, self.lab, sieve)
-            composer = Composer(plan, rows, evidence, self._setup_ids, sieve, published)
+            composer = Composer(plan, reader, self._setup_ids, scrubber, published)
             edition = composer.compose()
             blockers += gates(plan, composer.unread())
         else:
             edition = _empty(plan, published)
             if not published and not blockers:
                 blockers.append(Blocker("runs", "Every run of this page is excluded."))
-        edition = sieve.model(edition)
+        edition = scrubber.model(edition)
 
         # Quotes name the rows as they are published, so notes come second.
         notes = []
         for file in (file for file in plan.notes.files if file.title or file.body):
             try:
-                notes.append(sieve.model(resolve_quotes(file, edition)))
+                notes.append(scrubber.model(resolve_quotes(file, edition)))
             except BenchError as error:
                 blockers.append(Blocker("note", str(error)))
-        record = [sieve.model(correction) for correction in _record(published)]
-        changes = corrections.changes(published, edition, self.lab.runs) if published else []
-        changes = [sieve.model(change) for change in changes]
+        record, changes = [], []
+        if published:
+            record = list(map(scrubber.model, corrections.carried_over(published)))
+            changes = corrections.changes(published, edition, self.index.runs)
+            changes = list(map(scrubber.model, changes))
         if edition.confidential and not plan.notes.show_text:
-            record, changes = corrections.nameless_record(record), corrections.nameless(changes)
+            record = corrections.number_groups_in(record)
+            changes = corrections.number_groups(changes)
         edition = edition.model_copy(update={"notes": notes, "corrections": record})
         if not plan.rows and plan.blockers:
             changes = []  # The runs could not be chosen, which removes nothing yet.
         if changes:
             text = f"It changes {len(changes)} published figure(s), which takes --reason."
             blockers.append(Blocker("reason", text))
-        if undecided := sieve.scrubber.undecided:
+        if undecided := scrubber.undecided:
             blockers.append(Blocker("private", decision_wanted(undecided)))
         mark = _digest(edition)
         state = _state(published, mark, blockers)
         if state == "published":
             blockers = []
-        scrubber = sieve.scrubber
         return Draft(
             edition, mark, state, blockers, plan.hints, changes, scrubber.replaced, scrubber.cleared
         )
 
     def fingerprint(self, page: str) -> str:
         """Stays the same while the page's draft would. Approval never relies on it."""
-        return self.sources(page) + self.shelf.index.pages.get(page, "")
+        return self.input_fingerprint(page) + self.shelf.index.pages.get(page, "")
 
-    def sources(self, page: str) -> str:
+    def input_fingerprint(self, page: str) -> str:
         """The fingerprint of all but the page's published edition."""
         plan = self.plans.pages[page]
         stages = [
-            [
-                [self._setup_ids[stage.key], [self._stamps[run.id] for run in stage.runs]]
-                for stage in row
-            ]
+            [(self._setup_ids[s.key], [self._stamps[run.id] for run in s.runs]) for s in row]
             for row in plan.rows
         ]
         planned = plan.anchors, plan.blockers, plan.hints, repr(plan.notes)
-        return digest([self._common, page, self.lacking(page), planned, stages])
+        return digest([self._common, page, self.missing_journal(page), planned, stages])
 
     @cached_property
     def _stamps(self) -> dict[str, str]:
@@ -152,27 +150,27 @@ class Desk:
     @cached_property
     def _common(self) -> str:
         secrets = self.secrets
-        return digest([_code(), secrets.names, secrets.allow, secrets.public, secrets.paths])
+        return digest([_code_stamp(), secrets.names, secrets.allow, secrets.public, secrets.paths])
 
 
 @cache
-def _code() -> list[object]:
-    """A checkout's statistics can change while its version does not."""
+def _code_stamp() -> list[object]:
+    """The version and the newest source file, since a checkout can change within a version."""
     folders = [Path(package.__path__[0]) for package in (analysis, privacy, publish)]
-    return [__version__, max(f.stat().st_mtime_ns for d in folders for f in d.glob("*.py"))]
+    return [__version__, max(f.stat().st_mtime_ns for d in folders for f in d.rglob("*.py"))]
 
 
 @contextmanager
-def open_desk(home: Home, shelf: Shelf | None = None) -> Iterator[Desk]:
-    # Editions are a great many small objects with no cycles: sweeping took a third of the time.
-    sweeping = gc.isenabled()
+def open_drafter(home: Home, shelf: Shelf | None = None) -> Iterator[Drafter]:
+    # Editions are a great many small objects with no cycles: collecting took a third of the time.
+    collecting = gc.isenabled()
     gc.disable()
     try:
         shelf = shelf or read_shelf(home)
         with open_database(home) as db:
-            yield Desk(home, db, shelf)
+            yield Drafter(home, db, shelf)
     finally:
-        if sweeping:
+        if collecting:
             gc.enable()
 
 
@@ -181,10 +179,10 @@ _remembered: dict[str, Draft] = {}
 
 def drafts(home: Home) -> list[Draft]:
     """Every page's draft, for a preview. A later call redoes only the pages that have changed."""
-    with open_desk(home) as desk:
-        marks = {page: desk.fingerprint(page) for page in desk.plans.pages}
+    with open_drafter(home) as drafter:
+        marks = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
         stale = [page for page, mark in marks.items() if mark not in _remembered]
-        fresh = {marks[draft.page]: draft for draft in desk.draft(stale)}
+        fresh = {marks[draft.page]: draft for draft in drafter.draft(stale)}
     current = {mark: fresh.get(mark) or _remembered[mark] for mark in marks.values()}
     _remembered.clear()
     _remembered.update(current)
@@ -214,19 +212,8 @@ def _empty(plan: Plan, published: Edition | None) -> Edition:
     return Edition(page=plan.page, kind=plan.kind, suite=suite)
 
 
-def _record(published: Edition | None) -> list[Correction]:
-    """The corrections that every later edition carries."""
-    if published is None:
-        return []
-    record = list(published.corrections)
-    if notice := published.withdrawal:
-        name = sha256(f"{published.page}{notice.at}")[:12]
-        record.append(Correction(id=name, at=notice.at, reason=notice.reason, withdrawn=True))
-    return record
-
-
 def gates(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
-    """`unread` counts penalised answers by run."""
+    """What --unverified and --unreviewed lift. `unread` counts penalised answers by run."""
     if plan.unverified:
         remedy = (
             "Declare a hash with `bench import RUN --model-file PATH`"
@@ -247,3 +234,6 @@ def gates(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
             f"{sum(unread.values())} penalised answer(s) are unread. Read them with {commands}, "
             "or have the page say so with --unreviewed.",
         )
+
+
+open_desk = open_drafter

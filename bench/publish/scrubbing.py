@@ -1,4 +1,4 @@
-"""The one way into an edition. It walks every field, so that none can be forgotten."""
+"""Scrubbing of all text that enters an edition. Every field is walked, so none is forgotten."""
 
 import json
 import re
@@ -28,7 +28,7 @@ _Model = TypeVar("_Model", bound=Public | Value)
 
 
 class Secrets:
-    """What this lab must keep to itself."""
+    """The private names and paths to hide, learned from bench.toml, this machine and the runs."""
 
     def __init__(self, config: Config, runs: Iterable[RunInfo]) -> None:
         met: set[str] = set()
@@ -54,24 +54,25 @@ class Secrets:
         return Scrubber(self.names, [*self.allow, *also_allow], self.public)
 
 
-class Sieve:
-    """Scrubs for one page. Its `scrubber` then knows what was replaced there."""
+class PageScrubber(Scrubber):
+    """Scrubs one page, so that `replaced`, `undecided` and `cleared` are that page's."""
 
     def __init__(self, secrets: Secrets) -> None:
+        super().__init__(secrets.names, secrets.allow, secrets.public)
         self._secrets = secrets
         self._known: dict[tuple[str, str], str] = {}
-        self.scrubber = secrets.scrubber()
 
     def text(self, text: str, key: str = "") -> str:
         if (text, key) in self._secrets.harmless:
             return text
         if (text, key) not in self._known:
-            before, self.scrubber.cleared = self.scrubber.cleared, set()
-            scrubbed = self.scrubber.scrub(self._without_folders(_UNPRINTABLE.sub("", text)), key)
+            # Text with a cleared value is not harmless: each page must record that value.
+            before, self.cleared = self.cleared, set()
+            scrubbed = self.scrub(self._without_folders(_UNPRINTABLE.sub("", text)), key)
             self._known[text, key] = scrubbed
-            if scrubbed == text and not self.scrubber.cleared:
+            if scrubbed == text and not self.cleared:
                 self._secrets.harmless.add((text, key))
-            self.scrubber.cleared |= before
+            self.cleared |= before
         return self._known[text, key]
 
     def _without_folders(self, text: str) -> str:
@@ -80,29 +81,29 @@ class Sieve:
             if path in text:
                 told = Replacement("path", path, PureWindowsPath(path).name)
                 text = text.replace(path, told.placeholder)
-                if told not in self.scrubber.replaced:
-                    self.scrubber.replaced.append(told)
+                if told not in self.replaced:
+                    self.replaced.append(told)
         return text
 
     def model(self, model: _Model) -> _Model:
-        changed = {}
+        """A copy with all its text scrubbed, or the model itself where nothing changes."""
+        changed: dict[str, Any] = {}
         kind: type = type(model)
-        for name in _open_fields(kind):
-            value = getattr(model, name)
-            if (scrubbed := self._value(value, _telling_key(model, name))) != value:
-                changed[name] = scrubbed
-        return _changed(model, changed) if changed else model
+        for name in _text_fields(kind):
+            if value := getattr(model, name):
+                scrubbed = self._value(value, _value_name(model, name))
+                if scrubbed is not value and scrubbed != value:  # Comparing models is slow.
+                    changed[name] = scrubbed
+        return _copy_with(model, changed) if changed else model
 
     def _value(self, value: Any, key: str) -> Any:
         if isinstance(value, str):
             return self.text(value, key)
-        if isinstance(value, Public | Value):
-            return self.model(value)
         if isinstance(value, list | tuple):
             return type(value)(self._value(item, key) for item in value)
         if isinstance(value, dict):
             return {self.text(name): self._value(item, name) for name, item in value.items()}
-        return value
+        return self.model(value) if isinstance(value, Public | Value) else value
 
     def ending(self, answer: str) -> str:
         """The end of an answer, cut where the cut hides nothing from the scrubber."""
@@ -121,13 +122,13 @@ def decision_wanted(values: list[str]) -> str:
     return "\n    ".join([undecided_advice(values), *lines])
 
 
-def _changed(model: Any, fields: dict[str, Any]) -> Any:
+def _copy_with(model: Any, fields: dict[str, Any]) -> Any:
     return (
         model.model_copy(update=fields) if isinstance(model, Public) else replace(model, **fields)
     )
 
 
-def _telling_key(model: Public | Value, field: str) -> str:
+def _value_name(model: Public | Value, field: str) -> str:
     """What a value is called, which tells the scrubber a version from an address."""
     if isinstance(model, Control) and field == "value":
         return model.name.rpartition(".")[2]
@@ -135,7 +136,7 @@ def _telling_key(model: Public | Value, field: str) -> str:
 
 
 @cache
-def _open_fields(model: Any) -> list[str]:
+def _text_fields(model: Any) -> list[str]:
     return [
         name
         for name, field in model.__pydantic_fields__.items()

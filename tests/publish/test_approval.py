@@ -10,6 +10,7 @@ from bench.errors import Refused
 from bench.publish.approval import Request, commit, prepare
 from bench.publish.drafts import drafts
 from bench.publish.shelf import locked_shelf, store
+from bench.records import ModelFile, ModelInfo
 from bench.store.journal import journal_path
 from tests.support.publishing import PAGE, approve, note, pages, published, states, values, write
 from tests.support.runs import scored_run, setup, speed_run
@@ -42,6 +43,13 @@ def test_at_a_terminal_it_asks_and_records_that(bench, home, key, status):
     else:
         assert (published(home).approval.by, published(home).approval.mode) == ("Deniz", "terminal")
         assert any((home.published / "charts").glob("*.svg"))
+
+
+def test_a_file_that_is_named_by_its_hash_is_not_listed_beside_it(bench, home):
+    sha256 = "ab" * 32
+    model = ModelInfo(name="m", files=[ModelFile(name=f"sha256-{sha256}")], sha256=sha256)
+    speed_run(home, on=setup().model_copy(update={"model": model}))
+    assert approve(bench).stdout.count(sha256) == 1
 
 
 def test_json_tells_what_would_change_also_when_refused(bench, home):

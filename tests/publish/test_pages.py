@@ -1,6 +1,6 @@
 from datetime import date
 
-from bench.publish.plans import pages_joined
+from bench.publish.plan.all_pages import pages_joined
 from bench.records import Case, Hardware, Job, Recipe, Sampling, TypedWatts, digest
 from bench.store.reviews import append_reviews
 from tests.support.publishing import (
@@ -202,3 +202,9 @@ def test_the_list_names_the_same_blockers_as_the_drafts(bench, home):
         assert {blocker["gate"] for found in listed.values() for blocker in found} == gates
         assert listed == {name: bench("pages", name, "--json").data["blockers"] for name in listed}
         speed_run(home, on=setup(labels={"with": "10.3.0.26"}))
+
+
+def test_a_speed_run_of_over_200_lengths_keeps_its_figures(bench, home):
+    speed_run(home, 41, lengths=range(800, 1001))
+    approve(bench)
+    assert values(published(home)) == {"qwen3-8b": 41}

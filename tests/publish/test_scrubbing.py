@@ -2,7 +2,7 @@ import pytest
 
 from bench import edition
 from bench.config import Config
-from bench.publish.scrubbing import QUOTE_CHARACTERS, Secrets, Sieve
+from bench.publish.scrubbing import QUOTE_CHARACTERS, PageScrubber, Secrets
 from bench.publish.shelf import read_shelf
 from bench.records import EngineInfo, ModelFile, ModelInfo
 from tests.support.publishing import (
@@ -57,8 +57,8 @@ def test_a_field_added_later_is_scrubbed_without_being_listed():
     class Later(edition.Public):
         deep: dict[str, list[tuple[int, str]]]
 
-    sieve = Sieve(Secrets(Config.model_validate({"private": {"names": ["kule7"]}}), []))
-    assert sieve.model(Later(deep={"kule7": [(1, "on kule7")]})).deep == {
+    scrubber = PageScrubber(Secrets(Config.model_validate({"private": {"names": ["kule7"]}}), []))
+    assert scrubber.model(Later(deep={"kule7": [(1, "on kule7")]})).deep == {
         "[host]": [(1, "on [host]")]
     }
 
@@ -66,8 +66,8 @@ def test_a_field_added_later_is_scrubbed_without_being_listed():
 @pytest.mark.parametrize("shift", range(0, 30, 3))
 def test_cutting_an_answer_leaves_no_part_of_an_address(shift):
     answer = "word " * 200 + "see depo.example.internal now " + "x" * (QUOTE_CHARACTERS - shift)
-    quote = Sieve(Secrets(Config(), [])).ending(answer)
-    scrubbed = Sieve(Secrets(Config(), [])).text(quote)
+    quote = PageScrubber(Secrets(Config(), [])).ending(answer)
+    scrubbed = PageScrubber(Secrets(Config(), [])).text(quote)
     assert "nal" not in scrubbed and "depo" not in scrubbed
 
 

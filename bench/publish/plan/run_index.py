@@ -1,4 +1,8 @@
-"""The stored runs, sorted into setups, and the setups into the rows of each table."""
+"""The stored runs, grouped three times.
+
+Runs of one setup make a `Stage`. The stages that one model or target went through, such as an
+engine's versions, make a `Row`. Rows that may stand side by side make a `Table`.
+"""
 
 import re
 from collections import defaultdict
@@ -9,16 +13,15 @@ from functools import cached_property
 
 from bench.analysis import guard
 from bench.analysis.naming import subject_name
-from bench.store.among import AMONG, listed
 from bench.store.database import Database, RunInfo
 
 SetupKey = str
-Table = tuple[str | None, ...]  # Equal for runs that may stand side by side.
+Table = tuple[str | None, ...]  # See `guard.table_key`.
 
 
 @dataclass(eq=False)
 class Stage:
-    """The runs of one setup, oldest first. All are usable."""
+    """The usable runs of one setup, oldest first."""
 
     key: SetupKey
     runs: list[RunInfo]
@@ -36,10 +39,10 @@ class Stage:
         return guard.facets(self.newest)
 
 
-Row = list[Stage]  # One subject as its setup changed over time. The last is current.
+Row = list[Stage]  # Oldest first, so the last is current.
 
 
-class Lab:
+class RunIndex:
     def __init__(self, db: Database, planned: Sequence[RunInfo] = ()) -> None:
         """`planned` runs are not made yet, and count as the newest."""
         self.runs = {run.id: run for run in (*db.runs(), *planned)}
@@ -53,7 +56,6 @@ class Lab:
             self.first_run.setdefault(key, run)
             if self.usable(run):
                 self.stages.setdefault(key, Stage(key, [])).runs.append(run)
-        self.table_of = {key: guard.table_key(run) for key, run in self.first_run.items()}
         self.rows = self._rows()
         self.row_of = {s.key: row for rows in self.rows.values() for row in rows for s in row}
 
@@ -68,20 +70,21 @@ class Lab:
         if not imported:
             return {}
         tests: dict[object, list[str]] = defaultdict(list)
-        sql = f"SELECT DISTINCT run_id, metric, case_id FROM counted WHERE run_id {AMONG}"
-        for run, metric, case in sorted(db.query(sql, [listed(imported)])):
+        sql = "SELECT DISTINCT run_id, metric, case_id FROM counted WHERE run_id IN ?"
+        for run, metric, case in sorted(db.query(sql, [imported])):
             tests[self.keys[run], metric, case].append(run)
         return {run: runs for runs in tests.values() if len(runs) > 1 for run in runs}
 
     def _rows(self) -> dict[Table, list[Row]]:
+        """A stage joins the closest row that it updates, or else starts a row."""
         tables: dict[Table, list[Row]] = defaultdict(list)
         namesakes: dict[object, list[Row]] = defaultdict(list)
         for stage in self.stages.values():
-            table = self.table_of[stage.key]
+            table = guard.table_key(stage.facets)
             run = stage.newest
             rows = namesakes[table, stage.key if run.setup.imported_from else _intent(run)]
             if updated := [row for row in rows if _updates(stage, row[-1])]:
-                min(updated, key=lambda row: _retuned(stage, row[-1])).append(stage)
+                min(updated, key=lambda row: _settings_changed(stage, row[-1])).append(stage)
             else:
                 rows.append([stage])
                 tables[table].append(rows[-1])
@@ -133,7 +136,7 @@ def _intent(run: RunInfo) -> object:
     )
 
 
-def _retuned(a: Stage, b: Stage) -> int:
+def _settings_changed(a: Stage, b: Stage) -> int:
     """How many settings are known to differ."""
     return sum(
         value is not None and b.facets.get(name) not in (None, value)
@@ -143,10 +146,13 @@ def _retuned(a: Stage, b: Stage) -> int:
 
 
 def _updates(new: Stage, old: Stage) -> bool:
-    """A new engine or file may bring new defaults. Otherwise a changed setting was meant."""
+    """Whether `new` takes over the row of `old`.
+
+    A new engine or file may bring new defaults. Without one, a changed setting was meant.
+    """
     if len({stage.facets.get("quantisation") for stage in (new, old)} - {None}) > 1:
         return False
     renewed = any(
         new.facets.get(n) != old.facets.get(n) for n in ("engine_version", "model_sha256")
     )
-    return renewed or not _retuned(new, old)
+    return renewed or not _settings_changed(new, old)

@@ -1,6 +1,6 @@
-"""What an approval would make public, told for the owner to read."""
+"""What an approval would make public: as lines for the owner to read, and as data for --json."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import unified_diff
 
 from bench.edition import QUOTE, Answer, Change, Edition, Note, Series, Value
@@ -9,7 +9,7 @@ from bench.publish.approval import Proposal
 from bench.publish.corrections import full_label
 from bench.publish.drafts import DIGEST_LENGTH, Draft
 from bench.publish.own_files import OwnFile
-from bench.publish.plan import all_series
+from bench.publish.plan.page import all_series
 from bench.publish.quotes import quoted_values
 from bench.site.numbers import Numbers
 
@@ -20,21 +20,20 @@ _SHOWN_WHOLE = (".md", ".markdown", ".txt", ".html")
 _numbers = Numbers("en")
 
 
-def account(proposal: Proposal) -> Iterator[str]:
+def report_lines(proposal: Proposal) -> Iterator[str]:
     for draft in proposal.drafts:
         published = proposal.shelf.stored.get(draft.page)
         state = {"draft": "new page", "withdrawn": "back after its withdrawal"}
         why = "; it shows the same figures" if draft.page in proposal.linked else ""
         yield f"{draft.page}: {state.get(draft.state, 'new edition')}{why} (digest {draft.digest})"
-        lines = [*_page(draft, None if published and published.withdrawal else published)]
+        yield from _indented(_page(draft, published))
         if draft.page in proposal.corrected and proposal.reason:
-            lines.append(f"Logged as a correction: {proposal.reason}")
-        yield from _indented(lines)
+            yield from _indented([f"Logged as a correction: {proposal.reason}"])
         yield ""
     for file in proposal.files:
         age = "changed" if file.name in proposal.shelf.index.files else "new"
         yield f"{file.name}: {age} file (digest {file.sha256[:DIGEST_LENGTH]})"
-        yield from _indented(list(_file(file)))
+        yield from _indented(_file(file))
         yield ""
     if proposal.replaced:
         yield from replacements(proposal.replaced)
@@ -49,13 +48,19 @@ def replacements(replaced: list[Replacement]) -> Iterator[str]:
         yield f"  {first[:160]}{' …' if more or first[160:] else ''} -> {placeholder}"
 
 
-def _indented(lines: list[str]) -> Iterator[str]:
+def _indented(lines: Iterable[str]) -> Iterator[str]:
     return (f"  {part}".rstrip() for line in lines for part in line.split("\n"))
+
+
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return [heading, *_indented(lines)] if lines else []
 
 
 def _page(draft: Draft, published: Edition | None) -> Iterator[str]:
     edition = draft.edition
-    before = published or Edition(page=edition.page, kind=edition.kind, suite=edition.suite)
+    before = Edition(page=edition.page, kind=edition.kind, suite=edition.suite)
+    if published and not published.withdrawal:
+        before = published
     varied = f", varying {edition.varies}" if edition.kind == "comparison" else ""
     size = f"{len(edition.series)} row(s), {len(edition.figures)} figure(s)"
     yield f"{edition.suite} {edition.kind}{varied}: {size}"
@@ -64,26 +69,17 @@ def _page(draft: Draft, published: Edition | None) -> Iterator[str]:
     if edition.unreviewed:
         yield f"It will say: {edition.unreviewed} penalised answer(s) unread"
     yield from _rows(edition, before)
-    if draft.changes:
-        yield "Published figures that change:"
-        yield from _indented(_cut([_change(change) for change in draft.changes]))
+    yield from _section("Published figures that change:", _cut(list(map(_change, draft.changes))))
     if edition.confidential:
-        known = {case.question for case in before.cases}
-        questions = [
-            f"{c.id}. {c.question}" for c in edition.cases if c.question not in {*known, None}
-        ]
-        if questions:
-            yield "Questions of this confidential set that become public:"
-            yield from _indented(questions)
-    known_answers = {answer.model_dump_json() for answer in before.answers}
-    if answers := [
-        a for a in edition.answers if a.reviewer and a.model_dump_json() not in known_answers
-    ]:
-        yield "Reviewed answers:"
-        yield from _indented([line for answer in answers for line in _answer(answer)])
-    if judged := [j for j in edition.judgements if j not in before.judgements]:
-        yield "The judge's reasons:"
-        yield from _indented([f"{j.series}, question {j.case}: {j.reason}" for j in judged])
+        known = {None, *(case.question for case in before.cases)}
+        questions = [f"{c.id}. {c.question}" for c in edition.cases if c.question not in known]
+        yield from _section("Questions of this confidential set that become public:", questions)
+    seen = {answer.model_dump_json() for answer in before.answers}
+    answers = [a for a in edition.answers if a.reviewer and a.model_dump_json() not in seen]
+    yield from _section("Reviewed answers:", [line for a in answers for line in _answer(a)])
+    judged = [j for j in edition.judgements if j not in before.judgements]
+    reasons = [f"{j.series}, question {j.case}: {j.reason}" for j in judged]
+    yield from _section("The judge's reasons:", reasons)
     yield from _notes(edition, before)
     yield from replacements(draft.replaced)
     yield from draft.hints
@@ -98,12 +94,10 @@ def _rows(edition: Edition, before: Edition) -> Iterator[str]:
             yield f"+ {full_label(series)}"
         elif old.setup_id != series.setup_id:
             changed = [e.changed for e in edition.history if e.series.setup_id == old.setup_id]
-            kept = (
-                f"; the earlier figures move to the history ({', '.join(changed[0])})"
-                if changed
-                else ""
-            )
-            yield f"~ {full_label(series)}: another setup{kept}"
+            line = f"~ {full_label(series)}: another setup"
+            if changed:
+                line += f"; the earlier figures move to the history ({', '.join(changed[0])})"
+            yield line
         elif old != series:
             yield f"~ {full_label(series)}"
         else:
@@ -115,7 +109,7 @@ def _rows(edition: Edition, before: Edition) -> Iterator[str]:
     for earlier in edition.history:
         if earlier.series.setup_id not in known:
             yield f"+ {full_label(earlier.series)}, in the history until {earlier.replaced_on}"
-            yield from _indented(list(_setup(earlier.series)))
+            yield from _indented(_setup(earlier.series))
 
 
 def _setup(series: Series) -> Iterator[str]:
@@ -124,7 +118,8 @@ def _setup(series: Series) -> Iterator[str]:
     parts += [setup.engine and f"{setup.engine} {setup.engine_version or '(version unknown)'}"]
     yield ", ".join(filter(None, [str(series.measured_on), *parts, setup.judge]))
     if model := setup.model:
-        files = [file.name for file in model.files]
+        # Ollama names a file by its hash, which follows anyway.
+        files = [file.name for file in model.files if file.name != f"sha256-{model.sha256}"]
         yield ", ".join(filter(None, [*files, f"sha256 {model.sha256 or 'unknown'}", model.source]))
     pairs = [f"{key}={value}" for key, value in (setup.settings | setup.labels).items() if value]
     if pairs:
@@ -178,7 +173,7 @@ def _answer(answer: Answer) -> Iterator[str]:
     which = f"{answer.series}, question {answer.case}, repeat {answer.repeat}"
     yield f"{which}: {outcome} by {answer.reviewed_by}"
     quote = answer.quote and "> " + answer.quote.replace("\n", "\n> ")
-    yield from _indented(list(filter(None, [*answer.deductions, answer.reason, quote])))
+    yield from _indented(filter(None, [*answer.deductions, answer.reason, quote]))
 
 
 def _notes(edition: Edition, before: Edition) -> Iterator[str]:
@@ -204,8 +199,7 @@ def _file(file: OwnFile) -> Iterator[str]:
         yield f"{file.path.stat().st_size:,} bytes"
 
 
-def account_data(proposal: Proposal) -> dict[str, object]:
-    """The same for a program."""
+def report_data(proposal: Proposal) -> dict[str, object]:
     return {
         "pages": [
             {

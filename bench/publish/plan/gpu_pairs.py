@@ -1,4 +1,4 @@
-"""Card against card: the comparisons that the runs allow, and why others just miss."""
+"""Which rows can be compared across two cards, and why others just miss."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,16 +8,11 @@ from typing import NamedTuple
 
 from bench.analysis import guard
 from bench.analysis.naming import hardware_name, subject_name
-from bench.publish.lab import Lab, Row, Stage
-from bench.publish.plan import Group
+from bench.publish.plan.page import Group
+from bench.publish.plan.run_index import Row, RunIndex, Stage, Table
 from bench.store.database import RunInfo
 
-
-class Pairing(NamedTuple):
-    """What one comparison page is about."""
-
-    shared: tuple[str | None, ...]
-    cards: frozenset[str | None]
+Pairing = tuple[Table, frozenset[str | None]]  # What a comparison page shares, and its two cards.
 
 
 class NearMiss(NamedTuple):
@@ -39,14 +34,13 @@ def card(run: RunInfo) -> str:
 
 
 def pairing(a: guard.Facets, b: guard.Facets) -> Pairing:
-    shared = tuple(a.get(name) for name in guard.TABLE if name != "gpu")
-    return Pairing(shared, frozenset((a.get("gpu"), b.get("gpu"))))
+    return guard.table_key(a | {"gpu": None}), frozenset((a.get("gpu"), b.get("gpu")))
 
 
-def find_pairs(lab: Lab) -> Pairs:
+def find_pairs(index: RunIndex) -> Pairs:
     """In each group, the card that was measured first comes first."""
     suites: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for rows in lab.rows.values():
+    for rows in index.rows.values():
         run = rows[0][0].newest
         if run.setup.hardware.used and run.setup.model:
             suites[run.suite][card(run)] += rows
@@ -72,19 +66,20 @@ def _same_model(first: list[Row], second: list[Row]) -> Iterator[tuple[Row, Row]
 
 
 def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
+    """Pair each row at most once, the most alike first. Those left over become near misses."""
     paired: set[Stage] = set()  # A row is known by its current stage.
-    current: set[Stage] = set()
+    settled: set[Stage] = set()  # Compared as they are now, or named in a near miss.
     for a, b in sorted(candidates, key=_distance):
         if paired.isdisjoint((a[-1], b[-1])) and (group := _newest_fair(a, b)):
             paired.update((a[-1], b[-1]))
-            current.update(row[-1] for row in group.rows)
+            settled.update(row[-1] for row in group.rows)
             pairs.groups[pairing(group.rows[0][-1].facets, group.rows[1][-1].facets)].append(group)
 
-    missed = [(a, b) for a, b in candidates if not current.issuperset((a[-1], b[-1]))]
+    missed = [(a, b) for a, b in candidates if not settled.issuperset((a[-1], b[-1]))]
     explained = [(_reasons(a[-1], b[-1]), a, b) for a, b in missed]
     for reasons, a, b in sorted(explained, key=lambda miss: len(miss[0])):
-        if reasons and not current.issuperset((a[-1], b[-1])):
-            current.update((a[-1], b[-1]))  # The nearest miss speaks for a row.
+        if reasons and not settled.issuperset((a[-1], b[-1])):
+            settled.update((a[-1], b[-1]))  # Only the nearest miss of a row is listed.
             one, other = a[-1].newest, b[-1].newest
             cards, ids = (card(one), card(other)), (one.id, other.id)
             pairs.near_misses.append(
@@ -101,7 +96,7 @@ def _newest_fair(first: Row, second: Row) -> Group | None:
     """An engine upgraded on one card only leaves the comparison of the older setups standing."""
     for a, b in sorted(product(first, second), key=lambda p: sorted(s.at for s in p), reverse=True):
         versions = {a.facets.get("engine_version"), b.facets.get("engine_version")} - {None}
-        if len(versions) < 2:
+        if len(versions) < 2:  # The guard would say the same, more slowly.
             fairness = guard.check([a.newest, b.newest], "gpu")
             if not fairness.mismatches:
                 return Group([[a], [b]], fairness)

@@ -1,26 +1,31 @@
-"""From a plan and its evidence to what the page says. Nothing here is scrubbed yet."""
+"""Builds one page's edition from its plan and its results."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date
 from functools import cached_property
 from itertools import pairwise
-from math import fsum
 
 from bench import edition
 from bench.analysis import guard
-from bench.analysis.figures import GROUP, MOST_DETAILED_CASES
-from bench.analysis.power import POWER_METRICS, WALL
-from bench.publish import describe
+from bench.analysis.figures import (
+    MOST_DETAILED_CASES,
+    Figures,
+    is_group,
+    is_single_case,
+    shown_by_case,
+)
+from bench.analysis.power import POWER_METRICS
+from bench.analysis.ranking import best_first
+from bench.publish.compose.findings import Rows, findings, headlines, ratios, rounded
+from bench.publish.compose.public_setup import command, job_of, public_setup
+from bench.publish.compose.results import ResultReader
+from bench.publish.compose.row_names import NamedRow, named_rows
 from bench.publish.corrections import shown_figures
-from bench.publish.evidence import Evidence, Results
-from bench.publish.findings import findings, headlines, ratios, rounded
-from bench.publish.identity import NamedRow
-from bench.publish.lab import SetupKey, Stage
-from bench.publish.plan import Plan
-from bench.publish.plans import TEST_SET
-from bench.publish.scrubbing import Sieve
-from bench.records import Figure, Metric
+from bench.publish.plan.all_pages import TEST_SET
+from bench.publish.plan.page import Plan
+from bench.publish.plan.run_index import SetupKey, Stage
+from bench.publish.scrubbing import PageScrubber
+from bench.records import Metric
 from bench.store.database import RunInfo
 
 
@@ -30,26 +35,25 @@ class Composer:
     def __init__(
         self,
         plan: Plan,
-        groups: list[list[NamedRow]],
-        evidence: Evidence,
+        reader: ResultReader,
         setup_ids: Mapping[SetupKey, str],
-        sieve: Sieve,
+        scrubber: PageScrubber,
         published: edition.Edition | None,
     ) -> None:
-        self.published = published
-        self.plan, self.groups, self.evidence = plan, groups, evidence
-        self.setup_ids, self.sieve = setup_ids, sieve
-        self.rows = [row for group in groups for row in group]
-        self.results = {stage: evidence.results(stage) for stage in plan.stages}
+        self.plan, self.published, self.reader = plan, published, reader
+        self.setup_ids, self.scrubber = setup_ids, scrubber
+        self.groups = named_rows(plan, published, reader.index, scrubber)
+        self.results = {stage: reader.results(stage) for stage in plan.stages}
         runs = [run for results in self.results.values() for run in results.runs]
         self.runs = sorted(runs, key=lambda run: run.started_at, reverse=True)
         self.recipe = self.runs[0].recipe
         self.timed = self.recipe.suite == "speed"
         self.confidential = plan.confidential
-        self.discreet = self.confidential and not plan.notes.show_text
+        self.hide_text = self.confidential and not plan.notes.show_text
         self.suite = public_suite(self.runs[0], plan)
         self.metrics = self._metrics()
         self.case_ids, self.cases = self._cases()
+        self.figures = {stage: self._shown_figures(stage) for stage in plan.stages}
 
     def compose(self) -> edition.Edition:
         leading = headlines(list(self.metrics.values()), timed=self.timed, varies=self.plan.varies)
@@ -58,11 +62,11 @@ class Composer:
         compared: list[edition.Ratio] = []
         rows = []
         for group in self.groups:
-            figures = {row.key: self._public_figures(row.stages[-1]) for row in group}
+            figures = {row.key: self.figures[row.current] for row in group}
             found += findings(leading, self.cases, figures)
             if self.plan.kind == "comparison":
                 compared += ratios(metrics, figures, by_case=self.timed)
-            rows += self._ordered(group, leading)
+            rows += self._ordered(group, figures, leading)
         return edition.Edition(
             page=self.plan.page,
             kind=self.plan.kind,
@@ -71,14 +75,11 @@ class Composer:
             anchors=self.plan.anchors,
             confidential=self.confidential,
             truth_date=self.runs[-1].recipe.truth_date,
-            k=describe.job_of(self.runs[0]).k if "hit_at_k" in self.metrics else None,
-            metrics=[
-                edition.Metric(name=m.name, unit=m.unit, better=m.better, interval=m.interval)
-                for m in metrics
-            ],
+            k=job_of(self.runs[0]).k if "hit_at_k" in self.metrics else None,
+            metrics=[edition.Metric.model_validate(m, from_attributes=True) for m in metrics],
             cases=self.cases,
-            series=[self._series(row, row.stages[-1]) for row in rows],
-            figures=[figure for row in rows for figure in self._figures(row, row.stages[-1])],
+            series=[self._series(row, row.current) for row in rows],
+            figures=[figure for row in rows for figure in self._figures(row, row.current)],
             gaps=[gap for row in rows for gap in self._gaps(row)],
             findings=found,
             ratios=compared,
@@ -93,7 +94,7 @@ class Composer:
 
     def unread(self) -> dict[str, int]:
         """Penalised answers that nobody has read, by run."""
-        counts = {run.id: self.evidence.unread(run) for run in self.runs}
+        counts = {run.id: self.reader.unread.get(run.id) for run in self.runs}
         return {run: count for run, count in counts.items() if count}
 
     def _metrics(self) -> dict[str, Metric]:
@@ -107,20 +108,17 @@ class Composer:
 
     def _cases(self) -> tuple[dict[str | None, str | None], list[edition.Case]]:
         """Each case's public id, and the cases with the shortest prompt first."""
-        asked = {case.id: case for run in self.runs[::-1] for case in self.evidence.cases(run)}
+        asked = {case.id: case for run in self.runs[::-1] for case in self.reader.cases[run.id]}
         met = {case: None for r in self.results.values() for _, case in r.figures if case}
         met |= {gap.case: None for results in self.results.values() for gap in results.gaps}
         ids: dict[str | None, str | None] = {None: None}
-        ids |= {case: case for case in met if case.startswith(GROUP) and not self.discreet}
+        ids |= {case: case for case in met if is_group(case) and not self.hide_text}
         cases = []
-        names = [
-            *asked,
-            *(case for case in met if case not in asked and not case.startswith(GROUP)),
-        ]
+        names = [*asked, *(case for case in met if case not in asked and not is_group(case))]
         for number, name in enumerate(names, start=1):
             if name in met:
                 ids[name] = public = str(number) if self.confidential else name
-                case = None if self.discreet else asked.get(name)
+                case = None if self.hide_text else asked.get(name)
                 cases.append(
                     edition.Case(
                         id=public,
@@ -131,13 +129,13 @@ class Composer:
                 )
         return ids, sorted(cases, key=lambda case: (case.tokens is None, case.tokens))
 
-    def _public_figures(self, stage: Stage) -> dict[tuple[str, str | None], Figure]:
-        detailed = len(self.cases) <= MOST_DETAILED_CASES
+    def _shown_figures(self, stage: Stage) -> Figures:
+        """By public case id. A page's length decides the detail, so that all rows have the same."""
         return {
             (metric, self.case_ids[case]): figure
             for (metric, case), figure in self.results[stage].figures.items()
             if case in self.case_ids
-            and (detailed or case is None or self.metrics[metric].interval == "wilson")
+            and (case is None or shown_by_case(self.metrics[metric], len(self.cases)))
         }
 
     def _figures(self, row: NamedRow, stage: Stage, by_case: bool = True) -> list[edition.Figure]:
@@ -153,77 +151,49 @@ class Composer:
                 source=figure.source,
                 gpu_share=figure.gpu_share,
             )
-            for (metric, case), figure in self._public_figures(stage).items()
-            if by_case or not _is_one_case(case)
+            for (metric, case), figure in self.figures[stage].items()
+            if by_case or not is_single_case(case)
         ]
 
-    def _ordered(self, group: list[NamedRow], leading: list[Metric]) -> list[NamedRow]:
-        """Best first. A comparison of speeds keeps its baseline first."""
+    def _ordered(
+        self, group: list[NamedRow], figures: Rows, leading: list[Metric]
+    ) -> list[NamedRow]:
+        """Best first, then rows without the leading figure. Compared speeds keep their order."""
         if not leading or (self.plan.kind == "comparison" and leading[0].interval != "wilson"):
             return group
-        figures = {row.key: self._public_figures(row.stages[-1]) for row in group}
-        metric = leading[0]
-        case = next(findings([metric], self.cases, figures), None)
-        sign = 1 if metric.better == "lower" else -1
-
-        def place(row: NamedRow) -> tuple[bool, float, str]:
-            figure = figures[row.key].get((metric.name, case.case)) if case else None
-            return figure is None, sign * figure.value if figure else 0, row.key
-
-        return sorted(group, key=place)
+        finding = next(findings(leading[:1], self.cases, figures), None)
+        keys = best_first(leading[0], finding.case, figures) if finding else []
+        rows = {row.key: row for row in group}
+        return [rows[key] for key in dict.fromkeys([*keys, *sorted(rows)])]
 
     def _series(self, row: NamedRow, stage: Stage) -> edition.Series:
         results = self.results[stage]
-        run, telemetry = results.runs[0], self.evidence.telemetry(results)
+        run, telemetry = results.runs[0], self.reader.telemetry(results)
         cases = {case for _, case in results.figures} | {gap.case for gap in results.gaps}
         lengths = [case.tokens for case in self.cases if case.tokens and case.id in cases]
         suite = "SET.jsonl" if self.recipe.scorer == TEST_SET else self.suite
-        throttled: dict[str, float] | None = None
-        for card in filter(self._cards(results).__contains__, telemetry.throttling):
-            throttled = throttled or {}
-            for reason, share in telemetry.throttling[card].items():
-                throttled[reason] = max(throttled.get(reason, 0), round(share, 4))
         return edition.Series(
             key=row.key,
             label=row.label,
             group=row.group,
-            setup=describe.public_setup(run, telemetry.links),
+            setup=public_setup(run, telemetry.links),
             setup_id=self.setup_ids[stage.key],
             measured_on=_day(run),
             runs=[run.id for run in results.runs],
-            command=describe.command(run, suite, lengths),
+            command=command(run, suite, lengths),
             short_context=results.short_context,
-            throttled=throttled,
+            throttled=telemetry.throttled(results.cards),
         )
 
-    def _cards(self, results: Results) -> set[str | None]:
-        return {gpu.id for run in results.runs for gpu in run.setup.hardware.used}
-
     def _gaps(self, row: NamedRow) -> Iterator[edition.Gap]:
-        for case, status, count in self.results[row.stages[-1]].gaps:
+        for case, status, count in self.results[row.current].gaps:
             fields = {"series": row.key, "case": self.case_ids[case], "status": status}
             yield edition.Gap.model_validate(fields | {"count": count})
 
     def _traces(self, row: NamedRow) -> Iterator[edition.Trace]:
-        """Several cards show as the sum of their power, and the temperature of the hottest."""
-        if self.plan.kind != "comparison":
-            return
-        results = self.results[row.stages[-1]]
-        lines: dict[str, list[list[tuple[float, float]]]] = defaultdict(list)
-        for device, quantity, points in self.evidence.telemetry(results).traces:
-            if device == WALL:
-                lines["wall_watts"].append(points)
-            elif device in self._cards(results):
-                lines["gpu_watts" if quantity == "watts" else quantity].append(points)
-        for name, (first, *others) in sorted(lines.items()):
-            combine = max if name == "temperature_c" else fsum
-            points = [
-                (at, round(combine([value, *(_nearest(line, at) for line in others)]), 1))
-                for at, value in first
-            ]
-            yield edition.Trace.model_validate(
-                {"series": row.key, "quantity": name, "points": points}
-            )
+        if self.plan.kind == "comparison":
+            results = self.results[row.current]
+            yield from self.reader.telemetry(results).traces(row.key, results.cards)
 
     def _held_equal(self) -> list[edition.Control]:
         """What all the models' comparisons share comes once, ahead of what is each one's own."""
@@ -245,11 +215,12 @@ class Composer:
         ]
 
     def _answers(self, row: NamedRow) -> Iterator[edition.Answer]:
-        for scored in self.evidence.telling_answers(self.results[row.stages[-1]].runs[0]):
+        """Those that were reviewed or used tools. Only a reviewed one is quoted."""
+        for scored in self.reader.answers[row.current.newest.id]:
             verdict, sample = scored.verdict, scored.sample
             tools = [call.name for turn in sample.exchanges for call in turn.tool_calls]
-            told = verdict if not self.discreet else None
-            if verdict or (tools and not self.discreet):
+            told = verdict if not self.hide_text else None
+            if verdict or (tools and not self.hide_text):
                 yield edition.Answer(
                     series=row.key,
                     case=self.case_ids[sample.case] or "",
@@ -258,15 +229,17 @@ class Composer:
                     scorer_score=scored.scorer_score,
                     reviewer=verdict.reviewer if verdict else None,
                     reviewed_by=verdict.by if verdict else None,
-                    reason=told.reason or None if told else None,
+                    reason=(told.reason or None) if told else None,
                     deductions=scored.deductions if told else [],
-                    quote=self.sieve.ending(sample.answer) or None if told else None,
-                    tools=[] if self.discreet else tools,
+                    quote=(self.scrubber.ending(sample.answer) or None) if told else None,
+                    tools=[] if self.hide_text else tools,
                 )
 
     def _judgements(self, row: NamedRow) -> Iterator[edition.Judgement]:
-        run = self.results[row.stages[-1]].runs[0]
-        for sample in self.evidence.samples(run) if run.setup.judge and not self.discreet else ():
+        run = row.current.newest
+        if self.hide_text or not run.setup.judge:
+            return
+        for sample in self.reader.db.samples(run.id):
             said, score = sample.evidence.get("judge"), sample.values.get("judge_score", 1)
             if isinstance(said, dict) and score < 1:
                 yield edition.Judgement(
@@ -281,7 +254,7 @@ class Composer:
     def _public_by_case(self) -> set[str]:
         """The setups whose figures for single cases are published, and so must stay."""
         shown = shown_figures(self.published) if self.published else ()
-        return {series.setup_id for series, figure in shown if _is_one_case(figure.case)}
+        return {series.setup_id for series, figure in shown if is_single_case(figure.case)}
 
     def _history(self, row: NamedRow) -> Iterator[edition.Earlier]:
         few = len(self.cases) <= MOST_DETAILED_CASES
@@ -300,13 +273,5 @@ def public_suite(run: RunInfo, plan: Plan) -> str:
     return TEST_SET if run.recipe.scorer == TEST_SET and not plan.notes.show_text else run.suite
 
 
-def _is_one_case(case: str | None) -> bool:
-    return case is not None and not case.startswith(GROUP)
-
-
 def _day(run: RunInfo) -> date:
     return run.started_at.astimezone(UTC).date()
-
-
-def _nearest(points: list[tuple[float, float]], at: float) -> float:
-    return min(points, key=lambda point: abs(point[0] - at))[1]

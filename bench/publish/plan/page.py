@@ -1,12 +1,12 @@
-"""A page before anything is measured: which runs stand in which row."""
+"""The plan of one page: which runs stand in which row, and what blocks its approval."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from bench.analysis.guard import Fairness
 from bench.edition import Edition, Series
-from bench.publish.lab import Lab, Row, Stage
 from bench.publish.notes import Notes
+from bench.publish.plan.run_index import Row, Stage
 from bench.store.database import RunInfo
 
 # A flag of `bench approve` lifts the first three. A note that cannot be read is bad input.
@@ -34,7 +34,7 @@ class Plan:
     example: RunInfo | None  # Any run of its suite, also where no row is left.
     groups: list[Group] = field(default_factory=list)
     varies: str = "model"
-    anchors: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)  # See `Edition.anchors`.
     page: str = ""
     notes: Notes = field(default_factory=Notes)
     blockers: list[Blocker] = field(default_factory=list)
@@ -63,17 +63,3 @@ def all_series(edition: Edition) -> list[Series]:
 
 def published_runs(edition: Edition) -> list[str]:
     return [run for series in all_series(edition) for run in series.runs]
-
-
-def keep_history(plan: Plan, published: Edition, lab: Lab) -> None:
-    """Put the setups that the page once showed behind the newer ones that took their place."""
-    shown = {stage.key for stage in plan.stages}
-    for run in published_runs(published):
-        key = lab.keys.get(run)
-        if key in shown or key is None or (stage := lab.stages.get(key)) is None:
-            continue
-        heirs = (row for row in plan.rows if lab.row_of[row[-1].key] is lab.row_of[key])
-        if row := next((row for row in heirs if row[-1].at > stage.at), None):
-            row.append(stage)
-            row.sort(key=lambda stage: stage.at)
-            shown.add(key)

@@ -7,13 +7,13 @@ from bench.analysis import guard
 from bench.analysis.naming import model_family, subject_name
 from bench.edition import Edition
 from bench.errors import BenchError
-from bench.publish.lab import Lab, SetupKey, Stage, is_rerun, twins_advice
 from bench.publish.notes import Notes
-from bench.publish.plan import Blocker, Group, Plan, published_runs
+from bench.publish.plan.page import Blocker, Group, Plan, published_runs
+from bench.publish.plan.run_index import RunIndex, SetupKey, Stage, is_rerun, twins_advice
 from bench.store.database import RunInfo
 
 
-def chosen_plan(lab: Lab, notes: Notes, published: Edition | None) -> Plan:
+def plan_from_note(index: RunIndex, notes: Notes, published: Edition | None) -> Plan:
     """A published page outlives its note, and then keeps the runs that it has."""
     names, varies = notes.runs, notes.varies
     if published and not names:
@@ -21,10 +21,10 @@ def chosen_plan(lab: Lab, notes: Notes, published: Edition | None) -> Plan:
         varies = published.varies
     plan = Plan("test", example=None)
     try:
-        runs = [_named(lab, name) for name in names]
+        runs = [_find_run(index, name) for name in names]
         plan.example = runs[0] if runs else None
-        stages = _stages(lab, runs, published)
-        if notes.varies and len({lab.keys[run.id] for run in runs}) == 1:
+        stages = _stages(index, runs, published)
+        if notes.varies and len({index.keys[run.id] for run in runs}) == 1:
             text = f"{notes.varies} does not vary: the runs all have one setup."
             plan.blockers.append(Blocker("mismatch", text))
         if len(stages) > 1:
@@ -38,18 +38,18 @@ def chosen_plan(lab: Lab, notes: Notes, published: Edition | None) -> Plan:
     for run in runs:
         if run.excluded is not None:
             plan.hints.append(f"Run {run.id} is excluded, so it is left out.")
-        elif run.id in lab.twins:
-            plan.blockers.append(Blocker("runs", twins_advice(lab.twins[run.id])))
-        elif not lab.usable(run):
+        elif run.id in index.twins:
+            plan.blockers.append(Blocker("runs", twins_advice(index.twins[run.id])))
+        elif not index.usable(run):
             advice = f"Run {run.id} is incomplete. Finish it with `bench resume {run.id}`."
             plan.blockers.append(Blocker("runs", advice))
     return plan
 
 
-def _named(lab: Lab, prefix: str) -> RunInfo:
-    if prefix in lab.runs:
-        return lab.runs[prefix]
-    found = [run for run in lab.runs.values() if run.id.startswith(prefix)]
+def _find_run(index: RunIndex, prefix: str) -> RunInfo:
+    if prefix in index.runs:
+        return index.runs[prefix]
+    found = [run for run in index.runs.values() if run.id.startswith(prefix)]
     if not found:
         raise BenchError(f"there is no run '{prefix}'. `bench list` shows the runs.")
     if len(found) > 1:
@@ -57,20 +57,23 @@ def _named(lab: Lab, prefix: str) -> RunInfo:
     return found[0]
 
 
-def _stages(lab: Lab, runs: Sequence[RunInfo], published: Edition | None) -> list[Stage]:
-    """Once public, a page follows reruns of its setups, or a correction would pass it by."""
+def _stages(index: RunIndex, runs: Sequence[RunInfo], published: Edition | None) -> list[Stage]:
+    """A stage for each chosen setup.
+
+    A published page also follows later reruns of its setups, or it would miss their corrections.
+    """
     named = {run.id for run in runs}
     followed = set(published_runs(published)) if published else set()
     approval = published and published.approval
     latest: dict[SetupKey, RunInfo] = {}
     for run in runs:
-        other = latest.setdefault(lab.keys[run.id], run)
-        latest[lab.keys[run.id]] = max(run, other, key=lambda run: run.started_at)
+        other = latest.setdefault(index.keys[run.id], run)
+        latest[index.keys[run.id]] = max(run, other, key=lambda run: run.started_at)
 
     def follows(run: RunInfo, chosen: RunInfo) -> bool:
         if not approval or run.started_at <= chosen.started_at:
             return False
-        return run.id in followed or run.started_at > approval.at or not lab.usable(chosen)
+        return run.id in followed or run.started_at > approval.at or not index.usable(chosen)
 
     def repeats(stage: Stage, chosen: RunInfo) -> bool:
         """It is that run's setup, recorded a little otherwise, and no other chosen run's."""
@@ -82,7 +85,7 @@ def _stages(lab: Lab, runs: Sequence[RunInfo], published: Edition | None) -> lis
     for key, chosen in latest.items():
         found = [
             Stage(stage.key, kept)
-            for row in lab.rows.get(lab.table_of[key], ())
+            for row in index.rows.get(guard.table_key(guard.facets(chosen)), ())
             for stage in row
             if stage.key == key or (follows(stage.newest, chosen) and repeats(stage, chosen))
             if (kept := [run for run in stage.runs if run.id in named or follows(run, chosen)])
@@ -93,6 +96,7 @@ def _stages(lab: Lab, runs: Sequence[RunInfo], published: Edition | None) -> lis
 
 
 def _compare(plan: Plan, stages: list[Stage], typed: str | None) -> None:
+    """Fill in the plan's variable and groups, with a blocker for any second difference."""
     runs = [stage.newest for stage in stages]
     plan.varies = _canonical(typed or guard.variable(runs) or "model", stages)
     plan.kind = "test" if plan.varies == "model" else "comparison"
@@ -117,6 +121,7 @@ def _compare(plan: Plan, stages: list[Stage], typed: str | None) -> None:
 
 
 def _canonical(varies: str, stages: list[Stage]) -> str:
+    """The variable as an edition spells it, such as "quantisation" for "Quantization"."""
     facets = {name for stage in stages for name in stage.facets}
     is_exact = any(name.endswith(f".{varies}") for name in facets)
     freed = guard.freed(varies if is_exact else varies.lower(), facets)
