@@ -1,1 +1,0 @@
-from bench.store.reviews import Judgements as Judgements
