@@ -1,4 +1,7 @@
-"""The `bench` command. Each subcommand's module is imported only when it is called."""
+"""The `bench` command. `COMMANDS` names each subcommand's module, and `output.py` prints.
+
+Those modules import their heavy parts inside the command, which keeps `--help` quick.
+"""
 
 import gc
 import io

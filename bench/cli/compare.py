@@ -3,6 +3,7 @@
 import click
 
 from bench.cli.output import json_option, out, print_json, print_table
+from bench.files import Home
 
 
 @click.command("compare")
@@ -17,7 +18,6 @@ def compare_command(runs: tuple[str, ...], varies: str | None, as_json: bool) ->
     """Set runs side by side, against the first. A second difference is refused."""
     from bench.analysis.comparison import compare
     from bench.cli.results import cell, print_legend
-    from bench.files import Home
     from bench.store.database import open_database
 
     with open_database(Home.find()) as db:

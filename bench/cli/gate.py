@@ -64,10 +64,10 @@ def _changes(result: Result, baseline: Saved) -> Iterator[str]:
         f"on {found.shared} shared questions of {len(result.questions)}:"
     )
     yield from (f"  {c.metric} {c.before:.3g} -> {c.after:.3g}" for c in found.totals)
-    for title, changes in (("Worse", found.worse), ("Better", found.better)):
-        for c in changes:
-            yield f"  {title}: {_line(c.question)} ({c.metric} {c.before:.3g} -> {c.after:.3g})"
-    if not found.worse and not found.better:
+    for c in sorted(found.by_question, key=lambda c: c.after > c.before):
+        title = "Better" if c.after > c.before else "Worse"
+        yield f"  {title}: {_line(c.question)} ({c.metric} {c.before:.3g} -> {c.after:.3g})"
+    if not found.by_question:
         yield "  No question changed."
 
 

@@ -1,24 +1,53 @@
 """Carrying out a job at the command line: its signals, its results and its exit status."""
 
 import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from bench.analysis.figures import Measured, measure
 from bench.analysis.naming import hardware_name, subject_name
 from bench.cli.gate import gate_report
 from bench.cli.output import out, print_json, say
+from bench.cli.progress import watcher
 from bench.cli.results import as_data, engine_name, print_run
 from bench.errors import CouldNotFinish, Refused
 from bench.files import Home
 from bench.runner.gate import gate_result
 from bench.runner.gate_files import GateFiles
 from bench.runner.job import JobRunner
+from bench.runner.options import job_to_resume, new_job
 from bench.store.database import RunInfo, open_database
 
 
-def carry_out(runner: JobRunner, files: GateFiles, as_json: bool) -> int:
+def start(
+    typed: dict[str, Any], like: str | None, files: dict[str, Any], *, dry_run: bool, as_json: bool
+) -> int:
+    home, earlier = Home.find(), None
+    if like:
+        with open_database(home) as db:
+            earlier = db.run(like)
+    runner = JobRunner(new_job(typed, earlier), home, watcher(), like=earlier)
+    if dry_run:
+        _print_plan(runner, as_json)
+        return 0
+    return _carry_out(runner, GateFiles(**files), as_json)
+
+
+def resume(run: str | None, files: dict[str, Any], *, as_json: bool) -> int:
+    home = Home.find()
+    with open_database(home) as db:
+        found = job_to_resume(home, db, run)
+    if found is None:
+        say("Nothing to resume: every command has finished.")
+        if as_json:
+            print_json([])
+        return 0
+    job, run_ids = found
+    return _carry_out(JobRunner(job, home, watcher(), resumed=run_ids), GateFiles(**files), as_json)
+
+
+def _carry_out(runner: JobRunner, files: GateFiles, as_json: bool) -> int:
     """Run the job, print its results, and return the exit status."""
     baseline = files.read_baseline()
     files.check_writable()
@@ -34,7 +63,7 @@ def carry_out(runner: JobRunner, files: GateFiles, as_json: bool) -> int:
     with open_database(home, only=runner.run_ids) as db:
         runs = db.runs("id IN ?", [runner.run_ids])
         measured = measure(db, runs)
-        results = [gate_result(db, r, measured[r.id].figures, runner.job.minimums) for r in runs]
+        results = [gate_result(db, r, measured[r.id], runner.job.minimums) for r in runs]
     if as_json:
         print_json([as_data(home, run, measured[run.id]) for run in runs])
     else:
@@ -62,8 +91,7 @@ def carry_out(runner: JobRunner, files: GateFiles, as_json: bool) -> int:
 def _signals_as_ctrl_c() -> Iterator[None]:
     """Treat `kill` and a closed terminal like Ctrl-C, unless nohup has said to ignore that."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    ours = threading.current_thread() is threading.main_thread()
-    taken = [number for number in numbers if ours and signal.getsignal(number) == signal.SIG_DFL]
+    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, signal.default_int_handler)
     try:
@@ -84,7 +112,7 @@ def _next_command(home: Home, runs: list[RunInfo], measured: dict[str, Measured]
     return "bench approve --all    (or `mkdocs serve` first, to read the draft)"
 
 
-def print_plan(runner: JobRunner, as_json: bool) -> None:
+def _print_plan(runner: JobRunner, as_json: bool) -> None:
     from bench.publish.plans import pages_joined
 
     rows = [

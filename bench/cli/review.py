@@ -4,6 +4,7 @@ import click
 
 from bench.cli.output import at_terminal, json_option, out, plain, print_json, print_json_list
 from bench.errors import BenchError
+from bench.files import Home
 
 _by_option = click.option("--by", metavar="NAME", help="Who gives the verdict. It is published.")
 _agent_option = click.option(
@@ -26,7 +27,6 @@ def review_command(
     """
     from bench.cli.review_cards import card_data, print_cards
     from bench.cli.review_walk import reviewer_here, walk
-    from bench.files import Home
     from bench.runner.review import answers_to_read
     from bench.store.database import open_database
 
@@ -67,7 +67,6 @@ def verdict_command(
     """Uphold or overrule the scorer. SAMPLE is RUN:CASE:REPEAT, as `review` prints it."""
     from bench.cli.review_cards import signature
     from bench.cli.review_walk import reviewer_here
-    from bench.files import Home
     from bench.runner.review import named_answers, overruled
     from bench.store.database import open_database
 
@@ -101,7 +100,6 @@ def verdict_command(
 @json_option
 def rescore_command(runs: tuple[str, ...], as_json: bool) -> None:
     """Apply today's scorer to stored answers, with no model call. Verdicts are kept."""
-    from bench.files import Home
     from bench.runner.review import rescore
 
     reports = rescore(Home.find(), runs)

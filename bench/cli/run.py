@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from bench.cli.output import json_option, pairs, print_json, say
+from bench.cli.output import json_option, pairs
 
 SHORTEST_LENGTH, LONGEST_LENGTH = 100, 2_000_000
 
@@ -114,29 +114,15 @@ def run_command(
     SUITE is speed, thinkbench, hardbench, cve, or the path of a .jsonl test set. MODEL is the
     engine's name for it, or a .gguf path or hf:ORG/REPO/FILE.gguf, which bench serves itself.
     """
-    from bench.cli.jobs import carry_out, print_plan
-    from bench.cli.progress import watcher
-    from bench.files import Home
-    from bench.runner.gate_files import GateFiles
-    from bench.runner.job import JobRunner
-    from bench.runner.options import new_job
-    from bench.store.database import open_database
+    from bench.cli.jobs import start
 
-    files = GateFiles(options.pop("junit"), options.pop("save"), options.pop("baseline"))
+    files = {name: options.pop(name) for name in ("junit", "save", "baseline")}
     typed = {
         name: list(dict.fromkeys(value)) if isinstance(value, tuple) else value
         for name, value in options.items()
         if ctx.get_parameter_source(name) != ParameterSource.DEFAULT and value != ()
     }
-    home, earlier = Home.find(), None
-    if like:
-        with open_database(home) as db:
-            earlier = db.run(like)
-    runner = JobRunner(new_job(typed, earlier), home, watcher(), like=earlier)
-    if dry_run:
-        print_plan(runner, as_json)
-    else:
-        ctx.exit(carry_out(runner, files, as_json))
+    ctx.exit(start(typed, like, files, dry_run=dry_run, as_json=as_json))
 
 
 @click.command("resume")
@@ -151,23 +137,6 @@ def resume_command(ctx: click.Context, /, run: str | None, as_json: bool, **file
 
     Without RUN, it finishes the newest command that is unfinished.
     """
-    from bench.cli.jobs import carry_out
-    from bench.cli.progress import watcher
-    from bench.files import Home
-    from bench.runner.gate_files import GateFiles
-    from bench.runner.job import JobRunner
-    from bench.runner.options import job_to_resume
-    from bench.store.database import open_database
+    from bench.cli.jobs import resume
 
-    home = Home.find()
-    with open_database(home) as db:
-        found = job_to_resume(home, db, run)
-    if found is None:
-        say("Nothing to resume: every command has finished.")
-        if as_json:
-            print_json([])
-        return
-    job, run_ids = found
-    ctx.exit(
-        carry_out(JobRunner(job, home, watcher(), resumed=run_ids), GateFiles(**files), as_json)
-    )
+    ctx.exit(resume(run, files, as_json=as_json))

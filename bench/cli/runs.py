@@ -3,6 +3,7 @@
 import click
 
 from bench.cli.output import json_option, out, print_json, print_table, say
+from bench.files import Home
 
 
 @click.command("list")
@@ -12,7 +13,6 @@ from bench.cli.output import json_option, out, print_json, print_table, say
 def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
     """List the runs, oldest first."""
     from bench.cli.results import as_data, print_runs
-    from bench.files import Home
     from bench.store.database import open_database
 
     home = Home.find()
@@ -39,7 +39,6 @@ def show_command(run: str, with_samples: bool, as_json: bool) -> None:
     """Show the setup and figures of RUN: a unique prefix of its id, or `last`."""
     from bench.analysis.figures import measure
     from bench.cli.results import as_data, print_run, print_setup
-    from bench.files import Home
     from bench.store.database import open_database
 
     home = Home.find()
@@ -67,7 +66,6 @@ def show_command(run: str, with_samples: bool, as_json: bool) -> None:
 @json_option
 def exclude_command(run: str, reason: str, undo: bool, as_json: bool) -> None:
     """Take RUN off the pages. Nothing is deleted, and the site changes only on approval."""
-    from bench.files import Home
     from bench.records import Exclusion
     from bench.store.database import open_database
     from bench.store.reviews import append_reviews

@@ -6,6 +6,7 @@ import sys
 import click
 
 from bench.cli.output import json_option, plain, print_json, print_table
+from bench.files import Home, spreadsheet_text
 
 
 @click.command("sql")
@@ -14,7 +15,6 @@ from bench.cli.output import json_option, plain, print_json, print_table
 @json_option
 def sql_command(query: str, as_csv: bool, as_json: bool) -> None:
     """Run one read-only QUERY. `SHOW TABLES` lists what there is."""
-    from bench.files import Home, spreadsheet_text
     from bench.store.query import read_only_query
 
     if as_csv and as_json:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from bench.analysis.figures import Measured
 from bench.analysis.naming import subject_name
 from bench.errors import BenchError, suggestion
 from bench.records import COUNTED, Case, Figure, Recipe, Sample
@@ -120,21 +121,25 @@ def _minimums_for(run: RunInfo, typed: Mapping[str, float]) -> dict[str, float]:
 
 
 def gate_result(
-    db: Database, run: RunInfo, figures: list[Figure], minimums: Mapping[str, float]
+    db: Database, run: RunInfo, measured: Measured, minimums: Mapping[str, float]
 ) -> Result:
     questions = _questions(db, run.id)
     unjudged = any(JUDGE_SCORE not in a.values for q in questions for a in q.attempts)
     thresholds = []
     for name, minimum in _minimums_for(run, minimums).items():
         whole = run.status == "complete" and not (name == JUDGE_SCORE and unjudged)
-        thresholds.append(Threshold(name, minimum, _value(figures, name) if whole else None))
-    return Result(run, figures, questions, thresholds)
+        thresholds.append(Threshold(name, minimum, _value(measured, name) if whole else None))
+    return Result(run, measured.figures, questions, thresholds)
 
 
-def _value(figures: list[Figure], metric: str) -> float | None:
-    """The figure over the whole run; where there is none, as for speeds, the lowest."""
-    values = {figure.case: figure.value for figure in figures if figure.metric == metric}
-    return values[None] if None in values else min(values.values(), default=None)
+def _value(measured: Measured, metric: str) -> float | None:
+    """The figure over the whole run; where there is none, as for speeds, the lowest case's."""
+    values = {figure.case: figure.value for figure in measured.figures if figure.metric == metric}
+    if None in values:
+        return values[None]
+    doubted = {g.case for g in measured.gaps if g.status not in ("beyond_context", "out_of_memory")}
+    unknown = doubted - {figure.case for figure in measured.figures}
+    return None if unknown else min(values.values(), default=None)
 
 
 def _questions(db: Database, run_id: str) -> list[Question]:

@@ -112,8 +112,7 @@ class Difference:
     against: SavedRun
     shared: int
     totals: list[Change]
-    worse: list[Change]
-    better: list[Change]
+    by_question: list[Change]
 
 
 def difference(baseline: Saved, run: SavedRun) -> Difference | None:
@@ -142,9 +141,7 @@ def difference(baseline: Saved, run: SavedRun) -> Difference | None:
         for name in comparable
         if (own := [change for change in changes if change.metric == name])
     ]
-    worse = [change for change in changes if change.after < change.before]
-    better = [change for change in changes if change.after > change.before]
-    return Difference(against, len(pairs), totals, worse, better)
+    return Difference(against, len(pairs), totals, [c for c in changes if c.before != c.after])
 
 
 def _by_text(run: SavedRun) -> Iterator[tuple[tuple[str, int], SavedQuestion]]:

@@ -1,5 +1,7 @@
 """Prefill and decode rates from one exchange: the engine's counters, else the stream's clock."""
 
+from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 from bench.records import Exchange, Source
@@ -7,6 +9,8 @@ from bench.records import Exchange, Source
 MIN_TIMED_TOKENS = 8
 # No model writes one stream this fast: it is the pace of reading a reply that has all arrived.
 BURST_CHUNKS_PER_S = 5000
+# A long prompt must take clearly longer than a short one, or their difference is only noise.
+CLEARLY_LONGER = 1.25
 
 
 class Rate(NamedTuple):
@@ -31,14 +35,32 @@ def decode_rate(exchange: Exchange) -> Rate | None:
     return Rate(exchange.output_tokens - 1, span, "stream")
 
 
-def prefill_rate(exchange: Exchange, waiting_s: float = 0.0) -> Rate | None:
+def prefill_rate(exchange: Exchange, short: Sequence[Exchange] = ()) -> Rate | None:
+    """Without counters, it is timed to the first token, less the wait that `short` ones met."""
     if not exchange.prompt_tokens:
         return None
     uncached = exchange.prompt_tokens - (exchange.cached_tokens or 0)
     if exchange.prefill_s:
         return Rate(uncached, exchange.prefill_s, "engine")
     first_s = exchange.first_token_s
-    return Rate(uncached, first_s - waiting_s, "stream") if first_s else None
+    return Rate(uncached, first_s - waiting_s(exchange, short), "stream") if first_s else None
+
+
+def waiting_s(long: Exchange, short: Sequence[Exchange]) -> float:
+    """Queueing and the network: what short prompts waited, less what their own work explains."""
+    timed = [
+        (exchange.first_token_s, exchange.prompt_tokens, 1 / rate.per_second)
+        for exchange in short
+        if exchange.first_token_s and exchange.prompt_tokens and (rate := decode_rate(exchange))
+    ]
+    if not timed or long.first_token_s is None or long.prompt_tokens is None:
+        return 0.0
+    short_s, short_tokens, decode_step_s = map(median, zip(*timed, strict=True))
+    if long.first_token_s < CLEARLY_LONGER * short_s or long.prompt_tokens <= short_tokens:
+        return 0.0
+    token_s = (long.first_token_s - short_s) / (long.prompt_tokens - short_tokens)
+    # However short the prompt, reading it takes one pass through the model.
+    return float(max(0.0, short_s - max(short_tokens * token_s, decode_step_s)))
 
 
 def streamed_s(exchange: Exchange) -> float | None:

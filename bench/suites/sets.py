@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from bench.records import Case, Key, Metric, Recipe, Sample, Sampling, digest
+from bench.records import Case, Key, Recipe, Sample, Sampling, digest
 from bench.suites import checks
 from bench.suites.base import Order
 from bench.suites.own import own_file, own_text
@@ -13,16 +13,15 @@ from bench.suites.set_file import read_cases
 
 class QuestionSet(QuestionSuite):
     def __init__(
-        self,
-        order: Order,
-        *,
-        name: str,
-        scorer: str,
-        cases: list[Case],
-        confidential: bool,
-        sampling: Sampling,
-        repeats: int,
+        self, order: Order, folder: str, sampling: Sampling, repeats: int, own: Path | None = None
     ) -> None:
+        """The questions in that folder of this package, unless the owner has given their own."""
+        name = f"set-{own.stem}" if own else folder  # So hardbench.jsonl is never Hardbench.
+        if not own and (own := own_file(order.home, name, "questions.jsonl")):
+            order.say(f"{name}: asking the questions in {own}.")
+        path = own or Path(__file__).parent / folder / "questions.jsonl"
+        cases = read_cases(path, order.say, keep_ids=not own)
+
         job = order.job
         on_target = bool(job.target or job.target_command)
         rubric = own_text(order.home, name, "rubric.md")
@@ -36,7 +35,7 @@ class QuestionSet(QuestionSuite):
                 f"{name}: {len(cases) - scored} of {len(cases)} questions have no check on the "
                 "answer, and do not count towards the score."
             )
-        metrics: list[Metric] = [
+        metrics = [
             *(checks.RETRIEVAL_METRICS if self._expects_sources else []),
             *(checks.SCORED_METRICS if scored else []),
             # A target tells nothing about its tokens.
@@ -44,12 +43,12 @@ class QuestionSet(QuestionSuite):
         ]
         recipe = Recipe(
             suite=name,
-            scorer=scorer,
+            scorer=folder,
             sha256=digest([system_prompt, [[c.id, c.question, c.expected] for c in cases]]),
             cases=cases,
             metrics=metrics,
             system_prompt=system_prompt,
-            confidential=confidential,
+            confidential=bool(own),
         )
         limited = sampling.model_copy(update={"max_tokens": job.max_tokens or sampling.max_tokens})
         super().__init__(recipe, limited, job.repeats or repeats, checks.score)
@@ -72,19 +71,3 @@ def _as_asked(case: Case, k: int | None, rubric: str | None) -> Case:
     else:
         expected["k"] = k
     return case.model_copy(update={"expected": expected})
-
-
-def built_in(order: Order, folder: Path, sampling: Sampling, repeats: int) -> QuestionSet:
-    """The suite in `folder`. Questions that an owner put in place of ours are confidential."""
-    own = own_file(order.home, folder.name, "questions.jsonl")
-    if own:
-        order.say(f"{folder.name}: asking the questions in {own}.")
-    return QuestionSet(
-        order,
-        name=folder.name,
-        scorer=folder.name,
-        cases=read_cases(own or folder / "questions.jsonl", order.say, keep_ids=not own),
-        confidential=bool(own),
-        sampling=sampling,
-        repeats=repeats,
-    )

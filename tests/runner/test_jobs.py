@@ -73,6 +73,21 @@ def test_a_mistyped_model_is_reported_before_the_others_run(bench, home):
     assert [run["status"] for run in result.data] == ["complete"]
 
 
+def test_a_log_gets_the_share_done_and_the_time_left(bench, home, monkeypatch):
+    monkeypatch.setattr("bench.cli.progress.LOG_EVERY_S", -1)
+    with ScriptedEngine(reply="yes") as engine:
+        log = bench("run", write_set(home, 4), *on(engine)).stderr
+    assert "0%, at 1, sample 1\n" in log
+    assert "75%, at 4, sample 1; about 0:" in log
+
+
+@pytest.mark.parametrize(("status", "samples"), [(503, 3), (400, 5)])
+def test_an_engine_that_keeps_failing_is_given_up_on(bench, home, status, samples):
+    with ScriptedEngine(reply=Reply(status=status)) as engine:
+        bench("run", write_set(home, 20), *on(engine), status=3)
+    assert len(bench("show", "--samples", "--json").data["samples"]) == samples
+
+
 def test_passing_errors_are_tried_again_and_counted(bench, home):
     replies = iter([Reply(status=429), Reply(status=503), "yes", "yes"])
     with ScriptedEngine(reply=lambda body: next(replies)) as engine:

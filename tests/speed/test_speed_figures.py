@@ -6,9 +6,9 @@ from itertools import count
 import pytest
 
 from bench.records import Exchange, Job, Sample, digest, now
+from bench.suites.rates import waiting_s
 from bench.suites.speed import Speed
 from bench.suites.speed.text import text
-from bench.suites.speed.waiting import waiting_s
 from tests.support.runs import figure
 from tests.support.scripted import Model, Reply, ScriptedEngine, question, words
 
@@ -134,6 +134,15 @@ def test_resuming_a_run_with_nothing_to_average_measures_it_again(speed, bench):
         engine.reply = None
         [run] = bench("resume", "--json").data
     assert (run["status"], figure(run, "decode_tokens_per_s", "1000")["n"]) == ("complete", 5)
+
+
+def test_a_threshold_needs_every_case_that_fits_the_model(speed):
+    least = ("--min", "prefill_tokens_per_s=1000")
+    with ScriptedEngine(models=[Model(context_tokens=8192)], **FAST) as engine:
+        speed(engine, "200,1000,20000", *least)
+        engine.reply = long_samples(Reply("Too few."))
+        run = speed(engine, "200,1000", *least, status=1)
+    assert figure(run, "prefill_tokens_per_s", "200")["value"] > 1000
 
 
 def test_every_default_length_is_within_one_percent_by_the_engines_count(bench):

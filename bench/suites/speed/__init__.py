@@ -28,7 +28,6 @@ from bench.suites.rates import MIN_TIMED_TOKENS, decode_rate, prefill_rate
 from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of
 from bench.suites.speed.checks import find_doubt
 from bench.suites.speed.text import SENTENCES, WORDS, text
-from bench.suites.speed.waiting import waiting_s
 
 LENGTHS = (1000, 7500, 8000, 20_000, 31_000, 168_000)
 SAMPLES = 5
@@ -180,11 +179,10 @@ def _request(prompt: str, prompt_tokens: int, sampling: Sampling, key: Key) -> R
 def _values(sample: Sample, done: Done) -> tuple[dict[str, float], dict[str, Source]]:
     case, exchange = sample.case, sample.exchanges[-1]
     short = [s.exchanges[-1] for name in PROMPTS for s in _of(done, name, "measure") if s.values]
-    waited_s = waiting_s(exchange, short)
     # A short prompt's prefill is mostly fixed cost, and says nothing about the rate.
     rates = {
         "decode_tokens_per_s": decode_rate(exchange),
-        "prefill_tokens_per_s": None if case in PROMPTS else prefill_rate(exchange, waited_s),
+        "prefill_tokens_per_s": None if case in PROMPTS else prefill_rate(exchange, short),
     }
     values: dict[str, float | None] = {
         "first_token_s": exchange.first_token_s,

@@ -6,22 +6,11 @@ from pathlib import Path
 from bench.records import Sampling
 from bench.suites.base import Order, Suite
 from bench.suites.checks import score
-from bench.suites.set_file import read_cases
 from bench.suites.sets import QuestionSet
 
 __all__ = ["open_suite", "score"]
 
 
 def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    path = Path(order.name).expanduser()
-    return nullcontext(
-        QuestionSet(
-            order,
-            name=f"set-{path.stem}",  # So that hardbench.jsonl never passes for Hardbench.
-            scorer="testset",
-            cases=read_cases(path, order.say),
-            confidential=True,
-            sampling=Sampling(temperature=0.0),
-            repeats=1,
-        )
-    )
+    path, sampling = Path(order.name).expanduser(), Sampling(temperature=0.0)
+    return nullcontext(QuestionSet(order, "testset", sampling, repeats=1, own=path))

@@ -4,15 +4,14 @@ Ours have no checks and so no score. Questions that an owner puts in their place
 """
 
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 
 from bench.records import Sampling
 from bench.suites.base import Order, Suite
 from bench.suites.checks import score
-from bench.suites.sets import built_in
+from bench.suites.sets import QuestionSet
 
 __all__ = ["open_suite", "score"]
 
 
 def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    return nullcontext(built_in(order, Path(__file__).parent, Sampling(), repeats=3))
+    return nullcontext(QuestionSet(order, "thinkbench", Sampling(), repeats=3))
