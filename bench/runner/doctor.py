@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from bench.analysis.naming import engine_name
 from bench.config import Config, RigConfig, ToolServerConfig, arguments, load_config
 from bench.engines import engine_table, survey
 from bench.engines.embedded import server_command, server_info
@@ -107,7 +108,7 @@ def _engine(name: str, home: Home, config: Config, say: Say) -> Findings:
     if table.url is None:
         with open_rig(table.rig, config.rigs.get(table.rig or ""), say) as rig:
             info = server_info(server_command(table, rig), rig, table)
-        yield "ok", f"Starts {info.name} {info.version or '(version unknown)'}."
+        yield "ok", f"Starts {engine_name(info)}."
         return
     info, models = survey(table)
     engine = " ".join(filter(None, (info.name, info.version)))
