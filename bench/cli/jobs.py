@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from bench.analysis.figures import Measured, measure
-from bench.analysis.naming import hardware_name, subject_name
+from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.gate import gate_report
 from bench.cli.output import out, print_json, say
 from bench.cli.progress import watcher
-from bench.cli.results import as_data, engine_name, print_run
+from bench.cli.results import as_data, print_run
 from bench.errors import CouldNotFinish, Refused
 from bench.files import Home
 from bench.runner.gate import gate_result
@@ -113,7 +113,7 @@ def _next_command(home: Home, runs: list[RunInfo], measured: dict[str, Measured]
 
 
 def _print_plan(runner: JobRunner, as_json: bool) -> None:
-    from bench.publish.plans import pages_joined
+    from bench.publish.plan.all_pages import pages_joined
 
     rows = [
         (setup, recipe.suite, pages_joined(runner.home, setup, recipe, runner.job))

@@ -5,10 +5,10 @@ from math import ceil, floor, log10
 
 from bench.analysis.figures import GROUP, Measured
 from bench.analysis.guard import NONE, facets
-from bench.analysis.naming import hardware_name, subject_name
+from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.output import out, print_table
 from bench.files import Home
-from bench.records import EngineInfo, Figure, Metric
+from bench.records import Figure, Metric
 from bench.store.database import RunInfo
 from bench.store.journal import is_running
 
@@ -17,10 +17,6 @@ MOST_CAVEATS = 20
 
 _MARKS = {"stream": "*", "estimated": "~"}
 _LEGEND = {"stream": "by the stream's clock: the engine has no counter", "estimated": "estimated"}
-
-
-def engine_name(engine: EngineInfo) -> str:
-    return f"{engine.name} {engine.version or '(version unknown)'}"
 
 
 def _status(home: Home, run: RunInfo) -> str:

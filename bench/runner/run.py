@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from bench import __version__
 from bench.analysis.guard import Mismatch, Planned, changes
-from bench.analysis.naming import hardware_name, subject_name
+from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.errors import BenchError, Refused
 from bench.records import COUNTED, End, Hardware, Header, Key, Sample, now
 from bench.runner.judge import AWAITS_JUDGE
@@ -98,8 +98,8 @@ class OneRun:
         setup, suite, say = header.setup, self.task.suite, self.watcher.say
         line = f"Run {header.id}: {header.recipe.suite}, {subject_name(setup)}"
         if setup.engine:
-            line += f" on {setup.engine.name} {setup.engine.version or '(version unknown)'}"
-            line += f", {hardware_name(setup.hardware)}{_hardware_caveat(setup.hardware)}"
+            line += f" on {engine_name(setup.engine)}, {hardware_name(setup.hardware)}"
+            line += _hardware_caveat(setup.hardware)
         say(line)
         context = self.model.loaded.context_tokens if self.model and self.model.loaded else None
         if context is not None and context < suite.context_tokens:

@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_state_path
 
 from bench.config import Config, EngineConfig, arguments
-from bench.engines import locate
+from bench.engines import engine_table
 from bench.net import THIS_MACHINE, machine
 from bench.records import digest
 
@@ -17,7 +17,7 @@ def turn_on_rigs(
     engine: str | None, models: list[str], config: Config, say: Callable[[str], None]
 ) -> Iterator[None]:
     """Wait until no other run uses the rigs that serve these models, and keep others out."""
-    names = {name for m in models for name in _names(locate(engine, m, config)[1], config)}
+    names = {name for m in models for name in _names(engine_table(engine, m, config), config)}
     with ExitStack() as held:
         for name in sorted(names):
             folder = user_state_path("homelab-bench", ensure_exists=True)
