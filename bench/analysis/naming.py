@@ -27,13 +27,18 @@ def short_name(product: str) -> str:
     return short if any(letter.isdigit() for letter in short) else " ".join(product.split())
 
 
+@cache
+def _cards_name(*products: str) -> str:
+    cards = sorted(Counter(map(short_name, products)).items())
+    return " + ".join(f"{count}x {name}" if count > 1 else name for name, count in cards)
+
+
 def hardware_name(hardware: Hardware) -> str:
     """Empty for a target, which has no hardware that we know of."""
     if hardware.origin == "not_applicable":
         return ""
     if hardware.used:
-        cards = sorted(Counter(short_name(gpu.name) for gpu in hardware.used).items())
-        return " + ".join(f"{count}x {name}" if count > 1 else name for name, count in cards)
+        return _cards_name(*(gpu.name for gpu in hardware.used))
     if hardware.cpu and hardware.placement in ("cpu", "declared"):
         return f"{short_name(hardware.cpu)} (CPU)"
     return UNKNOWN_HARDWARE

@@ -91,7 +91,7 @@ class Drafter:
         if plan.rows:
             composer = Composer(plan, reader, self._setup_ids, scrubber, published)
             edition = composer.compose()
-            blockers += gates(plan, composer.unread())
+            blockers += flag_blockers(plan, composer.unread())
         else:
             edition = _empty(plan, published)
             if not published and not blockers:
@@ -212,7 +212,7 @@ def _empty(plan: Plan, published: Edition | None) -> Edition:
     return Edition(page=plan.page, kind=plan.kind, suite=suite)
 
 
-def gates(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
+def flag_blockers(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
     """What --unverified and --unreviewed lift. `unread` counts penalised answers by run."""
     if plan.unverified:
         remedy = (

@@ -13,7 +13,7 @@ from bench.analysis.answers import lost_points, reviewed_runs
 from bench.errors import BenchError
 from bench.files import Home, read_text, write_whole
 from bench.publish.compose.public_setup import public_setup
-from bench.publish.drafts import Drafter, State, gates
+from bench.publish.drafts import Drafter, State, flag_blockers
 from bench.publish.plan.page import Blocker
 from bench.publish.scrubbing import PageScrubber
 from bench.records import Record
@@ -27,7 +27,7 @@ class PageState(Record):
     blockers: list[Blocker]
 
 
-class _Saved(Record):
+class _Cache(Record):
     pages: dict[str, tuple[str, PageState]] = {}  # Each with its fingerprint.
 
 
@@ -47,7 +47,8 @@ def _without_drafting(drafter: Drafter) -> dict[str, PageState]:
         runs = [run for stage in plan.stages for run in drafter.index.sources(stage)]
         if not any(run.id in reviewed or run.setup.judge for run in runs):
             unread = {run.id: penalised[run.id] for run in runs if run.id in penalised}
-            found[page] = PageState(state="draft", blockers=[*plan.blockers, *gates(plan, unread)])
+            blockers = [*plan.blockers, *flag_blockers(plan, unread)]
+            found[page] = PageState(state="draft", blockers=blockers)
             shown |= {stage.key: stage.newest for stage in plan.stages}
     # Only their drafts can tell which pages hold a value that the scrubber cannot decide.
     scrubber = PageScrubber(drafter.secrets)
@@ -76,10 +77,10 @@ def remember_approved(home: Home, fingerprints: Mapping[str, str]) -> None:
 
 def _read_cache(home: Home) -> dict[str, tuple[str, PageState]]:
     with suppress(BenchError, ValidationError):
-        return _Saved.model_validate_json(read_text(home.results / _CACHE)).pages
+        return _Cache.model_validate_json(read_text(home.results / _CACHE)).pages
     return {}
 
 
 def _write_cache(home: Home, pages: dict[str, tuple[str, PageState]]) -> None:
     with suppress(OSError):  # A full disk or a read-only folder only costs time.
-        write_whole(home.make(home.results) / _CACHE, _Saved(pages=pages).model_dump_json())
+        write_whole(home.make(home.results) / _CACHE, _Cache(pages=pages).model_dump_json())

@@ -109,6 +109,7 @@ class Composer:
     def _cases(self) -> tuple[dict[str | None, str | None], list[edition.Case]]:
         """Each case's public id, and the cases with the shortest prompt first."""
         asked = {case.id: case for run in self.runs[::-1] for case in self.reader.cases[run.id]}
+        # A dict as an ordered set, of the cases that have a figure or a gap.
         met = {case: None for r in self.results.values() for _, case in r.figures if case}
         met |= {gap.case: None for results in self.results.values() for gap in results.gaps}
         ids: dict[str | None, str | None] = {None: None}

@@ -35,9 +35,9 @@ class Plans(NamedTuple):
 def plan_pages(home: Home, index: RunIndex, shelf: Shelf, secrets: Secrets) -> Plans:
     scrubber, outlines = PageScrubber(secrets), shelf.outlines
     notes = read_notes(home, lambda name: name if name in outlines else slug(scrubber.text(name)))
-    pairs = find_pairs(index)
+    pairs, near_misses = find_pairs(index)
     unnamed: dict[Hashable, Plan] = {table: _test_plan(rows) for table, rows in index.rows.items()}
-    unnamed |= {about: _comparison_plan(index, groups) for about, groups in pairs.groups.items()}
+    unnamed |= {about: _comparison_plan(index, groups) for about, groups in pairs.items()}
 
     # Published pages and notes come first, since their names are fixed.
     pages: dict[str, Plan] = {}
@@ -79,7 +79,7 @@ def plan_pages(home: Home, index: RunIndex, shelf: Shelf, secrets: Secrets) -> P
         elif page in taken:
             text = f"The site already has the address '{page}'. Rename the note or your own page."
             plan.blockers.append(Blocker("name", text))
-    return Plans(dict(sorted(pages.items())), pairs.near_misses, hints)
+    return Plans(dict(sorted(pages.items())), near_misses, hints)
 
 
 def _test_plan(rows: list[Row]) -> Plan:

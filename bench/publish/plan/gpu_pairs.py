@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -23,12 +22,6 @@ class NearMiss(NamedTuple):
     reasons: list[str]
 
 
-@dataclass
-class Pairs:
-    groups: dict[Pairing, list[Group]] = field(default_factory=lambda: defaultdict(list))
-    near_misses: list[NearMiss] = field(default_factory=list)
-
-
 def card(run: RunInfo) -> str:
     return hardware_name(run.setup.hardware)
 
@@ -37,18 +30,23 @@ def pairing(a: guard.Facets, b: guard.Facets) -> Pairing:
     return guard.table_key(a | {"gpu": None}), frozenset((a.get("gpu"), b.get("gpu")))
 
 
-def find_pairs(index: RunIndex) -> Pairs:
-    """In each group, the card that was measured first comes first."""
+def find_pairs(index: RunIndex) -> tuple[dict[Pairing, list[Group]], list[NearMiss]]:
+    """Each page's groups, with the card that was measured first leading, and the near misses."""
     suites: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for rows in index.rows.values():
         run = rows[0][0].newest
         if run.setup.hardware.used and run.setup.model:
             suites[run.suite][card(run)] += rows
-    pairs = Pairs()
+    pages: dict[Pairing, list[Group]] = defaultdict(list)
+    near_misses: list[NearMiss] = []
     for cards in suites.values():
         for first, second in combinations(cards.values(), 2):
-            _match(list(_same_model(first, second)), pairs)
-    return pairs
+            candidates = list(_same_model(first, second))
+            groups = list(_fair_groups(candidates))
+            for group in groups:
+                pages[pairing(*(row[-1].facets for row in group.rows))].append(group)
+            near_misses += _near_misses(candidates, groups)
+    return pages, near_misses
 
 
 def _names(row: Row) -> set[str | None]:
@@ -65,26 +63,26 @@ def _same_model(first: list[Row], second: list[Row]) -> Iterator[tuple[Row, Row]
             yield row, second[position]
 
 
-def _match(candidates: list[tuple[Row, Row]], pairs: Pairs) -> None:
-    """Pair each row at most once, the most alike first. Those left over become near misses."""
+def _fair_groups(candidates: list[tuple[Row, Row]]) -> Iterator[Group]:
+    """Each row is paired at most once, the most alike first."""
     paired: set[Stage] = set()  # A row is known by its current stage.
-    settled: set[Stage] = set()  # Compared as they are now, or named in a near miss.
     for a, b in sorted(candidates, key=_distance):
         if paired.isdisjoint((a[-1], b[-1])) and (group := _newest_fair(a, b)):
             paired.update((a[-1], b[-1]))
-            settled.update(row[-1] for row in group.rows)
-            pairs.groups[pairing(group.rows[0][-1].facets, group.rows[1][-1].facets)].append(group)
+            yield group
 
-    missed = [(a, b) for a, b in candidates if not settled.issuperset((a[-1], b[-1]))]
-    explained = [(_reasons(a[-1], b[-1]), a, b) for a, b in missed]
-    for reasons, a, b in sorted(explained, key=lambda miss: len(miss[0])):
-        if reasons and not settled.issuperset((a[-1], b[-1])):
-            settled.update((a[-1], b[-1]))  # Only the nearest miss of a row is listed.
-            one, other = a[-1].newest, b[-1].newest
+
+def _near_misses(candidates: list[tuple[Row, Row]], groups: list[Group]) -> Iterator[NearMiss]:
+    """For each row whose current stage is in no group, its nearest miss."""
+    settled = {row[-1] for group in groups for row in group.rows}
+    missed = [(a[-1], b[-1]) for a, b in candidates if not settled.issuperset((a[-1], b[-1]))]
+    explained = [(guard.check([a.newest, b.newest], "gpu").mismatches, a, b) for a, b in missed]
+    for mismatches, a, b in sorted(explained, key=lambda miss: len(miss[0])):
+        if mismatches and not settled.issuperset((a, b)):
+            settled.update((a, b))
+            one, other = a.newest, b.newest
             cards, ids = (card(one), card(other)), (one.id, other.id)
-            pairs.near_misses.append(
-                NearMiss(one.suite, subject_name(one.setup), cards, ids, reasons)
-            )
+            yield NearMiss(one.suite, subject_name(one.setup), cards, ids, [*map(str, mismatches)])
 
 
 def _distance(rows: tuple[Row, Row]) -> int:
@@ -101,7 +99,3 @@ def _newest_fair(first: Row, second: Row) -> Group | None:
             if not fairness.mismatches:
                 return Group([[a], [b]], fairness)
     return None
-
-
-def _reasons(a: Stage, b: Stage) -> list[str]:
-    return [str(mismatch) for mismatch in guard.check([a.newest, b.newest], "gpu").mismatches]

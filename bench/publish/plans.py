@@ -1,1 +1,0 @@
-from bench.publish.plan.all_pages import pages_joined as pages_joined
