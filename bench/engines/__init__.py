@@ -5,13 +5,8 @@ Start at `Engine` in `base.py`. `opening.py` picks its implementation: `ollama.p
 `chat.py`, in a row of `dialects.py`. `server.py` does the HTTP, and `answer.py` times a stream.
 """
 
-from bench.config import Config, EngineConfig
 from bench.engines.address import engine_table
 from bench.engines.identity import Order
 from bench.engines.opening import open_engine, survey
 
 __all__ = ["Order", "engine_table", "open_engine", "survey"]
-
-
-def locate(engine: str | None, model: str, config: Config) -> tuple[None, EngineConfig | None]:
-    return None, engine_table(engine, model, config)
