@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 
 from tests.support.runs import figure, write_set
-from tests.support.scripted import ScriptedEngine, question
+from tests.support.scripted import Reply, ScriptedEngine, question
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -33,6 +33,7 @@ def test_a_signal_keeps_finished_samples_and_unloads_the_model(bench, home, numb
         if len(engine.requests) == 4:
             process.send_signal(getattr(signal, number))
             process.wait(60)
+            return Reply(status=500)  # An answer would load the model again.
         return "yes"
 
     def default_signals():
