@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import PureWindowsPath
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
-from bench.analysis import guard
 from bench.config import Config
 from bench.edition import VERBATIM, Control, Public, Value
 from bench.privacy.names import learn_names
 from bench.privacy.scrub import Replacement, Scrubber, undecided_advice
-from bench.store.database import RunInfo
+
+if TYPE_CHECKING:
+    from bench.store.database import RunInfo
 
 QUOTE_CHARACTERS = 500
 _CONTEXT_CHARACTERS = 10_000
@@ -30,10 +31,12 @@ _Model = TypeVar("_Model", bound=Public | Value)
 class Secrets:
     """The private names and paths to hide, learned from bench.toml, this machine and the runs."""
 
-    def __init__(self, config: Config, runs: Iterable[RunInfo]) -> None:
+    def __init__(self, config: Config, runs: Iterable["RunInfo"]) -> None:
+        from bench.analysis.guard import TABLE  # Here, so that `own_scan` loads no analysis.
+
         met: set[str] = set()
         typed: set[str] = set()
-        public = set(guard.TABLE)  # Our own words, which a host may be named after.
+        public = set(TABLE)  # Our own words, which a host may be named after.
         for run in runs:
             hardware, engine = run.setup.hardware, run.setup.engine
             met.update(run.private_names, [run.rig or ""])
