@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
-import httpx
+import httpx2
 
 from bench.errors import BenchError
 
@@ -20,7 +20,7 @@ THIS_MACHINE = "this machine"
 PASSING_STATUSES = (408, 429, 502, 503, 504)  # Worth another try.
 RETRY_PAUSES_S = (0.5, 2.0, 6.0)
 CONNECT_S = 10.0
-CANNOT_CONNECT = (httpx.ConnectError, httpx.ConnectTimeout)
+CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 
 class ReplyTooLong(Exception):
@@ -33,8 +33,8 @@ def full_url(address: str) -> str:
     if typed.startswith(":") and typed[1:].isdigit():
         typed = f"127.0.0.1{typed}"
     try:
-        url = httpx.URL(typed if "://" in typed else f"http://{typed}")
-    except httpx.InvalidURL as error:
+        url = httpx2.URL(typed if "://" in typed else f"http://{typed}")
+    except httpx2.InvalidURL as error:
         raise BenchError(f"'{address}' is no address ({error}). Write http://HOST:PORT.") from error
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
         raise BenchError(f"'{address}' is no HTTP address. Write http://HOST:PORT.")
@@ -81,22 +81,22 @@ def uses_proxy(url: str) -> bool:
     return bool(getproxies()) and not _in_the_lab(urlsplit(url).hostname or "")
 
 
-def client(url: str, *, verify: bool = True, **options: Any) -> httpx.Client:
+def client(url: str, *, verify: bool = True, **options: Any) -> httpx2.Client:
     """A client for the host of `url`."""
     proxied = uses_proxy(url)
     # Loading the system's certificates is slow, so plain HTTP gets a context that trusts none.
     secure = url.startswith("https:") or proxied or options.get("follow_redirects")
     context = ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return httpx.Client(trust_env=proxied, verify=context if verify else False, **options)
-    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        return httpx2.Client(trust_env=proxied, verify=context if verify else False, **options)
+    except (ImportError, ValueError, httpx2.InvalidURL) as error:
         raise BenchError(
             "The proxy in the environment is not an HTTP one. Correct or unset ALL_PROXY, "
             "HTTPS_PROXY and HTTP_PROXY."
         ) from error
 
 
-def read_body(response: httpx.Response, max_bytes: int, deadline: float = math.inf) -> bytes:
+def read_body(response: httpx2.Response, max_bytes: int, deadline: float = math.inf) -> bytes:
     """The body of a streamed response, given up on past a size or a `time.monotonic` moment."""
     body = bytearray()
     for chunk in response.iter_bytes():
@@ -108,7 +108,7 @@ def read_body(response: httpx.Response, max_bytes: int, deadline: float = math.i
     return bytes(body)
 
 
-def retry_after_s(response: httpx.Response) -> float | None:
+def retry_after_s(response: httpx2.Response) -> float | None:
     """How long the server asks us to wait, given as seconds or as a date."""
     value = response.headers.get("retry-after", "")
     with suppress(ValueError):

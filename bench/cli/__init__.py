@@ -65,8 +65,6 @@ class _Commands(click.Group):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # httpx imports its own command line, with rich and pygments, unless that import fails.
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         gc.set_threshold(20_000)  # Records are many and have no cycles, so sweep less often.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows has no Turkish letters.

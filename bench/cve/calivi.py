@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from bench import net
 from bench.errors import BenchError, CouldNotFinish, suggestion
@@ -15,13 +15,13 @@ MAX_STREAM_BYTES = 64 * 2**20
 SILENCE_S = 600.0
 
 _PREFIX = "mcp__"  # calivi calls a tool mcp__SERVER__TOOL.
-_FAILURES = (httpx.HTTPError, ValueError, LookupError, TypeError)  # Or a reply in another form.
+_FAILURES = (httpx2.HTTPError, ValueError, LookupError, TypeError)  # Or a reply in another form.
 
 
 class Calivi:
     def __init__(self, url: str, model: str, log: Path) -> None:
         self._url = net.full_url(url).rstrip("/").removesuffix("/api")
-        timeout = httpx.Timeout(SILENCE_S, connect=net.CONNECT_S)
+        timeout = httpx2.Timeout(SILENCE_S, connect=net.CONNECT_S)
         self._http = net.client(self._url, base_url=f"{self._url}/api", timeout=timeout)
         self._model = model
         self._log = log
@@ -69,7 +69,7 @@ class Calivi:
                 with self._http.stream("POST", path, json=message | {"use_tools": True}) as stream:
                     reply = self._read(chat, _events(stream.raise_for_status()))
             finally:
-                with suppress(httpx.HTTPError):
+                with suppress(httpx2.HTTPError):
                     self._http.delete(f"/chats/{chat}")
         except _FAILURES as error:
             return {"error": f"calivi failed: {_why(error)}"}
@@ -111,12 +111,12 @@ def _log_entries(log: Path, start: int) -> list[dict[str, Any]]:
 
 
 def _why(error: Exception) -> str:
-    if isinstance(error, httpx.HTTPStatusError):
+    if isinstance(error, httpx2.HTTPStatusError):
         return f"HTTP {error.response.status_code}"
     return f"{type(error).__name__}: {error}"
 
 
-def _events(stream: httpx.Response) -> Iterator[dict[str, Any]]:
+def _events(stream: httpx2.Response) -> Iterator[dict[str, Any]]:
     size, pending = 0, bytearray()
     for chunk in stream.iter_bytes():
         if (size := size + len(chunk)) > MAX_STREAM_BYTES:

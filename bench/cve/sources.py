@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -25,7 +25,7 @@ MAX_PAGES = 50
 MAX_RETRY_AFTER_S = 60.0
 PAUSES_S = (0.5, 1.0, 2.0)
 THROTTLED_PAUSES_S = (3.0, 9.0, 20.0)  # Together longer than NVD's window.
-TIMEOUT = httpx.Timeout(60, connect=net.CONNECT_S)
+TIMEOUT = httpx2.Timeout(60, connect=net.CONNECT_S)
 
 NVD_WINDOW_S = 31.0  # A second more than NVD counts.
 NVD_REQUESTS, NVD_REQUESTS_WITH_KEY = 5, 50
@@ -59,7 +59,7 @@ class Sources:
         self.addresses = addresses(config.sources)
         self.replies = replies
         self._nvd_key = reveal(config.nvd_api_key).strip() if config.nvd_api_key else None
-        self._clients: dict[Source, httpx.Client] = {}
+        self._clients: dict[Source, httpx2.Client] = {}
         self._locks = {source: threading.Lock() for source in TITLES}
         self._thread = threading.local()
 
@@ -150,7 +150,7 @@ class Sources:
                     break
             except net.ReplyTooLong as error:
                 raise SourceError(source, f"its reply {error}") from error
-            except httpx.HTTPError as error:
+            except httpx2.HTTPError as error:
                 reason = f"no reply ({type(error).__name__})"
             except (ValueError, RecursionError):
                 reason = "its reply is not in the expected form"
@@ -163,7 +163,7 @@ class Sources:
 
     def _send(
         self, source: Source, address: str, sent: dict[str, Any]
-    ) -> tuple[httpx.Response, str]:
+    ) -> tuple[httpx2.Response, str]:
         if source not in self._clients:
             headers = {"User-Agent": f"homelab-bench/{__version__}"}
             if source == "nvd" and self._nvd_key:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from bench import net
 from bench.config import EngineConfig, arguments
@@ -221,7 +221,7 @@ class Embedded:
         started, wait_s = time.monotonic(), min(LISTEN_WAIT_S, server.load_s)
         with net.client(process.url, timeout=5) as client:
             while process.alive():
-                with suppress(httpx.TransportError):
+                with suppress(httpx2.TransportError):
                     if client.get(f"{process.url}/health").status_code != 503:
                         return
                     wait_s = server.load_s

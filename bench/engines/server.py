@@ -12,7 +12,7 @@ from functools import cache
 from time import perf_counter
 from typing import Any
 
-import httpx
+import httpx2
 
 from bench import net
 from bench.config import EngineConfig, reveal
@@ -59,8 +59,8 @@ class Server:
         if self._key:
             self._headers["Authorization"] = f"Bearer {self._key}"
         # Servers drop an idle connection after five seconds; never race them to it.
-        self._client = net.client(url, limits=httpx.Limits(keepalive_expiry=2))
-        self._parsed_url = cache(httpx.URL)
+        self._client = net.client(url, limits=httpx2.Limits(keepalive_expiry=2))
+        self._parsed_url = cache(httpx2.URL)
         self._watchdog = _Watchdog(self.silence_s)
 
     def close(self) -> None:
@@ -77,8 +77,8 @@ class Server:
             try:
                 with closing(self._client.send(request, stream=True)) as response:
                     data = _parsed(response, MAX_JSON_BYTES)
-            except httpx.HTTPError as error:
-                if not pauses or isinstance(error, httpx.ConnectError | httpx.TimeoutException):
+            except httpx2.HTTPError as error:
+                if not pauses or isinstance(error, httpx2.ConnectError | httpx2.TimeoutException):
                     raise CouldNotFinish(self._unreachable(error)) from error
                 time.sleep(pauses.pop(0))
                 continue
@@ -120,13 +120,13 @@ class Server:
         except net.CANNOT_CONNECT as error:
             answer.fail(self._unreachable(error))
             answer.fault = "down"
-        except httpx.TimeoutException:
+        except httpx2.TimeoutException:
             waited = perf_counter() - (answer.last_token_at or answer.started)
             answer.fail(
                 f"The engine was silent for {waited:.0f} s. "
                 "If it is that slow, raise its silence_s."
             )
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             answer.fail(f"The connection broke: {error}")
             answer.fault = "passing"
         if answer.error is not None:
@@ -136,9 +136,9 @@ class Server:
                 answer.fault = answer.fault or "passing"
         return answer, answer.exchange(perf_counter())
 
-    def _request(self, path: str, content: bytes | None, wait_s: float) -> httpx.Request:
+    def _request(self, path: str, content: bytes | None, wait_s: float) -> httpx2.Request:
         wait_s = min(wait_s, LONGEST_WAIT_S)
-        return httpx.Request(
+        return httpx2.Request(
             "GET" if content is None else "POST",
             self._parsed_url(self.url + path),
             content=content,
@@ -146,7 +146,7 @@ class Server:
             extensions={"timeout": {"connect": net.CONNECT_S, "read": wait_s, "write": wait_s}},
         )
 
-    def _refusal(self, path: str, response: httpx.Response, message: str) -> BenchError:
+    def _refusal(self, path: str, response: httpx2.Response, message: str) -> BenchError:
         status = response.status_code
         if status in net.PASSING_STATUSES:
             return CouldNotFinish(f"{self.address} stays busy ({status}: {message}). Try later.")
@@ -170,17 +170,17 @@ class Server:
         )
 
 
-def _read_answer(response: httpx.Response, answer: Answer) -> None:
+def _read_answer(response: httpx2.Response, answer: Answer) -> None:
     chunks = response.iter_raw()
     answer.read_stream(chunks)
     # Only a body that is read to its end leaves the connection fit for the next request. One with
     # no framing has no end to wait for.
     if answer.over and response.headers.keys() & {"transfer-encoding", "content-length"}:
-        with suppress(httpx.HTTPError):
+        with suppress(httpx2.HTTPError):
             next(chunks, None)
 
 
-def _parsed(response: httpx.Response, limit: int) -> Any:
+def _parsed(response: httpx2.Response, limit: int) -> Any:
     """The body as JSON, else as text."""
     try:
         text = net.read_body(response, limit).decode(errors="replace")
@@ -201,7 +201,7 @@ class _Watchdog:
 
     def __init__(self, silence_s: float) -> None:
         self._silence_s = silence_s
-        self._watched: tuple[httpx.Response, Answer, float] | None = None
+        self._watched: tuple[httpx2.Response, Answer, float] | None = None
         self._has_cut = False
         self._lock = threading.Lock()
         self._stopped = threading.Event()
@@ -209,7 +209,7 @@ class _Watchdog:
 
     @contextmanager
     def watching(
-        self, response: httpx.Response, answer: Answer, patience_s: float
+        self, response: httpx2.Response, answer: Answer, patience_s: float
     ) -> Iterator[None]:
         """Raises a timeout in place of whatever a cut stream came to."""
         if os.name == "posix":
@@ -218,14 +218,14 @@ class _Watchdog:
         self._watched, self._has_cut = (response, answer, patience_s), False
         try:
             yield
-        except httpx.HTTPError:
+        except httpx2.HTTPError:
             if not self._has_cut:
                 raise
         finally:
             with self._lock:
                 self._watched = None
         if self._has_cut and not answer.over:
-            raise httpx.ReadTimeout("no token")
+            raise httpx2.ReadTimeout("no token")
 
     def stop(self) -> None:
         self._stopped.set()

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from bench import net
 from bench.config import MeterConfig, arguments, reveal
@@ -109,7 +109,7 @@ def _parsed(body: bytes) -> Any:
 
 
 class _JsonMeter:
-    def __init__(self, table: MeterConfig, url: httpx.URL, client: httpx.Client) -> None:
+    def __init__(self, table: MeterConfig, url: httpx2.URL, client: httpx2.Client) -> None:
         self.table, self.url, self.client = table, url, client
         self.places = PRESETS.get(table.kind, [_Place("", "")])
         self.sensor = table.sensor or "0"
@@ -119,11 +119,11 @@ class _JsonMeter:
         if table.token:
             client.headers["Authorization"] = f"Bearer {reveal(table.token).strip()}"
 
-    def _address(self, place: _Place, sensor: str) -> httpx.URL:
+    def _address(self, place: _Place, sensor: str) -> httpx2.URL:
         base = self.url.copy_with(userinfo=b"")
         if not place.request:
             return base
-        asked = httpx.URL(place.request.format(quote(sensor, safe="")))
+        asked = httpx2.URL(place.request.format(quote(sensor, safe="")))
         # People paste the whole address from the meter's manual; a reverse proxy adds a prefix.
         prefix = f"{base.path}/".partition(f"/{asked.path.split('/')[1]}/")[0].rstrip("/")
         query = {**base.params, **asked.params}
@@ -132,20 +132,20 @@ class _JsonMeter:
         encoded = "&".join(f"{quote(key)}={quote(value, safe='')}" for key, value in query.items())
         return base.copy_with(path=prefix + asked.path, query=encoded.encode() or None)
 
-    def _get(self, url: httpx.URL) -> Any:
+    def _get(self, url: httpx2.URL) -> Any:
         deadline = time.monotonic() + HTTP_TIMEOUT_S
         try:
             with self.client.stream("GET", url) as response:
                 body = net.read_body(response, MAX_REPLY_BYTES, deadline)
         except net.ReplyTooLong as error:
             raise NoReading(f"its reply {error}") from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             hint = ": set verify = false for its own certificate" if "CERT" in str(error) else ""
             raise NoReading(f"it does not answer ({type(error).__name__}{hint})") from None
         if response.status_code == 401 and self.login and self.client.auth is None:
             # One object for the whole run: a Shelly refuses a client that keeps asking for nonces.
             digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
-            self.client.auth = (httpx.DigestAuth if digest else httpx.BasicAuth)(*self.login)
+            self.client.auth = (httpx2.DigestAuth if digest else httpx2.BasicAuth)(*self.login)
             return self._get(url)
         if response.status_code in (401, 403):
             raise NoReading("it refuses us (check `user` and `password`, or `token`)")
@@ -240,10 +240,10 @@ def open_meter(table: MeterConfig) -> Iterator[Meter | None]:
             yield _JsonMeter(table, url, client)
 
 
-def _checked_url(table: MeterConfig) -> httpx.URL:
+def _checked_url(table: MeterConfig) -> httpx2.URL:
     needs = f"bench.toml: a meter of kind '{table.kind}' needs"
     try:
-        url = httpx.URL(net.full_url(table.url or ""))
+        url = httpx2.URL(net.full_url(table.url or ""))
     except BenchError:
         raise BenchError(f'{needs} an HTTP address, as in url = "http://10.0.0.9".') from None
     if table.kind in _SENSOR_EXAMPLES and not table.sensor:

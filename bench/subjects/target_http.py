@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import httpx
+import httpx2
 
 from bench import net
 from bench.config import Secret, reveal
@@ -19,9 +19,9 @@ _HEADER = re.compile(r"([\w-]+) *: *([ -~]*[!-~])", re.ASCII)
 
 @contextmanager
 def open_http(address: str, headers: Mapping[str, Secret], silence_s: float) -> Iterator[Send]:
-    url = httpx.URL(net.full_url(address))
+    url = httpx2.URL(net.full_url(address))
     shown = net.without_secrets(str(url))
-    timeout = httpx.Timeout(silence_s, connect=net.CONNECT_S)
+    timeout = httpx2.Timeout(silence_s, connect=net.CONNECT_S)
 
     def send(payload: dict[str, Any]) -> object:
         # A session cookie would make each question part of one long conversation.
@@ -36,9 +36,9 @@ def open_http(address: str, headers: Mapping[str, Secret], silence_s: float) -> 
                 f"Cannot reach {shown}: {error}. Start it, or give it time with --wait SECONDS.",
                 fault="down",
             )
-        except httpx.TimeoutException:
+        except httpx2.TimeoutException:
             return failure(f"{shown} sent nothing for {silence_s:g} s.")
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             return failure(f"The connection to {shown} broke: {error}", fault="passing")
         return _reply(response, body, shown)
 
@@ -46,7 +46,7 @@ def open_http(address: str, headers: Mapping[str, Secret], silence_s: float) -> 
         yield send
 
 
-def _reply(response: httpx.Response, body: bytes, shown: str) -> object:
+def _reply(response: httpx2.Response, body: bytes, shown: str) -> object:
     status = response.status_code
     if not response.is_success:
         advice = ""
@@ -67,9 +67,9 @@ def _reply(response: httpx.Response, body: bytes, shown: str) -> object:
         return failure(f"The reply of {shown} is not JSON ({error}): {excerpt(body)}")
 
 
-def _headers(configured: Mapping[str, Secret]) -> httpx.Headers:
+def _headers(configured: Mapping[str, Secret]) -> httpx2.Headers:
     # An uncompressed reply cannot swell past the limit between two checks.
-    headers = httpx.Headers({"Accept": "application/json", "Accept-Encoding": "identity"})
+    headers = httpx2.Headers({"Accept": "application/json", "Accept-Encoding": "identity"})
     lines = [f"{name}: {reveal(value)}" for name, value in configured.items()]
     for line in lines + os.environ.get(HEADERS_VARIABLE, "").splitlines():
         if header := _HEADER.fullmatch(line.strip()):

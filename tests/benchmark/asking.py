@@ -94,7 +94,7 @@ def questions(work, quick):
     for name in names:
         if name not in (fastest, leanest):
             yield against(label, ours, name, costs[name])
-    yield against(label, ours, "bare httpx, fsync and DuckDB", costs["floor"])
+    yield against(label, ours, "bare httpx2, fsync and DuckDB", costs["floor"])
 
 
 def stream(work, quick):
@@ -115,14 +115,14 @@ def stream(work, quick):
         return {
             "bench": _bench_speed(work, url, streamed, repeats, tokens),
             "llama-benchy": peers.llama_benchy(work, url, streamed, *sizes),
-            "bare httpx loop": Contestant([*FLOOR, url, requests, tokens], work, read),
+            "bare httpx2 loop": Contestant([*FLOOR, url, requests, tokens], work, read),
         }
 
     repeats, tokens = (1, 500) if quick else (8, 4167)
     with engine("openai", decode_rate=1000, filler_tokens=tokens) as url:
         costs = race(contestants(url, repeats, tokens), 1, warm_up=contestants(url, 1, 300))
     label = f"Client CPU for {3 * repeats * tokens:,} tokens at 1,000/s"
-    for name, most in {"llama-benchy": 1, "bare httpx loop": 1.2}.items():
+    for name, most in {"llama-benchy": 1, "bare httpx2 loop": 1.2}.items():
         yield against(label, costs["bench"], name, costs[name], most, "cpu_s")
 
 

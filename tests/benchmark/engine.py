@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 
 from tests.benchmark.cache import ROOT
 from tests.support.scripted import ScriptedEngine, words
@@ -67,7 +67,7 @@ def engine(protocol, **options):
 
 def served(url):
     """The answers and the tokens that it has sent since it was last asked."""
-    return httpx.get(f"{url}/served", trust_env=False).json()
+    return httpx2.get(f"{url}/served", trust_env=False).json()
 
 
 if __name__ == "__main__":

@@ -9,11 +9,11 @@ import os
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 
 
 def answers(url, count, max_tokens):
-    with httpx.Client(timeout=None, trust_env=False) as client:
+    with httpx2.Client(timeout=None, trust_env=False) as client:
         for number in range(count):
             messages = [{"role": "user", "content": f"Question {number}?"}]
             body = {"model": "tiny", "messages": messages, "max_tokens": max_tokens, "stream": True}

@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import psutil
 
 from bench.files import Home
@@ -143,13 +143,13 @@ def _serving(folder, source, address):
     """Gives a contestant that edits `source`, and waits as a browser does for the new page."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         host = f"127.0.0.1:{free.getsockname()[1]}"
-    client = httpx.Client(base_url=f"http://{host}", timeout=SERVE_WAIT_S, trust_env=False)
+    client = httpx2.Client(base_url=f"http://{host}", timeout=SERVE_WAIT_S, trust_env=False)
     log = folder.with_suffix(".log")
 
     def page_with(text):
         deadline = time.monotonic() + SERVE_WAIT_S
         while server.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.ConnectError):
+            with suppress(httpx2.ConnectError):
                 if text in (html := client.get(address).text):
                     return html
             time.sleep(0.05)

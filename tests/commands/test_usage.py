@@ -195,7 +195,7 @@ def test_turkish_prints_on_a_console_that_lacks_its_letters(home):
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "bench", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert not [name for name in ("pydantic", "duckdb", "httpx", "rich") if name in imports]
+    assert not [name for name in ("pydantic", "duckdb", "httpx2", "rich") if name in imports]
 
 
 def test_the_demo_never_approves_in_someones_own_folder(bench, home):

@@ -10,7 +10,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -107,7 +107,7 @@ def test_an_ssh_tunnel_gets_no_hardware(rig, tmp_path, need):
         forward = f"127.0.0.1:{port}:127.0.0.1:{engine.port}"
         with running(["ssh", "-N", "-L", forward, *ssh], port):
             url = f"http://127.0.0.1:{port}"
-            assert httpx.get(f"{url}/api/version", trust_env=False).is_success
+            assert httpx2.get(f"{url}/api/version", trust_env=False).is_success
             assert rig.hardware(rig.find_server(url), 1, []).origin == "unknown"
 
 
@@ -170,7 +170,7 @@ def test_a_launched_server_is_reached_logged_and_stopped(table, tmp_path):
     log = tmp_path / "logs" / "server.log"
     with open_rig("big", table, print) as rig, rig.launch(WEB_SERVER, log) as server:
         eventually(lambda: "Serving HTTP" in log.read_text(encoding="utf-8"))
-        assert httpx.get(f"{server.url}/missing", trust_env=False).status_code == 404
+        assert httpx2.get(f"{server.url}/missing", trust_env=False).status_code == 404
         assert server.alive()
         assert rig.hardware(server, 0, []).origin == "measured"
     assert gone(server.pid)

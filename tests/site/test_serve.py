@@ -3,7 +3,7 @@ import subprocess
 import time
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from bench.publish.drafts import drafts
@@ -28,8 +28,8 @@ def preview(site, tmp_path):
         while text not in html:
             assert time.monotonic() < deadline, log.read_text("utf-8") + html
             time.sleep(0.1)
-            with suppress(httpx.TransportError):
-                html = httpx.get(f"http://{address}/{page}/", trust_env=False).text
+            with suppress(httpx2.TransportError):
+                html = httpx2.get(f"http://{address}/{page}/", trust_env=False).text
         return html
 
     with log.open("wb") as output:

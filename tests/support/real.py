@@ -11,7 +11,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -63,7 +63,7 @@ def _serving(argv, port, folder, environment=None):
             while True:
                 assert server.poll() is None, log.read_text(encoding="utf-8", errors="replace")
                 assert time.monotonic() < deadline, f"{argv[0]} did not start; see {log}"
-                with suppress(httpx.TransportError):
+                with suppress(httpx2.TransportError):
                     if client.get(f"{url}/v1/models").is_success:
                         break
                 time.sleep(0.05)
