@@ -234,6 +234,3 @@ def flag_blockers(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
             f"{sum(unread.values())} penalised answer(s) are unread. Read them with {commands}, "
             "or have the page say so with --unreviewed.",
         )
-
-
-open_desk = open_drafter

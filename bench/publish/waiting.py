@@ -9,12 +9,12 @@ def waiting(home: Home, shelf: Shelf) -> list[str]:
     """The pages that are new or have changed since they were approved."""
     if not any(home.runs.glob("*.jsonl")):
         return []
-    from bench.publish.drafts import open_desk
-    from bench.publish.overview import overview
+    from bench.publish.drafts import open_drafter
+    from bench.publish.states import page_states
 
     try:
-        with open_desk(home, shelf) as desk:
-            pages = overview(home, desk)
+        with open_drafter(home, shelf) as drafter:
+            pages = page_states(home, drafter)
     except (BenchError, OSError):
         return []  # The site is built from editions alone. `bench pages` names the fault.
     return [page for page, standing in pages.items() if standing.state in ("draft", "changed")]

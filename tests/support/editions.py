@@ -29,7 +29,7 @@ from bench.edition import (
     Value,
     Withdrawal,
 )
-from bench.publish.findings import rounded
+from bench.publish.compose.findings import rounded
 
 AT = datetime(2026, 3, 14, 9, 30, tzinfo=UTC)
 APPROVAL = Approval(at=AT, by="owner", mode="terminal")

@@ -1,1 +1,0 @@
-from bench.publish.compose.findings import rounded as rounded

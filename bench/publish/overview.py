@@ -1,3 +1,0 @@
-from bench.publish.states import page_states
-
-overview = page_states
