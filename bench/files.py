@@ -1,6 +1,7 @@
 """Where a site keeps its files, and the one way to read or replace one."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -96,6 +97,13 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise BenchError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def visible_files(folder: Path) -> Iterator[Path]:
+    """Those below a folder, but for the hidden ones, which the site builder passes over too."""
+    for parent, children, names in os.walk(folder, followlinks=True):
+        children[:] = [child for child in children if not child.startswith(".")]
+        yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -22,12 +22,13 @@ from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
+from mkdocs.theme import Theme
 from mkdocs.utils import clean_directory, write_file
 from mkdocs.utils.templates import TemplateContext
 
 from bench.edition import Edition
 from bench.errors import BenchError
-from bench.files import Home
+from bench.files import Home, visible_files
 from bench.parallel import forked_map, workers
 from bench.privacy.scrub import PLACEHOLDER
 from bench.publish.built import Built, check_built_site
@@ -68,6 +69,20 @@ class _Download(File):
         pass
 
 
+class _ThemeLoader(jinja2.FileSystemLoader):
+    def list_templates(self) -> list[str]:
+        """MkDocs copies no hidden file, but would first list Material's 14,000 hidden icons."""
+        folders = [Path(folder) for folder in self.searchpath]
+        return sorted({f.relative_to(d).as_posix() for d in folders for f in visible_files(d)})
+
+
+def _quick_environment(theme: Theme) -> jinja2.Environment:
+    environment = Theme.get_env(theme)
+    environment.loader = _ThemeLoader(theme.dirs)
+    environment.bytecode_cache = compiled_templates()
+    return environment
+
+
 @contextmanager
 def _reported() -> Iterator[None]:
     try:
@@ -97,6 +112,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         config.theme["language"] = self._languages[0]
         # Last, so that the owner's overrides shadow the stylesheet and the script too.
         config.theme.dirs.append(str(pages.STATIC))
+        config.theme.get_env = partial(_quick_environment, config.theme)  # type: ignore[method-assign]
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         # A build makes a great many small objects and next to no cycles.
@@ -206,7 +222,6 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     def on_env(
         self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
     ) -> jinja2.Environment:
-        env.bytecode_cache = compiled_templates()
         processes = workers() if len(self._intros) >= PARALLEL_FROM_PAGES else 1
         self._bodies = forked_map(partial(self._render, config), self._intros, processes)
         return env

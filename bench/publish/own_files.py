@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from bench.errors import BenchError, Refused
-from bench.files import Home, read_text
+from bench.files import Home, read_text, visible_files
 from bench.publish.shelf import Shelf
 from bench.site.starter import is_starter
 
@@ -41,14 +41,8 @@ def docs_folder(home: Home) -> Path:
 
 
 def own_files(home: Home, shelf: Shelf, *folders: Path) -> list[OwnFile]:
-    found = []
-    for folder in folders:
-        for parent, children, names in os.walk(folder, followlinks=True):
-            # The site builder passes over hidden files too.
-            children[:] = [child for child in children if not child.startswith(".")]
-            paths = (Path(parent, name) for name in names if not name.startswith("."))
-            found += [_own_file(home, shelf, path) for path in paths if path.is_file()]
-    return sorted(found, key=lambda file: file.name)
+    paths = (path for folder in folders for path in visible_files(folder) if path.is_file())
+    return sorted((_own_file(home, shelf, path) for path in paths), key=lambda file: file.name)
 
 
 def name_in_site(home: Home, path: Path) -> str:
