@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from bench.privacy.scrub import Leak, Scrubber, leaks
 from bench.privacy.view import PATH_DATA, View, fold
 
 MAX_FINDINGS = 200
-BATCH_BYTES = 2**21
+BATCH_BYTES = 2**20
 PARALLEL_FROM_FILES = 200
 
 _RAW_NAMES = {
@@ -87,14 +88,9 @@ def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
         for leak in _find(listing, scrubber)
     ]
     processes = workers() if len(files) >= PARALLEL_FROM_FILES else 1
-    # Neighbours by name are the most alike, so each process takes an unbroken stretch.
-    size = len(names) // processes + 1
-    shares = [
-        {name: files[name] for name in names[start : start + size]}
-        for start in range(0, len(names), size)
-    ]
-    for found in forked_map(lambda share: _in_contents(share, scrubber), shares, processes):
-        findings += found
+    shares = [{name: files[name] for name in names[n::processes]} for n in range(processes)]
+    found = forked_map(lambda share: _in_contents(share, scrubber), shares, processes)
+    findings += sorted(chain(*found), key=lambda finding: finding.file.as_posix())
     return findings[:MAX_FINDINGS]
 
 
@@ -128,30 +124,32 @@ def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str
 
 
 class _Unseen:
-    """Pages repeat most of each other's tags and quoted strings. Each is searched only once.
+    """Pages repeat most of each other's lines, tags and quoted strings. Each is searched only once.
 
-    No private value holds `<` or `"`, so cutting there loses none. It loses context, which only
-    ever speaks for a value's innocence.
+    No private value needs a line break, `<` or `"` to be known, so cutting there loses none. It
+    loses context, which only ever speaks for a value's innocence.
     """
 
     def __init__(self) -> None:
-        self._tags: set[bytes] = set()
-        self._strings: set[bytes] = set()
+        self._seen: dict[bytes, set[bytes]] = {b"\n": set(), b"<": set(), b'"': set()}
 
     def new_text(self, batch: dict[str, bytes]) -> str:
-        contents = map(_rows_as_tags, batch, batch.values())
-        tags = set(b"<".join(contents).split(b"<")) - self._tags
-        self._tags |= tags
-        strings = set(re.sub(PATH_DATA.encode(), b"", b'"'.join(tags)).split(b'"')) - self._strings
-        self._strings |= strings
+        # JSON is one long line, whose objects repeat.
+        lines = self._new(
+            b"\n",
+            b"\n".join(
+                content.replace(b'{"', b"{\n") if name.endswith(".json") else content
+                for name, content in batch.items()
+            ),
+        )
+        tags = self._new(b"<", b"<".join(lines))
+        strings = self._new(b'"', re.sub(PATH_DATA.encode(), b"", b'"'.join(tags)))
         return _decode(b"\n".join(strings))
 
-
-def _rows_as_tags(name: str, content: bytes) -> bytes:
-    """Downloads repeat each other's rows, as pages do their tags."""
-    if name.endswith("/data.csv"):
-        return content.replace(b"\n", b"<")
-    return content.replace(b'{"', b"{<") if name.endswith("/data.json") else content
+    def _new(self, separator: bytes, content: bytes) -> set[bytes]:
+        pieces = set(content.split(separator)) - self._seen[separator]
+        self._seen[separator] |= pieces
+        return pieces
 
 
 def _find(text: str, scrubber: Scrubber) -> Iterator[Leak]:

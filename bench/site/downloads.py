@@ -45,8 +45,7 @@ def as_csv(edition: Edition) -> str:
 
     lines = [",".join(_COLUMNS)]
     for start, f in rows:
-        known = (f.value, f.low, f.high, f.n, f.source, f.gpu_share)
-        numbers = ",".join(["" if value is None else str(value) for value in known])
+        numbers = f"{f.value},{f.low},{f.high},{f.n},{f.source},{f.gpu_share}".replace("None", "")
         lines.append(f"{start},{_quoted(f.metric, units.get(f.metric), f.case)},{numbers}")
     return "\r\n".join([*lines, ""])
 
