@@ -4,7 +4,7 @@ id, a raw error or a log, and their free text is scrubbed on the way in.
 
 import re
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.dataclasses import dataclass
@@ -13,6 +13,7 @@ EDITION_FORMAT = 1
 
 Language = Literal["en", "tr"]
 Origin = Literal["measured", "declared", "unknown", "not_applicable"]
+Quantity = Literal["wall_watts", "gpu_watts", "temperature_c"]
 
 # Every string is scrubbed unless its field has this mark, which is for what bench itself coins.
 VERBATIM = "verbatim"
@@ -23,14 +24,26 @@ RunIds = Annotated[list[Coined], VERBATIM]
 # In a note's Markdown, where `Note.quotes[N]` is shown.
 QUOTE = re.compile(r"\{\{figure:(\d+)\}\}")
 
+_Part = TypeVar("_Part")
 _STRICT = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
 class Public(BaseModel):
+    """A whole file of `results/published/`."""
+
     model_config = ConfigDict(frozen=True, **_STRICT)
 
 
-class Card(Public):
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(Field,))
+def _part(kind: type[_Part]) -> type[_Part]:
+    """A part of an edition. A site may hold a million, and slots keep them small and quick."""
+    return cast(
+        "type[_Part]", dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)(kind)
+    )
+
+
+@_part
+class Card:
     name: str
     memory_bytes: int | None = None
     driver: str | None = None
@@ -38,7 +51,8 @@ class Card(Public):
     pcie_link: str | None = None  # Under load, such as "4.0 x16".
 
 
-class Hardware(Public):
+@_part
+class Hardware:
     name: str  # By configuration: "RTX 3090", "2x RTX 3090", "Ryzen 9 7950X (CPU)".
     origin: Origin
     placement: Literal["gpu", "partial", "cpu", "declared", "unknown"]
@@ -48,13 +62,15 @@ class Hardware(Public):
     os: str | None = None
 
 
-class File(Public):
+@_part
+class File:
     name: str
     size_bytes: int | None = None
     sha256: str | None = None
 
 
-class Model(Public):
+@_part
+class Model:
     name: str
     files: list[File] = Field(default_factory=list)
     sha256: str | None = None
@@ -64,7 +80,8 @@ class Model(Public):
     can_think: bool | None = None
 
 
-class Setup(Public):
+@_part
+class Setup:
     hardware: Hardware
     engine: str | None = None
     engine_version: str | None = None
@@ -82,7 +99,8 @@ class Setup(Public):
     bench_version: str | None = None
 
 
-class Series(Public):
+@_part
+class Series:
     """One row of a page."""
 
     key: str  # Stays the same from edition to edition.
@@ -97,22 +115,23 @@ class Series(Public):
     throttled: dict[str, float] | None = None  # Share of readings, by reason.
 
 
-class Metric(Public):
+@_part
+class Metric:
     name: Coined
     unit: str
     better: Literal["higher", "lower"] | None = None
     interval: Literal["t", "wilson", "range", "count", "none"]
 
 
-class Case(Public):
+@_part
+class Case:
     id: str  # In a confidential set, the question's number.
     tokens: int | None = None  # The prompt's length, where the case is one.
     question: str | None = None
     group: str | None = None
 
 
-# A site may hold a million figures, and with slots each takes a tenth of a model's memory.
-@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
+@_part
 class Value:
     value: float
     low: float | None = None
@@ -120,7 +139,7 @@ class Value:
     n: int | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)
+@_part
 class Figure(Value):
     series: str
     metric: Coined
@@ -131,7 +150,8 @@ class Figure(Value):
     gpu_share: float | None = None
 
 
-class Gap(Public):
+@_part
+class Gap:
     """Samples that were kept and counted, but not averaged."""
 
     series: str
@@ -143,7 +163,8 @@ class Gap(Public):
     count: int
 
 
-class Finding(Public):
+@_part
+class Finding:
     """A sentence that the statistics support, as a key that renders in any language.
 
     only: the one series and its figure. ahead: `series` is separated from all `others`.
@@ -155,10 +176,11 @@ class Finding(Public):
     metric: Coined
     case: str | None = None
     series: str
-    others: list[str] = []  # Best first.
+    others: list[str] = Field(default_factory=list)  # Best first.
 
 
-class Ratio(Public):
+@_part
+class Ratio:
     series: str
     baseline: str
     metric: Coined
@@ -167,13 +189,15 @@ class Ratio(Public):
     separated: bool
 
 
-class Trace(Public):
+@_part
+class Trace:
     series: str
-    quantity: Literal["wall_watts", "gpu_watts", "temperature_c"]
+    quantity: Quantity
     points: list[tuple[float, float]]  # Seconds into the run, and the value.
 
 
-class Control(Public):
+@_part
+class Control:
     """A part of the setup that a comparison holds equal."""
 
     name: str
@@ -181,7 +205,8 @@ class Control(Public):
     group: str | None = None
 
 
-class Answer(Public):
+@_part
+class Answer:
     """One answer that was reviewed, or that used tools."""
 
     series: str
@@ -192,12 +217,13 @@ class Answer(Public):
     reviewer: Literal["person", "agent"] | None = None
     reviewed_by: str | None = None
     reason: str | None = None
-    deductions: list[str] = []
+    deductions: list[str] = Field(default_factory=list)
     quote: str | None = None
-    tools: list[str] = []
+    tools: list[str] = Field(default_factory=list)
 
 
-class Judgement(Public):
+@_part
+class Judgement:
     """Why the judge took points from an answer."""
 
     series: str
@@ -207,7 +233,8 @@ class Judgement(Public):
     reason: str
 
 
-class Earlier(Public):
+@_part
+class Earlier:
     """A series as it stood before its setup changed."""
 
     series: Series
@@ -216,7 +243,8 @@ class Earlier(Public):
     changed: list[str]  # The parts of the setup that differ from the next one.
 
 
-class Change(Public):
+@_part
+class Change:
     series: str
     setup_id: Coined = ""  # Of the current series, or of one in the history.
     label: str
@@ -226,15 +254,17 @@ class Change(Public):
     new: Value | None  # None: removed.
 
 
-class Correction(Public):
+@_part
+class Correction:
     id: Coined  # Shared by all the pages that one approval corrected.
     at: AwareDatetime
     reason: str
-    changes: list[Change] = []  # Empty for a correction to prose.
+    changes: list[Change] = Field(default_factory=list)  # Empty for a correction to prose.
     withdrawn: bool = False  # Records an earlier withdrawal of a page that is back.
 
 
-class Quote(Public):
+@_part
+class Quote:
     """One of the page's figures, or its ratio to the baseline."""
 
     series: str
@@ -243,20 +273,23 @@ class Quote(Public):
     ratio: bool = False
 
 
-class Note(Public):
+@_part
+class Note:
     language: Language | None = None  # None: for every language without its own.
     title: str | None = None
     markdown: str = ""
-    quotes: list[Quote] = []
+    quotes: list[Quote] = Field(default_factory=list)
 
 
-class Approval(Public):
+@_part
+class Approval:
     at: AwareDatetime
     by: str
     mode: Literal["terminal", "unattended"]
 
 
-class Withdrawal(Public):
+@_part
+class Withdrawal:
     at: AwareDatetime
     reason: str
 

@@ -1,5 +1,6 @@
 """`bench approve` and `bench withdraw`."""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
@@ -76,7 +77,7 @@ def withdraw_command(page: str, reason: str, as_json: bool) -> None:
     notice, replaced = withdraw(Home.find(), page.lower(), reason)
     if as_json:
         listed = [replacement._asdict() for replacement in replaced]
-        print_json({"page": page.lower(), **notice.model_dump(), "replaced": listed})
+        print_json({"page": page.lower(), **asdict(notice), "replaced": listed})
         return
     for line in replacements(replaced):
         out(line)

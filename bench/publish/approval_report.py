@@ -74,8 +74,8 @@ def _page(draft: Draft, published: Edition | None) -> Iterator[str]:
         known = {None, *(case.question for case in before.cases)}
         questions = [f"{c.id}. {c.question}" for c in edition.cases if c.question not in known]
         yield from _section("Questions of this confidential set that become public:", questions)
-    seen = {answer.model_dump_json() for answer in before.answers}
-    answers = [a for a in edition.answers if a.reviewer and a.model_dump_json() not in seen]
+    seen = {repr(answer) for answer in before.answers}
+    answers = [a for a in edition.answers if a.reviewer and repr(a) not in seen]
     yield from _section("Reviewed answers:", [line for a in answers for line in _answer(a)])
     judged = [j for j in edition.judgements if j not in before.judgements]
     reasons = [f"{j.series}, question {j.case}: {j.reason}" for j in judged]

@@ -1,6 +1,7 @@
 """What a draft would change about numbers that are already public."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from bench.analysis.figures import GROUP, is_group
 from bench.edition import Change, Correction, Edition, Figure, Series, Value
@@ -76,22 +77,26 @@ def number_groups(changes: list[Change]) -> list[Change]:
     """With numbers in place of the names of question groups, which are a set's own words."""
     groups = dict.fromkeys(change.case for change in changes if is_group(change.case))
     numbers = {group: f"{GROUP}#{number}" for number, group in enumerate(groups, start=1)}
-    return [c.model_copy(update={"case": numbers.get(c.case, c.case)}) for c in changes]
+    return [replace(c, case=numbers.get(c.case, c.case)) for c in changes]
 
 
 def number_groups_in(record: list[Correction]) -> list[Correction]:
-    return [c.model_copy(update={"changes": number_groups(c.changes)}) for c in record]
+    return [replace(c, changes=number_groups(c.changes)) for c in record]
 
 
 def without_groups(edition: Edition) -> Edition:
     """A group's figures follow from those of its questions, which stay."""
 
-    def ungrouped(figures: list[Figure]) -> dict[str, object]:
-        return {"figures": [figure for figure in figures if not is_group(figure.case)]}
+    def ungrouped(figures: list[Figure]) -> list[Figure]:
+        return [figure for figure in figures if not is_group(figure.case)]
 
-    history = [earlier.model_copy(update=ungrouped(earlier.figures)) for earlier in edition.history]
-    rest = {"history": history, "corrections": number_groups_in(edition.corrections)}
-    return edition.model_copy(update=ungrouped(edition.figures) | rest)
+    return edition.model_copy(
+        update={
+            "figures": ungrouped(edition.figures),
+            "history": [replace(past, figures=ungrouped(past.figures)) for past in edition.history],
+            "corrections": number_groups_in(edition.corrections),
+        }
+    )
 
 
 def full_label(series: Series) -> str:

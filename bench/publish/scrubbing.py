@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date
 from functools import cache
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args, get_origin
 
 from bench.config import Config
-from bench.edition import VERBATIM, Control, Public, Value
+from bench.edition import VERBATIM, Control, Public
 from bench.privacy.names import learn_names
 from bench.privacy.scrub import Replacement, Scrubber, undecided_advice
 
@@ -25,7 +26,7 @@ _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f\ud800-
 # An absolute path with a folder. Its folders may hold spaces, and a URL is none.
 _PATH = re.compile(r"(?<![^\s=,;(\"'])(?:~|[A-Za-z]:)?[\\/](?:[^\\/\s][^\\/,;]*[\\/])+[^\\/\s,;]*")
 
-_Model = TypeVar("_Model", bound=Public | Value)
+_Model = TypeVar("_Model")  # An edition, or a part of one.
 
 
 class Secrets:
@@ -106,7 +107,7 @@ class PageScrubber(Scrubber):
             return type(value)(self._value(item, key) for item in value)
         if isinstance(value, dict):
             return {self.text(name): self._value(item, name) for name, item in value.items()}
-        return self.model(value) if isinstance(value, Public | Value) else value
+        return value if isinstance(value, int | float | date | None) else self.model(value)
 
     def ending(self, answer: str) -> str:
         """The end of an answer, cut where the cut hides nothing from the scrubber."""
@@ -131,7 +132,7 @@ def _copy_with(model: Any, fields: dict[str, Any]) -> Any:
     )
 
 
-def _value_name(model: Public | Value, field: str) -> str:
+def _value_name(model: object, field: str) -> str:
     """What a value is called, which tells the scrubber a version from an address."""
     if isinstance(model, Control) and field == "value":
         return model.name.rpartition(".")[2]

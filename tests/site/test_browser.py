@@ -1,6 +1,7 @@
 """The built site in real Chromium, served from a sub-path."""
 
 import gzip
+from dataclasses import replace
 from urllib.parse import urldefrag, urljoin
 
 import pytest
@@ -38,12 +39,10 @@ def url(built):
 def crowded(tmp_path_factory):
     """25 long-named models, and markup in every text that a model or its maker controls."""
     hostile = editions.scored([MARKUP, "plain"], quote=MARKUP)
-    model = hostile.series[0].setup.model.model_copy(update={"source": "javascript:window.ran=1"})
-    hostile.series[0] = editions.series(MARKUP, MARKUP).model_copy(
-        update={"key": hostile.series[0].key}
-    )
-    hostile.series[1] = hostile.series[1].model_copy(
-        update={"setup": hostile.series[1].setup.model_copy(update={"model": model})}
+    model = replace(hostile.series[0].setup.model, source="javascript:window.ran=1")
+    hostile.series[0] = replace(editions.series(MARKUP, MARKUP), key=hostile.series[0].key)
+    hostile.series[1] = replace(
+        hostile.series[1], setup=replace(hostile.series[1].setup, model=model)
     )
     note = f"{MARKUP}\n\n[x](javascript:window.ran=1) ![y](//example.org/y.png)\n{{: onclick=x}}"
     pages = [

@@ -166,7 +166,7 @@ def unusual(tmp_path_factory):
         return plain.model_copy(update={"page": page, **fields})
 
     def with_setup(page, base=plain, **setup):
-        first = base.series[0].model_copy(update={"setup": row.setup.model_copy(update=setup)})
+        first = replace(base.series[0], setup=replace(row.setup, **setup))
         return base.model_copy(update={"page": page, "series": [first, *base.series[1:]]})
 
     def versus(page, *outcomes):
@@ -183,10 +183,10 @@ def unusual(tmp_path_factory):
 
     quote = Quote(series=row.key, metric="decode_tokens_per_s", case="1000")
     single = [replace(f, low=None, high=None, n=1) for f in plain.figures]
-    tied = [plain.findings[0].model_copy(update={"key": "not_separated"})]
-    declared = row.setup.hardware.model_copy(update={"origin": "declared"})
+    tied = [replace(plain.findings[0], key="not_separated")]
+    declared = replace(row.setup.hardware, origin="declared")
     hits = Metric(name="hit_at_k", unit="share", better="higher", interval="wilson")
-    thoughtless = row.setup.model.model_copy(update={"can_think": False})
+    thoughtless = replace(row.setup.model, can_think=False)
     pages = [
         changed("noted", notes=[
             Note(title="My title", markdown="It ran at {{figure:0}}.", quotes=[quote]),

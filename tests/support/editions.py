@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 from bench.edition import (
@@ -149,7 +150,7 @@ def corrected(edition, old=27.3, reason="The first run timed a cold request."):
 def updated(edition):
     """The first row was once measured with an older engine."""
     row = series(edition.series[0].label, version="0.12.3")
-    row = row.model_copy(update={"measured_on": date(2025, 11, 2)})
+    row = replace(row, measured_on=date(2025, 11, 2))
     earlier = Earlier(
         series=row, figures=[figure(row, DECODE, "1000", 36.5)], replaced_on=AT.date(),
         changed=["engine_version"],
@@ -173,7 +174,7 @@ def comparison(models=TWO, cards=("RTX 4090", "RX 7900 XTX"), page="rtx-4090-vs-
     parts, findings, ratios, traces = [], [], [], []
     for index, model in enumerate(models):
         rows = [series(model, card, label=card, group=model) for card in cards]
-        rows[1] = rows[1].model_copy(update={"throttled": {"power_cap": 0.42}})
+        rows[1] = replace(rows[1], throttled={"power_cap": 0.42})
         parts.append(_speeds(rows, 120 / (1 + index / 2), LENGTHS))
         findings += [_finding(rows, metric, "1000") for metric in (DECODE, PREFILL)]
         ratios += [

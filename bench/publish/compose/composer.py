@@ -76,7 +76,10 @@ class Composer:
             confidential=self.confidential,
             truth_date=self.runs[-1].recipe.truth_date,
             k=job_of(self.runs[0]).k if "hit_at_k" in self.metrics else None,
-            metrics=[edition.Metric.model_validate(m, from_attributes=True) for m in metrics],
+            metrics=[
+                edition.Metric(name=m.name, unit=m.unit, better=m.better, interval=m.interval)
+                for m in metrics
+            ],
             cases=self.cases,
             series=[self._series(row, row.current) for row in rows],
             figures=[figure for row in rows for figure in self._figures(row, row.current)],
@@ -188,8 +191,8 @@ class Composer:
 
     def _gaps(self, row: NamedRow) -> Iterator[edition.Gap]:
         for case, status, count in self.results[row.current].gaps:
-            fields = {"series": row.key, "case": self.case_ids[case], "status": status}
-            yield edition.Gap.model_validate(fields | {"count": count})
+            # A gap's status is never a counted one, and pydantic would refuse it.
+            yield edition.Gap(series=row.key, case=self.case_ids[case], status=status, count=count)  # type: ignore[arg-type]
 
     def _traces(self, row: NamedRow) -> Iterator[edition.Trace]:
         if self.plan.kind == "comparison":

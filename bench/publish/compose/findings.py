@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from bench.analysis.figures import Figures
 from bench.analysis.ranking import best_first, leaders, separated
@@ -42,14 +43,14 @@ def findings(metrics: Sequence[Metric], cases: Sequence[Case], rows: Rows) -> It
 
 def _finding(metric: Metric, case: str | None, rows: Rows) -> Finding:
     best, *others = best_first(metric, case, rows)
-    about = {"metric": metric.name, "case": case, "series": best}
+    finding = partial(Finding, metric=metric.name, case=case, series=best)
     if not others:
-        return Finding(key="only", **about)
+        return finding(key="only")
     if metric.better is None:
-        return Finding(key="spread", others=others[-1:], **about)
+        return finding(key="spread", others=others[-1:])
     if tied := leaders(metric, case, rows)[1:]:
-        return Finding(key="not_separated", others=tied, **about)
-    return Finding(key="ahead", others=others, **about)
+        return finding(key="not_separated", others=tied)
+    return finding(key="ahead", others=others)
 
 
 def ratios(metrics: Sequence[Metric], rows: Rows, *, by_case: bool) -> Iterator[Ratio]:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from pathlib import PureWindowsPath
 
 from bench import edition
@@ -31,7 +32,7 @@ def public_setup(run: RunInfo, links: Mapping[str, tuple[int, int]]) -> edition.
         engine=engine.name if engine else None,
         engine_version=engine.version if engine else None,
         backend=engine.backend if engine else None,
-        model=setup.model and edition.Model.model_validate(setup.model, from_attributes=True),
+        model=_model(setup.model) if setup.model else None,
         target=setup.target,
         settings=setup.settings,
         sampling=vars(setup.sampling) if setup.sampling else {},
@@ -43,6 +44,10 @@ def public_setup(run: RunInfo, links: Mapping[str, tuple[int, int]]) -> edition.
         imported_from=setup.imported_from,
         bench_version=run.bench_version,
     )
+
+
+def _model(model: ModelInfo) -> edition.Model:
+    return edition.Model(**model.model_dump(include={f.name for f in fields(edition.Model)}))
 
 
 def _card(gpu: Gpu, link: tuple[int, int] | None) -> edition.Card:

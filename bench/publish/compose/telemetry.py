@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from math import fsum
 
 from bench.analysis import power
-from bench.edition import Trace
+from bench.edition import Quantity, Trace
 from bench.records import Reading
 
 Points = list[tuple[float, float]]
@@ -25,19 +25,19 @@ class Telemetry:
 
     def traces(self, series: str, cards: Collection[str | None]) -> Iterator[Trace]:
         """Several cards show as the sum of their power, and the temperature of the hottest."""
-        lines: dict[str, list[Points]] = defaultdict(list)
+        lines: dict[Quantity, list[Points]] = defaultdict(list)
         for device, quantity, points in self._traces:
             if device == power.WALL:
                 lines["wall_watts"].append(points)
             elif device in cards:
-                lines["gpu_watts" if quantity == "watts" else quantity].append(points)
+                lines["gpu_watts" if quantity == "watts" else "temperature_c"].append(points)
         for name, (first, *others) in sorted(lines.items()):
             combine = max if name == "temperature_c" else fsum
             points = [
                 (at, round(combine([value, *(_nearest(line, at) for line in others)]), 1))
                 for at, value in first
             ]
-            yield Trace.model_validate({"series": series, "quantity": name, "points": points})
+            yield Trace(series=series, quantity=name, points=points)
 
 
 def _nearest(points: Points, at: float) -> float:
