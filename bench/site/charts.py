@@ -26,8 +26,9 @@ class Charts:
 
     def stored(self, plot: Plot) -> str | None:
         """None also for a file that was damaged or edited, which could show another number."""
-        with suppress(OSError, UnicodeDecodeError):
-            text = (self.folder / f"{plot.key}.svg").read_bytes().decode().strip()
+        path = f"{self.folder}/{plot.key}.svg"  # Making a `Path` takes as long as reading it.
+        with suppress(OSError, UnicodeDecodeError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            text = file.read().decode().strip()
             svg = text.rpartition("<!--")[0]
             if text == _sealed(plot, svg):
                 return svg

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 
 from markupsafe import Markup
 
 from bench.edition import Series
 from bench.site import cells
+from bench.site.language import Language
 from bench.site.numbers import is_percent
 from bench.site.plots import DASHES, Plot, label_lines
 from bench.site.wording import Wording
@@ -62,10 +64,10 @@ class _Slots(dict[str, str]):
         return why or self.language.say("not measured")
 
     def value(self, tick: str) -> str:
-        return self.language.tick(float(tick), is_percent(self.plot.metric))
+        return _tick(self.language, tick, is_percent(self.plot.metric))
 
     def x(self, tick: str) -> str:
-        return self.language.short(float(tick))
+        return _tick(self.language, tick, False)
 
     def title(self, axis: str) -> str:
         say, plot = self.language.say, self.plot
@@ -99,6 +101,11 @@ class _Slots(dict[str, str]):
             what=self._what(),
             who=names,
         )
+
+
+@lru_cache(maxsize=1024)
+def _tick(language: Language, number: str, as_percent: bool) -> str:
+    return language.tick(float(number), as_percent)
 
 
 def chart(plot: Plot, drawing: str, wording: Wording, colours: Mapping[str, int]) -> Chart:

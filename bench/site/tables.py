@@ -32,16 +32,17 @@ class Tables:
         self.language = wording.language
         self.colours = colours
         self._corner = cells.text_columns(labels.setup_name(self.language, self.edition.varies))
+        self._length_columns: dict[str | None, str] = {
+            case.id: cells.column(self.language.fixed(case.tokens or 0))
+            for case in self.sheet.lengths
+        }
 
     def _row(self, series: Series, in_group: bool = False) -> str:
         group = None if in_group else series.group
         return cells.heading(series.label, group, colour=self.colours[series.label])
 
     def _case_column(self, case: str | None) -> str:
-        known = self.sheet.cases.get(case or "")
-        if known and known.tokens is not None:
-            return cells.column(self.language.fixed(known.tokens))
-        return cells.column(self.wording.case(case or ""))
+        return self._length_columns.get(case) or cells.column(self.wording.case(case or ""))
 
     def key(self) -> Table | None:
         pairs = self.sheet.key_figures
@@ -99,8 +100,7 @@ class Tables:
             ]
             for series in part.series
         ]
-        first = self.sheet.cases.get(part.cases[0] or "")
-        by_length = first is not None and first.tokens is not None
+        by_length = part.cases[0] in self._length_columns
         remark = self.language.say("Columns: prompt length in tokens.") if by_length else ""
         title = self.wording.heading(part.metric)
         return Table(title, [*self._corner, *head], rows, remark)
