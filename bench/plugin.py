@@ -342,20 +342,12 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
     ) -> "LiveReloadServer":
         """Rebuild for notes, reviews and approvals, and for a journal only when its run ends."""
-        from watchdog.events import FileSystemEvent, FileSystemEventHandler
+        from bench.store.watching import RunEnds
 
         home = self._home
         self._signals = tempfile.TemporaryDirectory(prefix="bench-")
         signal = Path(self._signals.name, "run-ended")
-
-        class Journals(FileSystemEventHandler):
-            def on_any_event(self, event: FileSystemEvent) -> None:
-                if not event.is_directory and _has_ended(
-                    Path(str(event.dest_path or event.src_path))
-                ):
-                    signal.touch()
-
-        server.observer.schedule(Journals(), str(home.make(home.runs)))
+        server.observer.schedule(RunEnds(signal.touch), str(home.make(home.runs)))
         server.watch(self._signals.name)
         for folder in (home.notes, home.reviews, home.published):
             server.watch(str(home.make(folder)), recursive=False)
@@ -375,13 +367,3 @@ def _address(file: File) -> str:
     path = Path(file.src_uri)
     path = path.parent if path.stem in ("index", "README") else path.with_suffix("")
     return "" if path == Path() else path.as_posix()
-
-
-def _has_ended(journal: Path) -> bool:
-    """True also of one that was removed. An end record holds no answer, so it is short."""
-    try:
-        with journal.open("rb") as file:
-            file.seek(max(0, journal.stat().st_size - 2**14))
-            return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"record":"end"')
-    except OSError:
-        return True
