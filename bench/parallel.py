@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -27,7 +28,7 @@ def forked_map(
 ) -> Generator[Result, None, None]:
     """`map`, with forked processes working a few items ahead. Closing it ends them.
 
-    An item that a worker fails on is done again here, where its error is raised as usual.
+    What a worker fails to deliver is done again here, where any error is raised as usual.
     """
     if processes < 2:
         yield from map(work, items)
@@ -35,26 +36,27 @@ def forked_map(
     import multiprocessing
 
     context = multiprocessing.get_context("fork")
-    started = []
+    pipes, started = [], []
     try:
         for first in range(processes):
             ours, theirs = context.Pipe()
             share = items[first::processes]
             worker = context.Process(target=_serve, args=(work, share, theirs, ours), daemon=True)
-            worker.start()
-            theirs.close()
-            started.append((worker, ours))
+            with theirs, suppress(OSError):  # The system may refuse another process.
+                pipes.append(ours)
+                worker.start()
+                started.append(worker)
         for index, item in enumerate(items):
             try:
-                result = started[index % processes][1].recv()
+                result = pipes[index % processes].recv()
             except (EOFError, OSError):
                 result = work(item)
             yield result
     finally:
-        for worker, ours in started:
+        for worker in started:
             worker.kill()
+        for worker in started:
             worker.join()
-            ours.close()
 
 
 def _serve(

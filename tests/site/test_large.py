@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from bench.parallel import forked_map
 from bench.plugin import PARALLEL_FROM_PAGES
 from bench.privacy.scan import PARALLEL_FROM_FILES
 from tests.support import editions
@@ -78,3 +79,11 @@ print([result for result, _ in done], [n for n, (_, by_parent) in enumerate(done
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert printed == "[0, 1, 4, 9, 16, 25, 36, 49, 64] [5, 7]\n"
+
+
+def test_the_work_is_done_where_no_process_can_be_started(monkeypatch):
+    def refuse():
+        raise BlockingIOError
+
+    monkeypatch.setattr(os, "fork", refuse)
+    assert list(forked_map(str, range(3), 2)) == ["0", "1", "2"]
