@@ -3,17 +3,16 @@
 Every text and colour is a slot, written `@@kind:argument@@`; `figure.py` fills them in.
 """
 
-import re
 from functools import cache
 from math import log1p
 from typing import Any
-from xml.etree import ElementTree
 
 import altair as alt
 import vl_convert
 
 from bench.site.numbers import is_percent
 from bench.site.plots import DASHES, MAX_LINES, Plot
+from bench.site.svg import compact
 
 # One unit is one pixel on the narrowest phone, where the text must still be readable.
 _WIDTH = 328
@@ -25,10 +24,6 @@ _SHAPES = [
     "circle", "square", "triangle-up", "diamond",
     "triangle-down", "cross", "triangle-right", "triangle-left",
 ]  # fmt: skip
-_KEPT = {
-    "d", "transform", "x1", "x2", "y1", "y2", "text-anchor",
-    "fill", "stroke", "stroke-width", "stroke-dasharray",
-}  # fmt: skip
 _INK = "currentColor"
 _GRID = "var(--bench-rule)"
 
@@ -46,7 +41,7 @@ def draw(plot: Plot) -> str:
         "params": [{"name": name, "value": value} for name, value in parameters.items()],
         "height": height,
     }
-    return _compact(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    return compact(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
 
 
 @cache
@@ -196,32 +191,3 @@ def _length_axis(lengths: list[int]) -> dict[str, Any]:
         if places[ticks[-1]] - places[length] >= room:
             ticks.append(length)
     return {"bend": constant, "ends": [lengths[0], lengths[-1]], "ticks": ticks}
-
-
-def _compact(svg: str) -> str:
-    """One line, with tooltips, and without what a stylesheet says better or nobody sees."""
-    root = ElementTree.fromstring(svg)
-    body = "".join(_element(child) for child in root)
-    return f'<svg viewBox="{root.get("viewBox")}" role="img" aria-label="@@summary:@@">{body}</svg>'
-
-
-def _element(element: ElementTree.Element) -> str:
-    tag = element.tag.rpartition("}")[2]
-    inner = (element.text or "") + "".join(_element(child) for child in element)
-    if (tip := element.get("aria-label", "")).startswith("@@tip:"):
-        inner += f"<title>{tip}</title>"
-    attributes = "".join(
-        f' {name}="{_rounded(value)}"'
-        for name, value in element.attrib.items()
-        if name in _KEPT and value != "translate(0,0)"
-    )
-    unseen = tag == "rect" or element.get("class") in ("background", "foreground")
-    if unseen or (tag == "g" and not inner):
-        return ""
-    if tag == "g" and not attributes:
-        return inner
-    return f"<{tag}{attributes}>{inner}</{tag}>" if inner else f"<{tag}{attributes}/>"
-
-
-def _rounded(value: str) -> str:
-    return re.sub(r"\d+\.\d+(e-\d+)?", lambda number: f"{round(float(number[0]), 1):g}", value)

@@ -17,7 +17,7 @@ from bench.edition import Figure, Metric, Series, Trace
 from bench.site.numbers import is_percent
 from bench.site.sheet import Sheet, Slice, full_label
 
-STYLE = 1  # Raise it when `drawing` changes, so that stored charts are drawn again.
+STYLE = 2  # Raise it when `drawing` or `svg` changes, so that stored charts are drawn again.
 MAX_LINES = 8  # As many as there are colours that can be told apart.
 DASHES = [[1, 0], [6, 2], [2, 2], [8, 2, 2, 2], [4, 4], [1, 3], [10, 3], [6, 2, 1, 2]]
 _LABEL_CHARACTERS = 48
