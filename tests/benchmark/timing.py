@@ -17,7 +17,7 @@ import psutil
 
 BENCH = Path(sys.executable).with_name("bench")
 MKDOCS = Path(sys.executable).with_name("mkdocs")
-SAMPLE_S = 0.1
+SAMPLE_S = 0.25  # Each look at the processes costs a few milliseconds, on the cores being timed.
 
 # A child's peak memory starts from its parent's, so the parent must be a bare interpreter.
 _STOPWATCH = """
@@ -53,6 +53,7 @@ class Contestant:
 
     def __call__(self):
         self.prepare()
+        os.sync()  # Writing back what was prepared is no part of the work.
         cost, output = timed(self.words, self.folder, self.environment)
         self.check(output)
         return cost
