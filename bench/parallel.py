@@ -23,6 +23,16 @@ def workers() -> int:
     return min(MAX_WORKERS, len(os.sched_getaffinity(0)))
 
 
+def in_background(fill_cache: Callable[[], object]) -> None:
+    """On another core, if there is one. Nothing waits for it, and a failure is only a miss."""
+    with suppress(OSError):
+        if workers() > 1 and os.fork() == 0:
+            try:
+                fill_cache()
+            finally:
+                os._exit(0)
+
+
 def forked_map(
     work: Callable[[Item], Result], items: Sequence[Item], processes: int
 ) -> Generator[Result, None, None]:

@@ -29,7 +29,7 @@ from mkdocs.utils.templates import TemplateContext
 from bench.edition import Edition
 from bench.errors import BenchError
 from bench.files import Home, visible_files
-from bench.parallel import forked_map, workers
+from bench.parallel import forked_map, in_background, workers
 from bench.privacy.scrub import PLACEHOLDER
 from bench.publish.built import Built, check_built_site
 from bench.publish.own_files import check_own_files, own_files
@@ -41,7 +41,7 @@ from bench.site.catalogue import Catalogue
 from bench.site.charts import Charts
 from bench.site.frame import frame
 from bench.site.language import NAMES
-from bench.site.templating import compiled_templates
+from bench.site.templating import compile_templates, compiled_templates
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -121,6 +121,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
             # Even a --dirty build starts clean, since what is left over may have been withdrawn.
             self._site_dir = config.site_dir
             clean_directory(config.site_dir)
+            in_background(compile_templates)  # A new machine, as in CI, has none yet.
 
     def on_build_error(self, *, error: Exception) -> None:
         gc.enable()

@@ -10,7 +10,7 @@ from bench import __version__
 from bench.site import labels
 from bench.site.addresses import FEED, joined
 from bench.site.deductions import translated
-from bench.site.language import Language
+from bench.site.language import Language, language_of
 from bench.site.setup import engine_name, facts_html
 from bench.site.sheet import full_label
 
@@ -18,10 +18,17 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def compiled_templates() -> jinja2.BytecodeCache:
-    """Compiling is a tenth of a large build. Jinja keeps these in the user's own temporary folder,
+    """Compiling is a fifth of a small build. Jinja keeps these in the user's own temporary folder,
     and compiles a template again when its source changes.
     """
     return jinja2.FileSystemBytecodeCache(pattern=f"bench-{__version__}-{jinja2.__version__}-%s")
+
+
+def compile_templates() -> None:
+    """Fills the store of compiled templates, with the largest first."""
+    templates = environment(language_of("en"), [])
+    for path in sorted(TEMPLATES.iterdir(), key=lambda path: -path.stat().st_size):
+        templates.get_template(path.name)
 
 
 def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environment:
@@ -39,6 +46,7 @@ def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environ
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        optimized=False,  # Folding constants takes longer than it saves.
         undefined=jinja2.StrictUndefined,
         bytecode_cache=compiled_templates(),
     )
