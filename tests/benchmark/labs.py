@@ -109,7 +109,7 @@ def approved_site(pages):
     return cached(f"site-{pages}", key, make)
 
 
-def plain_site(folder, pages, *, tables=True):
+def plain_site(folder, pages, *, tables=True, hooks=()):
     """Material alone: a 40-row table on each page, sections of 20, pruned navigation."""
     dice = random.Random(0)
 
@@ -128,5 +128,6 @@ def plain_site(folder, pages, *, tables=True):
         table = f"{head}|\n{rows}" if tables else ""
         path.write_text(f"# Page {number}\n\nWhat was measured.\n\n{table}", "utf-8")
     settings = "site_name: Plain\ntheme: {name: material, features: [navigation.prune]}\n"
+    settings += f"hooks: {json.dumps([*map(str, hooks)])}\n"
     (folder / "mkdocs.yml").write_text(settings, "utf-8")
     return folder

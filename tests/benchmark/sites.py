@@ -7,14 +7,17 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx2
 import psutil
 
 from bench.files import Home
 from tests.benchmark import peers
+from tests.benchmark.chart_hook import PER_PAGE
 from tests.benchmark.labs import approved_site, git, plain_site
 from tests.benchmark.timing import (
     MKDOCS,
@@ -63,10 +66,22 @@ def _fresh_clone(folder, origin, pages, *, keep_charts=True):
     def prepare():
         shutil.rmtree(folder, ignore_errors=True)
         git(folder.parent, "clone", origin, folder)
+        # As on a new machine, which has no compiled templates.
+        contestant.environment["TMPDIR"] = tempfile.mkdtemp(dir=folder.parent)
         if not keep_charts:
             shutil.rmtree(_charts(Home(folder)))
 
-    return Contestant(BUILD, folder, lambda _: check_built(Home(folder), pages), prepare)
+    contestant = Contestant(BUILD, folder, lambda _: check_built(Home(folder), pages), prepare)
+    return contestant
+
+
+def _charting_material(folder, pages):
+    def check(_):
+        built = (path.read_text("utf-8") for path in (folder / "site").rglob("index.html"))
+        expect("charts", sum(html.count("<figure><svg") for html in built), pages * PER_PAGE)
+
+    plain_site(folder, pages, hooks=[Path(__file__).with_name("chart_hook.py")])
+    return Contestant(BUILD, folder, check)
 
 
 def _builds(work, origin, pages):
@@ -106,10 +121,13 @@ def build30(work, quick):
     contestants, label, plain = _builds(work, origin, pages)
     contestants["asv"] = peers.asv_publish(work / "asv", runs)
     contestants["drawing"] = _fresh_clone(work / "bare", origin, pages, keep_charts=False)
+    contestants["altair"] = _charting_material(work / "altair", pages)
     costs = race(contestants, 1 if quick else 5)
     asv = f"`asv publish`, {runs:,} runs of {peers.ASV_METRICS} metrics"
     yield against(label, costs["bench"], asv, costs["asv"], 0.5)
-    yield against("The same", costs["bench"], "ours, drawing every chart", costs["drawing"], 0.1)
+    altair = f"Material drawing {pages * PER_PAGE} charts with Altair"
+    yield against("The same", costs["bench"], altair, costs["altair"], 0.1)
+    yield against("The same", costs["bench"], "ours with no stored charts", costs["drawing"])
     yield against("The same", costs["bench"], f"{plain} with a table each", costs["plain"])
     yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"])
 
