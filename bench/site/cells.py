@@ -1,11 +1,9 @@
-"""Table cells as HTML. They are built here, not in a template, since a site has thousands."""
+"""Tables and their cells as HTML: built here, not in a template, since a site has thousands."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
-
-from markupsafe import Markup
 
 from bench.edition import Change, Figure, Metric, Series
 from bench.site import labels
@@ -25,13 +23,15 @@ class Table:
     remark: str = ""
     kind: str = "figures"
 
-    @property
-    def head_html(self) -> Markup:
-        return Markup("".join(self.head))
-
-    @property
-    def rows_html(self) -> Markup:
-        return Markup("".join(f"<tr>{''.join(row)}</tr>\n" for row in self.rows))
+    def __html__(self) -> str:
+        rows = "".join([f"<tr>{''.join(row)}</tr>\n" for row in self.rows])
+        remark = self.remark and f'<p class="bench-quiet">{escape(self.remark)}</p>\n'
+        return (
+            f'<div class="bench-table" tabindex="0" role="group" aria-label="{escape(self.title)}">'
+            f'<table class="{self.kind}" style="--columns:{len(self.head) - 1}">\n'
+            f"<thead><tr>{''.join(self.head)}</tr></thead>\n"
+            f"<tbody>\n{rows}</tbody></table></div>\n{remark}"
+        )
 
 
 def _text(text: str, under: str | None, href: str | None) -> str:

@@ -1,7 +1,6 @@
 """A drawn chart with its slots filled: names, numbers and tooltips in one language."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
 
@@ -17,23 +16,6 @@ from bench.site.wording import Wording
 # In the order of `drawing`'s shapes, which tell lines apart without colour.
 _SHAPES = ["●", "■", "▲", "◆", "▼", "✚", "►", "◄"]
 _LENGTHS_NAMED = 3
-
-
-@dataclass(frozen=True)
-class Key:
-    """One line's entry in the legend."""
-
-    label: str
-    colour: int
-    shape: str
-    dashes: str
-    missing: str
-
-
-@dataclass(frozen=True)
-class Chart:
-    svg: Markup
-    legend: list[Key]
 
 
 class _Slots(dict[str, str]):
@@ -108,21 +90,30 @@ def _tick(language: Language, number: str, as_percent: bool) -> str:
     return language.tick(float(number), as_percent)
 
 
-def chart(plot: Plot, drawing: str, wording: Wording, colours: Mapping[str, int]) -> Chart:
+def chart(plot: Plot, drawing: str, wording: Wording, colours: Mapping[str, int]) -> Markup:
     slots = _Slots(plot, wording, colours)
     parts = drawing.split("@@")
     parts[1::2] = map(slots.__getitem__, parts[1::2])
-    legend = [
-        Key(
-            label=series.label,
-            colour=colours[series.label],
-            shape=_SHAPES[index] if plot.form == "lines" else "",
-            dashes=" ".join(map(str, DASHES[index])),
-            missing=_missing(plot, series, wording),
+    legend = ""
+    if plot.form != "bars":
+        keys = [_key(plot, n, slots[f"colour:{n}"], wording) for n in range(len(plot.series))]
+        legend = f"<figcaption>\n{''.join(keys)}</figcaption>\n"
+    return Markup(f'<figure class="bench-chart">{"".join(parts)}\n{legend}</figure>\n')
+
+
+def _key(plot: Plot, index: int, colour: str, wording: Wording) -> str:
+    """One line's entry in the legend."""
+    if plot.form == "lines":
+        sign = f'<b aria-hidden="true" style="color:{colour}">{_SHAPES[index]}</b>'
+    else:
+        dashes = " ".join(map(str, DASHES[index]))
+        sign = (
+            f'<svg aria-hidden="true" viewBox="0 0 24 8"><path d="M0 4h24" stroke="{colour}" '
+            f'stroke-width="2" stroke-dasharray="{dashes}"/></svg>'
         )
-        for index, series in enumerate([] if plot.form == "bars" else plot.series)
-    ]
-    return Chart(Markup("".join(parts)), legend)
+    missing = _missing(plot, plot.series[index], wording)
+    remark = missing and f" <small>({escape(missing)})</small>"
+    return f"<span>{sign} {escape(plot.series[index].label)}{remark}</span>\n"
 
 
 def _missing(plot: Plot, series: Series, wording: Wording) -> str:

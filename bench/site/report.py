@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from markupsafe import Markup
+
 from bench.edition import Answer, Finding, Series
 from bench.site import figure, labels, setup
 from bench.site.addresses import Links
@@ -21,7 +23,7 @@ class Panel:
     """A table, with its chart where it has one."""
 
     table: Table
-    chart: figure.Chart | None = None
+    chart: Markup | None = None
     group: str | None = None
     direction: str = ""
 

@@ -24,8 +24,9 @@ def _fact(name: str, value: str, code: bool = False, href: str | None = None) ->
     return Fact(name, str(Markup(f"<dt>{{0}}</dt><dd>{shown}</dd>\n").format(name, value, href)))
 
 
-def facts_html(facts: list[Fact]) -> Markup:
-    return Markup("".join([fact.html for fact in facts]))
+def definitions(facts: list[Fact]) -> Markup:
+    listed = "".join([fact.html for fact in facts])
+    return Markup(f'<dl class="bench-facts">\n{listed}</dl>\n')
 
 
 def shared_and_own(

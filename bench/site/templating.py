@@ -11,7 +11,7 @@ from bench.site import labels
 from bench.site.addresses import FEED, joined
 from bench.site.deductions import translated
 from bench.site.language import Language, language_of
-from bench.site.setup import engine_name, facts_html
+from bench.site.setup import definitions, engine_name
 from bench.site.sheet import full_label
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -59,7 +59,7 @@ def environment(language: Language, overrides: Sequence[Path]) -> jinja2.Environ
         day=language.day,
         percent=language.percent,
         label=full_label,
-        facts_html=facts_html,
+        definitions=definitions,
         deduction=partial(translated, language=language),
         engine=partial(engine_name, language=language),
         setup_name=partial(labels.setup_name, language),
