@@ -1,7 +1,7 @@
 """A run's scored answers, each with what the scorer and any reviewer said of it."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -60,33 +60,39 @@ class ScoredAnswer:
 
 
 def scored_answers(db: Database, run_id: str) -> list[ScoredAnswer]:
-    return answers_by_run(db, [run_id])[run_id]
+    return list(each_answer(db, [run_id]))
 
 
 def answers_by_run(
-    db: Database, run_ids: Collection[str], where: str = "true"
+    db: Database, run_ids: Collection[str], where: str
 ) -> dict[str, list[ScoredAnswer]]:
+    answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
+    for answer in each_answer(db, run_ids, where):
+        answers[answer.run_id].append(answer)
+    return answers
+
+
+def each_answer(
+    db: Database, run_ids: Collection[str], where: str = "true"
+) -> Iterator[ScoredAnswer]:
+    """In the order of `run_ids`. Each is parsed when asked for, since parsed they are large."""
     reviewed = reviewed_runs(db)
     judged = {run: Judgements.of(db.reviews(run) if run in reviewed else ()) for run in run_ids}
+    places = {run: place for place, run in enumerate(run_ids)}
     parse_case = cache(Case.model_validate_json)  # Runs share their questions.
-    ids = list(run_ids)
-    answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
-    for run_id, _, case, record in sorted(
-        db.query(
-            f"""SELECT s.run_id, s.position, c.record, s.record
-                FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
-                WHERE s.run_id IN ? AND c.run_id IN ?
-                    AND phase = 'measure' AND status IN {COUNTED} AND ({where})""",
-            [ids, ids],
-        )
-    ):
+    rows = db.query(
+        f"""SELECT s.run_id, s.position, c.record, s.record
+            FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
+            WHERE s.run_id IN ? AND c.run_id IN ?
+                AND phase = 'measure' AND status IN {COUNTED} AND ({where})""",
+        [list(run_ids)] * 2,
+    )
+    for run_id, _, case, record in sorted(rows, key=lambda row: (places[row[0]], row[1])):
         sample = Sample.model_validate_json(record)
         values, deductions = judged[run_id].scored(sample)
         if "score" in values:
             verdict = judged[run_id].verdicts.get(sample.key)
-            answer = ScoredAnswer(run_id, parse_case(case), sample, values, deductions, verdict)
-            answers[run_id].append(answer)
-    return answers
+            yield ScoredAnswer(run_id, parse_case(case), sample, values, deductions, verdict)
 
 
 def reviewed_runs(db: Database) -> set[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from bench.analysis.answers import MAYBE_PENALISED, ScoredAnswer, answers_by_run, scored_answers
+from bench.analysis.answers import MAYBE_PENALISED, ScoredAnswer, each_answer, scored_answers
 from bench.errors import BenchError, suggestion
 from bench.files import Home
 from bench.records import COUNTED, Rescoring, Verdict
@@ -13,8 +13,6 @@ from bench.store.database import Database, RunInfo, open_database
 from bench.store.reviews import Judgements, append_reviews
 from bench.suites import folder
 from bench.suites.questions import Scorer
-
-RUNS_AT_A_TIME = 250  # Fewer take less memory, and more take fewer queries.
 
 
 def answers_to_read(
@@ -26,11 +24,10 @@ def answers_to_read(
         SELECT run_id FROM measurements WHERE metric = 'score' AND (value < 1 OR ?)
         UNION SELECT run_id FROM reviews WHERE kind = 'rescoring')"""
     runs = [db.run(run)] if run else db.runs(worth_reading, [everything])[::-1]
-    for start in range(0, len(runs), RUNS_AT_A_TIME):
-        some = {info.id: info for info in runs[start : start + RUNS_AT_A_TIME]}
-        answers = answers_by_run(db, some, "true" if everything else MAYBE_PENALISED)
-        for info in some.values():
-            yield from ((info, a) for a in answers[info.id] if everything or a.unread or a.stale)
+    by_id = {info.id: info for info in runs}
+    for answer in each_answer(db, by_id, "true" if everything else MAYBE_PENALISED):
+        if everything or answer.unread or answer.stale:
+            yield by_id[answer.run_id], answer
 
 
 def named_answers(db: Database, names: Sequence[str]) -> list[ScoredAnswer]:

@@ -38,8 +38,7 @@ def test_review_gives_an_agent_each_penalised_answer(bench, run_id):
     assert len(bench("review", run_id[:6], "--all", "--json").data) == 4
 
 
-def test_review_reads_many_runs_a_few_at_a_time_from_the_newest(bench, home, monkeypatch):
-    monkeypatch.setattr("bench.runner.review.RUNS_AT_A_TIME", 2)
+def test_review_reads_many_runs_from_the_newest(bench, home):
     ids = [scored_run(home, [0, 1, 0]) for _ in range(5)]
     done = bench("review", "--json")
     names = [f"{run}:{case}:1" for run in reversed(ids) for case in (1, 3)]
