@@ -5,6 +5,7 @@ import math
 import socket
 import ssl
 import time
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -25,6 +26,14 @@ CANNOT_CONNECT = (httpx2.ConnectError, httpx2.ConnectTimeout)
 
 class ReplyTooLong(Exception):
     """The message continues "The reply ...", as in "is over 32 MB"."""
+
+
+class UnusableProxy(BenchError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The proxy in the environment is not an HTTP one. Correct or unset ALL_PROXY, "
+            "HTTPS_PROXY and HTTP_PROXY."
+        )
 
 
 def full_url(address: str) -> str:
@@ -90,16 +99,13 @@ def client(url: str, *, verify: bool = True, **options: Any) -> httpx2.Client:
     try:
         return httpx2.Client(trust_env=proxied, verify=context if verify else False, **options)
     except (ImportError, ValueError, httpx2.InvalidURL) as error:
-        raise BenchError(
-            "The proxy in the environment is not an HTTP one. Correct or unset ALL_PROXY, "
-            "HTTPS_PROXY and HTTP_PROXY."
-        ) from error
+        raise UnusableProxy from error
 
 
-def read_body(response: httpx2.Response, max_bytes: int, deadline: float = math.inf) -> bytes:
+def read_body(chunks: Iterable[bytes], max_bytes: int, deadline: float = math.inf) -> bytes:
     """The body of a streamed response, given up on past a size or a `time.monotonic` moment."""
     body = bytearray()
-    for chunk in response.iter_bytes():
+    for chunk in chunks:
         body += chunk
         if len(body) > max_bytes:
             raise ReplyTooLong(f"is over {max_bytes >> 20} MB")
@@ -108,9 +114,9 @@ def read_body(response: httpx2.Response, max_bytes: int, deadline: float = math.
     return bytes(body)
 
 
-def retry_after_s(response: httpx2.Response) -> float | None:
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
     """How long the server asks us to wait, given as seconds or as a date."""
-    value = response.headers.get("retry-after", "")
+    value = headers.get("retry-after", "")
     with suppress(ValueError):
         return max(0.0, seconds) if math.isfinite(seconds := float(value)) else None
     with suppress(ValueError, TypeError):

@@ -142,7 +142,7 @@ class Sources:
                 response, body = self._send(source, address, sent)
                 if response.status_code == 200:
                     return read(body)
-                status, asked_s = response.status_code, net.retry_after_s(response) or 0.0
+                status, asked_s = response.status_code, net.retry_after_s(response.headers) or 0.0
                 reason = f"HTTP {status} {response.headers.get('message', '')[:200]}".strip()
                 if status == 429 or (status == 403 and source == "nvd"):
                     pauses = PAUSES_S if "retry-after" in response.headers else THROTTLED_PAUSES_S
@@ -178,7 +178,7 @@ class Sources:
             _take_turn(NVD_REQUESTS_WITH_KEY if self._nvd_key else NVD_REQUESTS)
         method = "POST" if "json" in sent else "GET"
         with self._clients[source].stream(method, address, **sent) as response:
-            body = net.read_body(response, MAX_SOURCE_BYTES)
+            body = net.read_body(response.iter_bytes(), MAX_SOURCE_BYTES)
         return response, body.decode("utf-8-sig", errors="replace")
 
 

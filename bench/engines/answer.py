@@ -66,7 +66,7 @@ def _after_space(text: str, start: int) -> int:
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
     """Each line, with the moment when its end arrived."""
-    # Not httpx2-sse: it bounds no line, and Ollama's stream is no event stream.
+    # Not httpx-sse: it bounds no line, and Ollama's stream is no event stream.
     pending = bytearray()
     lines = 0
     for chunk in chunks:

@@ -26,7 +26,7 @@ class Chat:
         self._refused: tuple[str, ...] = ()
         self._counts_unstreamed = True
         self.tokenizer_prefix = ""
-        server.reuse_connections = dialect.reuse_connections
+        server.wire.reuse_connections = dialect.reuse_connections
 
     def ask(self, request: Request, path: str = "/v1/chat/completions") -> Exchange:
         answer, exchange = self._server.stream(path, self._body(request), EventAnswer)

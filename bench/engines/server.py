@@ -1,24 +1,23 @@
 """Talking to a model server: small JSON questions, and streams that only silence can time out."""
 
 import json
-import os
 import re
-import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any
 
-import httpx2
+from urllib3 import BaseHTTPResponse
+from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
 from bench import net
 from bench.config import EngineConfig, reveal
 from bench.engines.answer import Answer, outcome_of
 from bench.engines.base import DoesNotFit
 from bench.engines.fields import error_message
+from bench.engines.wire import CANNOT_CONNECT, LONGEST_WAIT_S, Wire, chunks_of, reason
 from bench.errors import BenchError, CouldNotFinish
 from bench.records import Exchange
 
@@ -27,7 +26,6 @@ MAX_ERROR_BYTES = 2**20
 
 SILENCE_S = 300.0
 QUESTION_S = 60.0
-LONGEST_WAIT_S = 2_000_000.0  # A socket takes no longer timeout.
 
 _RUNNER_DIED = re.compile(r"unexpected EOF|runner.{0,30}(stopped|terminated)|connection reset")
 
@@ -44,47 +42,47 @@ class WantsKey(BenchError):
     """The server did not let us in."""
 
 
+class _Silent(Exception):
+    """The watchdog cut a stream."""
+
+
 class Server:
     def __init__(self, url: str, table: EngineConfig | None) -> None:
         self.url = url
         self.address = net.without_secrets(url)
         self.silence_s = min((table and table.silence_s) or SILENCE_S, LONGEST_WAIT_S)
         self.load_s = 6 * self.silence_s
-        self.reuse_connections = True
         self._key = reveal(table.api_key).strip() if table and table.api_key else ""
         if not (self._key.isascii() and self._key.isprintable()):
             raise BenchError("The engine's api_key holds characters that no key has. Retype it.")
-        # The limits count bytes as they arrive, so nothing may be compressed.
-        self._headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+        # Compression would hold tokens back.
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if self._key:
-            self._headers["Authorization"] = f"Bearer {self._key}"
-        # Servers drop an idle connection after five seconds; never race them to it.
-        self._client = net.client(url, limits=httpx2.Limits(keepalive_expiry=2))
-        self._parsed_url = cache(httpx2.URL)
+            headers["Authorization"] = f"Bearer {self._key}"
+        self.wire = Wire(url, headers)
         self._watchdog = _Watchdog(self.silence_s)
 
     def close(self) -> None:
         self._watchdog.stop()
-        self._client.close()
+        self.wire.close()
 
     def ask(self, path: str, body: Any = None, *, wait_s: float = QUESTION_S) -> Any:
         """The JSON that a GET, or a POST of `body`, is answered with."""
         content = None if body is None else json.dumps(body).encode()
-        request = self._request(path, content, wait_s)
         pauses = list(net.RETRY_PAUSES_S)
         loading_until = time.monotonic() + self.load_s
         while True:
             try:
-                with closing(self._client.send(request, stream=True)) as response:
+                with self.wire.send(path, content, wait_s) as response:
                     data = _parsed(response, MAX_JSON_BYTES)
-            except httpx2.HTTPError as error:
-                if not pauses or isinstance(error, httpx2.ConnectError | httpx2.TimeoutException):
+            except HTTPError as error:
+                if not pauses or not isinstance(error, ProtocolError):
                     raise CouldNotFinish(self._unreachable(error)) from error
                 time.sleep(pauses.pop(0))
                 continue
-            if response.is_success:
+            if response.status < 300:
                 return data
-            status, message = response.status_code, self._redacted(error_message(data))[:300]
+            status, message = response.status, self._redacted(error_message(data))[:300]
             if outcome_of(message) == "out_of_memory":
                 raise DoesNotFit(message)
             if status == 503 and "Loading model" in message and time.monotonic() < loading_until:
@@ -106,28 +104,27 @@ class Server:
         content = json.dumps(body).encode()
         # Time to load a model, and to read the prompt at about five tokens a second.
         patience_s = self.silence_s * (3 + len(content) / 6000)
-        request = self._request(path, content, patience_s)
         answer = begin()
         try:
-            with closing(self._client.send(request, stream=True)) as response:
-                if response.is_success:
+            with self.wire.send(path, content, patience_s) as response:
+                if response.status < 300:
                     with self._watchdog.watching(response, answer, patience_s):
                         _read_answer(response, answer)
                 else:
                     message = error_message(_parsed(response, MAX_ERROR_BYTES))
-                    answer.fail(f"HTTP {response.status_code}: {message}", response.status_code)
-                    answer.retry_after_s = net.retry_after_s(response)
-        except net.CANNOT_CONNECT as error:
+                    answer.fail(f"HTTP {response.status}: {message}", response.status)
+                    answer.retry_after_s = net.retry_after_s(response.headers)
+        except CANNOT_CONNECT as error:
             answer.fail(self._unreachable(error))
             answer.fault = "down"
-        except httpx2.TimeoutException:
+        except (ReadTimeoutError, _Silent):
             waited = perf_counter() - (answer.last_token_at or answer.started)
             answer.fail(
                 f"The engine was silent for {waited:.0f} s. "
                 "If it is that slow, raise its silence_s."
             )
-        except httpx2.HTTPError as error:
-            answer.fail(f"The connection broke: {error}")
+        except HTTPError as error:
+            answer.fail(f"The connection broke: {reason(error)}")
             answer.fault = "passing"
         if answer.error is not None:
             answer.error = self._redacted(answer.error)
@@ -136,18 +133,8 @@ class Server:
                 answer.fault = answer.fault or "passing"
         return answer, answer.exchange(perf_counter())
 
-    def _request(self, path: str, content: bytes | None, wait_s: float) -> httpx2.Request:
-        wait_s = min(wait_s, LONGEST_WAIT_S)
-        return httpx2.Request(
-            "GET" if content is None else "POST",
-            self._parsed_url(self.url + path),
-            content=content,
-            headers=self._headers | ({} if self.reuse_connections else {"Connection": "close"}),
-            extensions={"timeout": {"connect": net.CONNECT_S, "read": wait_s, "write": wait_s}},
-        )
-
-    def _refusal(self, path: str, response: httpx2.Response, message: str) -> BenchError:
-        status = response.status_code
+    def _refusal(self, path: str, response: BaseHTTPResponse, message: str) -> BenchError:
+        status = response.status
         if status in net.PASSING_STATUSES:
             return CouldNotFinish(f"{self.address} stays busy ({status}: {message}). Try later.")
         if status == 401:
@@ -155,8 +142,8 @@ class Server:
                 f"{self.address} {'refused the' if self._key else 'wants an'} API key. Set "
                 'api_key = { env = "NAME" } in its [engines.NAME] table in bench.toml.'
             )
-        if response.has_redirect_location:
-            message = f"go to {response.headers['location'].partition('?')[0][:300]}"
+        if elsewhere := response.get_redirect_location():
+            message = f"go to {elsewhere.partition('?')[0][:300]}"
         return Rejected(f"{self.address}{path} answered {status}: {message}", status)
 
     def _redacted(self, text: str) -> str:
@@ -165,31 +152,31 @@ class Server:
 
     def _unreachable(self, error: Exception) -> str:
         return (
-            f"No engine answers at {self.address} ({error}). Start it, or give its address with "
-            "--engine URL."
+            f"No engine answers at {self.address} ({reason(error)}). Start it, or give its "
+            "address with --engine URL."
         )
 
 
-def _read_answer(response: httpx2.Response, answer: Answer) -> None:
-    chunks = response.iter_raw()
+def _read_answer(response: BaseHTTPResponse, answer: Answer) -> None:
+    chunks = chunks_of(response)
     answer.read_stream(chunks)
     # Only a body that is read to its end leaves the connection fit for the next request. One with
     # no framing has no end to wait for.
-    if answer.over and response.headers.keys() & {"transfer-encoding", "content-length"}:
-        with suppress(httpx2.HTTPError):
+    if answer.over and (response.chunked or "content-length" in response.headers):
+        with suppress(HTTPError):
             next(chunks, None)
 
 
-def _parsed(response: httpx2.Response, limit: int) -> Any:
+def _parsed(response: BaseHTTPResponse, limit: int) -> Any:
     """The body as JSON, else as text."""
     try:
-        text = net.read_body(response, limit).decode(errors="replace")
+        text = net.read_body(chunks_of(response), limit).decode(errors="replace")
     except net.ReplyTooLong as error:
         return f"a reply that {error}"
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
-        return text.strip() or response.reason_phrase
+        return text.strip() or response.reason
 
 
 class _Watchdog:
@@ -201,7 +188,7 @@ class _Watchdog:
 
     def __init__(self, silence_s: float) -> None:
         self._silence_s = silence_s
-        self._watched: tuple[httpx2.Response, Answer, float] | None = None
+        self._watched: tuple[BaseHTTPResponse, Answer, float] | None = None
         self._has_cut = False
         self._lock = threading.Lock()
         self._stopped = threading.Event()
@@ -209,23 +196,20 @@ class _Watchdog:
 
     @contextmanager
     def watching(
-        self, response: httpx2.Response, answer: Answer, patience_s: float
+        self, response: BaseHTTPResponse, answer: Answer, patience_s: float
     ) -> Iterator[None]:
-        """Raises a timeout in place of whatever a cut stream came to."""
-        if os.name == "posix":
-            # A cut wakes a blocked read here, and a socket's timeout costs a system call a token.
-            response.request.extensions["timeout"]["read"] = None
+        """Raises `_Silent` in place of whatever a cut stream came to."""
         self._watched, self._has_cut = (response, answer, patience_s), False
         try:
             yield
-        except httpx2.HTTPError:
+        except HTTPError:
             if not self._has_cut:
                 raise
         finally:
             with self._lock:
                 self._watched = None
         if self._has_cut and not answer.over:
-            raise httpx2.ReadTimeout("no token")
+            raise _Silent
 
     def stop(self) -> None:
         self._stopped.set()
@@ -240,6 +224,5 @@ class _Watchdog:
                 deadline = last + self._silence_s if last else answer.started + patience_s
                 if perf_counter() > deadline:
                     self._has_cut = True
-                    connection = response.extensions["network_stream"].get_extra_info("socket")
-                    with suppress(OSError):
-                        connection.shutdown(socket.SHUT_RDWR)
+                    with suppress(OSError, RuntimeError, ValueError):  # It has just ended.
+                        response.shutdown()

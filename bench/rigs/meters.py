@@ -136,7 +136,7 @@ class _JsonMeter:
         deadline = time.monotonic() + HTTP_TIMEOUT_S
         try:
             with self.client.stream("GET", url) as response:
-                body = net.read_body(response, MAX_REPLY_BYTES, deadline)
+                body = net.read_body(response.iter_bytes(), MAX_REPLY_BYTES, deadline)
         except net.ReplyTooLong as error:
             raise NoReading(f"its reply {error}") from None
         except httpx2.HTTPError as error:

@@ -28,7 +28,7 @@ def open_http(address: str, headers: Mapping[str, Secret], silence_s: float) -> 
         client.cookies.clear()
         try:
             with client.stream("POST", url, json=payload) as response:
-                body = net.read_body(response, MAX_REPLY_BYTES)
+                body = net.read_body(response.iter_bytes(), MAX_REPLY_BYTES)
         except net.ReplyTooLong as error:
             return failure(f"The reply {error}.")
         except net.CANNOT_CONNECT as error:
@@ -59,7 +59,7 @@ def _reply(response: httpx2.Response, body: bytes, shown: str) -> object:
         return failure(
             f"{shown} answered HTTP {status}: {excerpt(body) or response.reason_phrase}.{advice}",
             fault="passing" if status in net.PASSING_STATUSES else None,
-            retry_after_s=net.retry_after_s(response),
+            retry_after_s=net.retry_after_s(response.headers),
         )
     try:
         return decode(body)
