@@ -16,8 +16,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def workers() -> int:
-    """How many processes may share a job. Only a process with a single thread forks safely."""
+def workers(items: int, least: int) -> int:
+    """How many processes should share a job. With fewer items than `least`, one is quicker."""
+    return _free_cores() if items >= least else 1
+
+
+def _free_cores() -> int:
+    """Only a process with a single thread forks safely."""
     if sys.platform != "linux" or len(list(Path("/proc/self/task").glob("*"))) != 1:
         return 1
     return min(MAX_WORKERS, len(os.sched_getaffinity(0)))
@@ -26,7 +31,7 @@ def workers() -> int:
 def in_background(fill_cache: Callable[[], object]) -> None:
     """On another core, if there is one. Nothing waits for it, and a failure is only a miss."""
     with suppress(OSError):
-        if workers() > 1 and os.fork() == 0:
+        if _free_cores() > 1 and os.fork() == 0:
             try:
                 fill_cache()
             finally:

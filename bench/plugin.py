@@ -223,7 +223,7 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
     def on_env(
         self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
     ) -> jinja2.Environment:
-        processes = workers() if len(self._intros) >= PARALLEL_FROM_PAGES else 1
+        processes = workers(len(self._intros), PARALLEL_FROM_PAGES)
         self._bodies = forked_map(partial(self._render, config), self._intros, processes)
         return env
 

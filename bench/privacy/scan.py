@@ -87,7 +87,7 @@ def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
         Finding(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
         for leak in _find(listing, scrubber)
     ]
-    processes = workers() if len(files) >= PARALLEL_FROM_FILES else 1
+    processes = workers(len(files), PARALLEL_FROM_FILES)
     shares = [{name: files[name] for name in names[n::processes]} for n in range(processes)]
     found = forked_map(lambda share: _in_contents(share, scrubber), shares, processes)
     findings += sorted(chain(*found), key=lambda finding: finding.file.as_posix())

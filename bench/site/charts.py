@@ -40,7 +40,7 @@ def render_charts(home: Home, editions: Iterable[Edition]) -> None:
     charts = Charts(home)
     wanted = {plot.key: plot for edition in editions for plot in plots_of(Sheet(edition))}
     missing = [plot for plot in wanted.values() if charts.stored(plot) is None]
-    processes = workers() if len(missing) >= PARALLEL_FROM_CHARTS else 1
+    processes = workers(len(missing), PARALLEL_FROM_CHARTS)
     for plot, svg in zip(missing, forked_map(_draw, missing, processes), strict=True):
         write_whole(home.make(charts.folder) / f"{plot.key}.svg", _sealed(plot, svg) + "\n")
     for path in charts.folder.glob("*.svg"):

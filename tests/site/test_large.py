@@ -74,7 +74,7 @@ def square(number, parent=os.getpid()):
         os.kill(os.getpid(), 9)
     return number**2, os.getpid() == parent
 
-done = list(forked_map(square, range(9), min(2, workers())))
+done = list(forked_map(square, range(9), min(2, workers(9, least=2))))
 print([result for result, _ in done], [n for n, (_, by_parent) in enumerate(done) if by_parent])
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
