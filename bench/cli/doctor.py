@@ -14,8 +14,8 @@ def doctor_command(ctx: click.Context, as_json: bool) -> None:
 
     Exits with 1 when something that you configured does not work. No model is loaded.
     """
+    from bench.doctor import examine
     from bench.files import Home
-    from bench.runner.doctor import examine
 
     checks = []
     for check in examine(Home.find(), say):

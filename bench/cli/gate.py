@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from bench.runner.gate import Result
-from bench.runner.gate_saved import Saved, difference, saved_run
+from bench.gate.results import Result
+from bench.gate.saved import Saved, difference, saved_run
 
 SHOWN_CHARACTERS = 1000
 

@@ -13,8 +13,8 @@ from bench.cli.progress import watcher
 from bench.cli.results import as_data, print_run
 from bench.errors import CouldNotFinish, Refused
 from bench.files import Home
-from bench.runner.gate import gate_result
-from bench.runner.gate_files import GateFiles
+from bench.gate.files import GateFiles
+from bench.gate.results import gate_result
 from bench.runner.job import JobRunner
 from bench.runner.options import job_to_resume, new_job
 from bench.store.database import RunInfo, open_database

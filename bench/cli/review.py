@@ -27,7 +27,7 @@ def review_command(
     """
     from bench.cli.review_cards import card_data, print_cards
     from bench.cli.review_walk import reviewer_here, walk
-    from bench.runner.review import answers_to_read
+    from bench.review import answers_to_read
     from bench.store.database import open_database
 
     home = Home.find()
@@ -67,7 +67,7 @@ def verdict_command(
     """Uphold or overrule the scorer. SAMPLE is RUN:CASE:REPEAT, as `review` prints it."""
     from bench.cli.review_cards import signature
     from bench.cli.review_walk import reviewer_here
-    from bench.runner.review import named_answers, overruled
+    from bench.review import named_answers, overruled
     from bench.store.database import open_database
 
     if uphold + overrule + (score is not None) != 1:
@@ -100,7 +100,7 @@ def verdict_command(
 @json_option
 def rescore_command(runs: tuple[str, ...], as_json: bool) -> None:
     """Apply today's scorer to stored answers, with no model call. Verdicts are kept."""
-    from bench.runner.review import rescore
+    from bench.review import rescore
 
     reports = rescore(Home.find(), runs)
     if as_json:

@@ -11,7 +11,7 @@ from bench.analysis.answers import ScoredAnswer
 from bench.cli.output import at_terminal, plain, say
 from bench.cli.review_cards import MARGIN, card
 from bench.files import Home
-from bench.runner.review import Reviewer, overruled
+from bench.review import Reviewer, overruled
 from bench.store.database import RunInfo
 
 KEYS = {

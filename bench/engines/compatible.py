@@ -47,10 +47,12 @@ class Outside:
 
     known_unloaded = True
 
-    def __init__(self, server: Server, order: identity.Order, dialect: Dialect, entry: Entry):
-        self._server, self._order, self._dialect, self._entry = server, order, dialect, entry
+    def __init__(
+        self, server: Server, choice: identity.EngineChoice, dialect: Dialect, entry: Entry
+    ):
+        self._server, self._choice, self._dialect, self._entry = server, choice, dialect, entry
         self._name: str = entry["id"]
-        self.process = order.rig.find_server(server.url)
+        self.process = choice.rig.find_server(server.url)
         self._chat = Chat(server, dialect, names_of(entry))
         self._open()
 
@@ -63,26 +65,26 @@ class Outside:
 
     def _refuse_settings(self) -> None:
         advice = "Its settings are fixed by whoever started it. "
-        checked(self._order.settings, (), f"the server at {self._server.address}", advice)
+        checked(self._choice.settings, (), f"the server at {self._server.address}", advice)
 
     def _learn(self, dialect: Dialect, version: str | None, facts: Facts) -> None:
         self._facts = facts
-        self.info = identity.engine_info(dialect.name, version, self._order.table)
+        self.info = identity.engine_info(dialect.name, version, self._choice.table)
         self.not_applied = unapplied(dialect, facts)
         path = self._on_the_rig(facts.path)
-        files: list[ModelFile] = self._order.rig.hash_weights(path) if path else []
+        files: list[ModelFile] = self._choice.rig.hash_weights(path) if path else []
         known = [{"source": identity.hub_source(facts.path)}, facts.model]
         if path and files and path.lower().endswith(".gguf"):
             # The engine has loaded it, so a header that we cannot read is only less to tell.
             with suppress(BenchError):
-                known.append(identity.from_gguf(self._order.rig, path))
+                known.append(identity.from_gguf(self._choice.rig, path))
         if not files and facts.path and facts.path.lower().endswith(".gguf"):
             files = [ModelFile(name=name) for name in shards(identity.file_name(facts.path))]
-        self.model = identity.identify(self._order, self._name, files, *known)
+        self.model = identity.identify(self._choice, self._name, files, *known)
 
     def _on_the_rig(self, path: str | None) -> str | None:
         """A file of that name on this machine is the engine's only if the engine runs here."""
-        if path is None or not (self.process or self._order.rig.remote):
+        if path is None or not (self.process or self._choice.rig.remote):
             return None
         if path.startswith("/") or PureWindowsPath(path).is_absolute():
             return path

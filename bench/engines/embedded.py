@@ -79,25 +79,25 @@ def _last_words(log: Path) -> list[str]:
     return [line.strip()[:300] for line in _read(log).splitlines() if line.strip()][-100:]
 
 
-def _weights(order: identity.Order) -> tuple[str, str | None]:
+def _weights(choice: identity.EngineChoice) -> tuple[str, str | None]:
     """The path of the first shard on the rig, and its source where the name tells."""
-    name = order.model
+    name = choice.model
     if name.startswith("hf:"):
         repository, file = hub.split_name(name)
-        if order.rig.remote:
+        if choice.rig.remote:
             raise BenchError(
                 f"{name} would be downloaded here, and the engine runs on another rig. Run "
                 f"`hf download {repository} {file}` there, and give --model the path it prints."
             )
-        paths = [hub.download(repository, shard, order.rig.say) for shard in shards(file)]
+        paths = [hub.download(repository, shard, choice.rig.say) for shard in shards(file)]
         return str(paths[0]), f"https://huggingface.co/{repository}"
-    path = name if name.lower().endswith(".gguf") else order.declared().path
+    path = name if name.lower().endswith(".gguf") else choice.declared().path
     if path is None:
         raise BenchError(
             f"'{name}' is no file that llama-server can be started with. Give --model a .gguf path "
             "or hf:ORG/REPO/FILE.gguf, or choose a running engine with --engine."
         )
-    if order.rig.remote:
+    if choice.rig.remote:
         return shards(path)[0], identity.hub_source(path)
     files = [Path(shard).expanduser().absolute() for shard in shards(path)]
     if missing := next((file for file in files if not file.is_file()), None):
@@ -109,27 +109,27 @@ def _weights(order: identity.Order) -> tuple[str, str | None]:
 class Embedded:
     known_unloaded = True
 
-    def __init__(self, order: identity.Order) -> None:
-        self._order = order
+    def __init__(self, choice: identity.EngineChoice) -> None:
+        self._choice = choice
         chosen = checked(
-            order.settings,
+            choice.settings,
             llama_cpp.SETTINGS,
             "llama-server",
             "Any other flag can go in the engine's `command` in bench.toml. ",
         )
-        self._path, source = _weights(order)
-        self._known = [{"source": source}, identity.from_gguf(order.rig, self._path)]
-        self._files = order.rig.hash_weights(self._path)
+        self._path, source = _weights(choice)
+        self._known = [{"source": source}, identity.from_gguf(choice.rig, self._path)]
+        self._files = choice.rig.hash_weights(self._path)
         if not self._files:
             raise BenchError(f"The rig has no file {self._path}. Give the path that it has there.")
-        self.model = identity.identify(order, order.model, self._files, *self._known)
+        self.model = identity.identify(choice, choice.model, self._files, *self._known)
         self._alias = self.model.name.replace(",", " ")  # A comma would make it two.
         self.not_applied = [] if self.model.can_think else ["think"]
 
-        self._program = server_command(order.table, order.rig)
-        self.info = server_info(self._program, order.rig, order.table)
+        self._program = server_command(choice.table, choice.rig)
+        self.info = server_info(self._program, choice.rig, choice.table)
         self._flags = llama_cpp.flags_for(chosen)
-        inherited = [] if order.rig.remote else llama_cpp.flags_in(os.environ)
+        inherited = [] if choice.rig.remote else llama_cpp.flags_in(os.environ)
         given = llama_cpp.own_arguments(self._program)
         self._settings = llama_cpp.settings_in([*inherited, *given, *self._flags])
         self.process: Launched | None = None
@@ -167,7 +167,7 @@ class Embedded:
     @cached_property
     def _own_flags(self) -> list[str]:
         """What a fair measurement needs, as far as this build offers it."""
-        offered = _printed([*self._program, "--help"], self._order.rig)
+        offered = _printed([*self._program, "--help"], self._choice.rig)
         flags = ["--jinja"] if "--no-jinja" not in self._program else []
         # Saving the last prompt to main memory would be timed as part of the next one.
         if "--cache-ram" in offered:
@@ -190,11 +190,11 @@ class Embedded:
         return [*self._program, *self._own_flags, *self._flags, *sized, *model, *address]
 
     def _start(self) -> Loaded:
-        order, argv = self._order, self._argv()
-        self._log = order.home.make(order.home.logs) / f"llama-server-{new_id()}.log"
+        choice, argv = self._choice, self._argv()
+        self._log = choice.home.make(choice.home.logs) / f"llama-server-{new_id()}.log"
         started = time.perf_counter()
-        process = self._running.enter_context(order.rig.launch(argv, self._log))
-        server = self._running.enter_context(closing(Server(process.url, order.table)))
+        process = self._running.enter_context(choice.rig.launch(argv, self._log))
+        server = self._running.enter_context(closing(Server(process.url, choice.table)))
         self._wait_until_ready(process, server)
         took = time.perf_counter() - started
         self.process = process
@@ -202,10 +202,12 @@ class Embedded:
         entry = choose(entries(server), self._alias, server)
         self._chat = Chat(server, LLAMA_CPP, [entry["id"]])
         facts = LLAMA_CPP.facts(server, entry, ())
-        self.model = identity.identify(order, order.model, self._files, *self._known, facts.model)
+        self.model = identity.identify(choice, choice.model, self._files, *self._known, facts.model)
         self.not_applied = unapplied(LLAMA_CPP, facts)
         if self.info.version_origin != "measured":
-            self.info = identity.engine_info(LLAMA_CPP.name, LLAMA_CPP.version(server), order.table)
+            self.info = identity.engine_info(
+                LLAMA_CPP.name, LLAMA_CPP.version(server), choice.table
+            )
         report = llama_cpp.read_log(_read(self._log), self._settings)
         settings: dict[str, str | None] = {
             **llama_cpp.DEFAULTS,
@@ -226,7 +228,7 @@ class Embedded:
                         return
                     wait_s = server.load_s
                 if time.monotonic() > started + wait_s:
-                    hint = ", and allow TCP forwarding in the rig's sshd" * self._order.rig.remote
+                    hint = ", and allow TCP forwarding in the rig's sshd" * self._choice.rig.remote
                     raise CouldNotFinish(
                         f"llama-server was not ready after {wait_s:.0f} s. See {self._log}{hint}."
                     )

@@ -25,7 +25,7 @@ _QUANTISATION = re.compile(
 
 
 @dataclass(frozen=True)
-class Order:
+class EngineChoice:
     """What `open_engine` was asked for."""
 
     table: EngineConfig | None  # None, or one with a `command`, means a server that we start.
@@ -110,22 +110,24 @@ def trained_context(metadata: Any) -> int | None:
     return (count(metadata.get(f"{architecture}.context_length")) or None) if architecture else None
 
 
-def identify(order: Order, name: str, files: list[ModelFile], *known: dict[str, Any]) -> ModelInfo:
+def identify(
+    choice: EngineChoice, name: str, files: list[ModelFile], *known: dict[str, Any]
+) -> ModelInfo:
     """`files` are the weights that the engine was seen to use. Earlier `known` facts win."""
-    declared = order.declared(name)
+    declared = choice.declared(name)
     origin: Origin = "measured"
     if weights_sha256(files) is None and declared.path:
         # The hash is ours, but that the engine serves this file is the owner's word.
-        files, origin = order.rig.hash_weights(declared.path), "declared"
+        files, origin = choice.rig.hash_weights(declared.path), "declared"
         if not files:
             raise BenchError(
-                f"bench.toml puts the weights of '{order.model}' at {declared.path}, and the rig "
+                f"bench.toml puts the weights of '{choice.model}' at {declared.path}, and the rig "
                 "has none there. Correct the path."
             )
     sha256, claimed = weights_sha256(files), declared.sha256 and declared.sha256.lower()
     if sha256 and claimed and sha256 != claimed:
         raise BenchError(
-            f"bench.toml declares SHA-256 {claimed} for '{order.model}', but its weights have "
+            f"bench.toml declares SHA-256 {claimed} for '{choice.model}', but its weights have "
             f"{sha256}. Correct or remove the declaration."
         )
     named = _QUANTISATION.search(files[0].name) if files else None

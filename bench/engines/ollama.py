@@ -127,14 +127,14 @@ class Ollama:
 
     known_unloaded = True
 
-    def __init__(self, server: Server, order: identity.Order) -> None:
+    def __init__(self, server: Server, choice: identity.EngineChoice) -> None:
         self._server = server
-        chosen = checked(order.settings, SETTINGS, "Ollama", _SERVER_WIDE)
-        entry = self._entry("/api/tags", order.model)
+        chosen = checked(choice.settings, SETTINGS, "Ollama", _SERVER_WIDE)
+        entry = self._entry("/api/tags", choice.model)
         if entry is None:
             known = [name.removesuffix(":latest") for name in model_names(server)]
-            fix = f"Name one of them, or run `ollama pull {order.model}`."
-            raise identity.unknown_model(order.model, f"Ollama at {server.address}", known, fix)
+            fix = f"Name one of them, or run `ollama pull {choice.model}`."
+            raise identity.unknown_model(choice.model, f"Ollama at {server.address}", known, fix)
         self._name: str = entry["name"].removesuffix(":latest")
         shown = server.probe("/api/show", {"model": self._name})
         able = dig(shown, "capabilities")
@@ -152,9 +152,9 @@ class Ollama:
             "can_use_tools": "tools" in able if able else None,
             "source": identity.hub_source(self._name, text_at(metadata, "general.repo_url")),
         }
-        self.info = identity.engine_info("ollama", version(server), order.table)
-        self.model = identity.identify(order, entry["name"], _weights(shown, entry), facts)
-        self.process = order.rig.find_server(server.url)
+        self.info = identity.engine_info("ollama", version(server), choice.table)
+        self.model = identity.identify(choice, entry["name"], _weights(shown, entry), facts)
+        self.process = choice.rig.find_server(server.url)
         self.not_applied = [] if self.model.can_think else ["think"]
         architecture = text_at(metadata, "general.architecture") or ""
         if _OWN_ENGINE.match(architecture) and _WITHOUT_PENALTIES.match(self.info.version or ""):

@@ -84,8 +84,8 @@ class Swapped(_OnDemand):
         self._server.ask(f"{self._prefix}/v1/models", wait_s=self._server.load_s)
 
     def _inspect(self) -> None:
-        self.process = self._order.rig.find_server(self._server.url)  # It has a child only now.
-        with closing(Server(self._server.url + self._prefix, self._order.table)) as upstream:
+        self.process = self._choice.rig.find_server(self._server.url)  # It has a child only now.
+        with closing(Server(self._server.url + self._prefix, self._choice.table)) as upstream:
             listed = entries(upstream)
             dialect = dialects.by_owner(listed) or dialects.GENERIC
             entry = next((e for e in listed if self._name in names_of(e)), None)
@@ -151,7 +151,7 @@ class LmStudio(_OnDemand):
     """A model that the owner loaded, with settings of their own, is used and left as it is."""
 
     def _open(self) -> None:
-        self._chosen = checked(self._order.settings, LM_STUDIO_SETTINGS, "LM Studio")
+        self._chosen = checked(self._choice.settings, LM_STUDIO_SETTINGS, "LM Studio")
         self._runtime: Any = None
         self._context: int | None = None
         card, instance = self._card()

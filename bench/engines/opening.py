@@ -21,16 +21,16 @@ _OTHER_NAMES = {"openai": "openai-compatible", "llamaserver": "llama.cpp", "tabb
 
 
 @contextmanager
-def open_engine(order: identity.Order) -> Iterator[Engine]:
+def open_engine(choice: identity.EngineChoice) -> Iterator[Engine]:
     """Entering checks the model and the settings, and loads nothing."""
-    table = order.table
+    table = choice.table
     if table is None or table.url is None:
-        with closing(Embedded(order)) as embedded:
+        with closing(Embedded(choice)) as embedded:
             yield embedded
         return
     with closing(Server(base_url(table.url), table)) as server:
-        dialect, listed = _detect(server, table, order.model)
-        with closing(_client(server, order, dialect, listed)) as engine:
+        dialect, listed = _detect(server, table, choice.model)
+        with closing(_client(server, choice, dialect, listed)) as engine:
             yield engine
 
 
@@ -47,11 +47,11 @@ def survey(table: EngineConfig) -> tuple[EngineInfo, list[str]]:
 
 
 def _client(
-    server: Server, order: identity.Order, dialect: Dialect | None, listed: list[Entry]
+    server: Server, choice: identity.EngineChoice, dialect: Dialect | None, listed: list[Entry]
 ) -> Engine:
     if dialect is None:
-        return ollama.Ollama(server, order)
-    entry = choose(listed, order.model, server)
+        return ollama.Ollama(server, choice)
+    entry = choose(listed, choice.model, server)
     kind = Outside
     if dialect is dialects.LLAMA_SWAP:
         kind = Swapped
@@ -59,7 +59,7 @@ def _client(
         kind = LmStudio
     elif dialect is dialects.LLAMA_CPP and dig(entry, "status", "value"):
         kind = Routed
-    return kind(server, order, dialect, entry)
+    return kind(server, choice, dialect, entry)
 
 
 def _detect(

@@ -8,9 +8,9 @@ from bench.analysis.guard import FOLLOWS, Described, Planned, changes
 from bench.config import load_config
 from bench.errors import BenchError, Refused
 from bench.files import Home
+from bench.gate.results import check_minimums
+from bench.judge import awaits_judge, judge_run
 from bench.records import Job
-from bench.runner.gate import check_minimums
-from bench.runner.judge import awaits_judge, judge_run
 from bench.runner.run import OneRun
 from bench.runner.tasks import Task, prepare
 from bench.runner.turns import turn_on_rigs
@@ -19,7 +19,7 @@ from bench.store.database import open_database
 from bench.store.journal import Journal, Run, journal_path, read_journal
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject, open_model
-from bench.suites.base import Order
+from bench.suites.base import SuiteContext
 
 # What `--like` must find unchanged before it spends any time on the GPU.
 _LIKE = ("suite_sha256", "model_sha256", "engine", "engine_version")
@@ -95,11 +95,13 @@ class JobRunner:
     def _tasks(self) -> Iterator[list[Task]]:
         recipes = {suite: header.recipe for (suite, _), header in self._resumed.items()}
         with ExitStack() as stack:
-            orders = (
-                Order(name, self.job, self.home, self.config, self.watcher.say, recipes.get(name))
+            contexts = (
+                SuiteContext(
+                    name, self.job, self.home, self.config, self.watcher.say, recipes.get(name)
+                )
                 for name in self.job.suites
             )
-            tasks = [prepare(order, stack) for order in orders]
+            tasks = [prepare(context, stack) for context in contexts]
             if self.job.judge:
                 with self._model(self.job.judge, {}) as judge:
                     tasks = [task.judged_by(judge.engine.model) for task in tasks]
@@ -144,13 +146,13 @@ class JobRunner:
     def _run_subject(self, name: str | None, tasks: list[Task]) -> None:
         with self._subject(name) as subject:
             for task in tasks:
-                if (task.order.name, name) not in self._answered:
+                if (task.context.name, name) not in self._answered:
                     self._store_runs()
                     self._refuse_if_unlike(task, subject, name)
                     self._run_one(OneRun(task, subject, name, self.watcher))
 
     def _run_one(self, run: OneRun) -> None:
-        earlier = self._resumed.get((run.task.order.name, run.name))
+        earlier = self._resumed.get((run.task.context.name, run.name))
         header = run.header(earlier, list(self._resumed.values()))
         # Load settings show only now, which is still before the card's time is spent.
         for change in changes(self.like, header) if self.like else ():

@@ -6,8 +6,8 @@ from bench import __version__
 from bench.analysis.guard import Mismatch, Planned, changes
 from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.errors import BenchError, Refused
+from bench.judge import AWAITS_JUDGE
 from bench.records import COUNTED, End, Hardware, Header, Key, Sample, now
-from bench.runner.judge import AWAITS_JUDGE
 from bench.runner.power import Telemetry, measure_power, telemetry
 from bench.runner.steps import take_samples
 from bench.runner.tasks import Task
@@ -52,8 +52,8 @@ class OneRun:
             private_names=model.private_names if model else [],
             setup=plan.setup,
             recipe=plan.recipe,
-            job=task.order.job,
-            job_suite=task.order.name,
+            job=task.context.job,
+            job_suite=task.context.name,
             job_model=self.name,
         )
 
@@ -124,7 +124,7 @@ class OneRun:
             sensors,
             # Made anew each time, so that no cache serves it.
             lambda: self.subject.answer(sustained(done, self.sampling) or first)[-1],
-            self.task.order.job.sustain_s,
+            self.task.context.job.sustain_s,
             self.watcher.say,
             self.watcher.ask,
         )

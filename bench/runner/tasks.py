@@ -8,11 +8,11 @@ from bench.analysis.guard import Planned
 from bench.analysis.power import POWER_METRICS
 from bench.config import Config, ToolServerConfig
 from bench.errors import BenchError, Refused, suggestion
+from bench.judge import JUDGE_METRICS
 from bench.records import Job, Metric, ModelInfo, Recipe, Sampling
-from bench.runner.judge import JUDGE_METRICS
 from bench.subjects.base import Subject
 from bench.suites import open_suite
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 from bench.suites.questions import TOOL_METRICS
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ TOOL_RESULT_TOKENS = 24_000
 class Task:
     """One suite of a job."""
 
-    order: Order
+    context: SuiteContext
     suite: Suite
     recipe: Recipe  # The suite's own, with the metrics that the job adds.
     toolbox: "Toolbox | None" = None
@@ -39,9 +39,9 @@ class Task:
         return ToolLoop(subject, self.toolbox)
 
     def sampling(self, model: str | None) -> Sampling:
-        if model is None or self.order.job.sampling == "suite":
+        if model is None or self.context.job.sampling == "suite":
             return self.suite.sampling
-        table = self.order.config.models.get(model)
+        table = self.context.config.models.get(model)
         if table is None or table.sampling is None:
             raise BenchError(
                 f"--sampling recommended needs this model's values in bench.toml:\n"
@@ -50,7 +50,7 @@ class Task:
         return table.sampling.over(self.suite.sampling)
 
     def plan(self, subject: Subject, model: str | None) -> Planned:
-        job, setup = self.order.job, self.with_tools(subject).describe()
+        job, setup = self.context.job, self.with_tools(subject).describe()
         added: dict[str, object] = {"labels": job.labels, "judge": self.judge}
         if model is not None:
             sampling = self.sampling(model)
@@ -74,29 +74,29 @@ def _with_metrics(recipe: Recipe, metrics: list[Metric]) -> Recipe:
     return recipe.model_copy(update={"metrics": recipe.metrics + added})
 
 
-def prepare(order: Order, stack: ExitStack) -> Task:
-    job = order.job
-    suite = stack.enter_context(open_suite(order))
-    if order.resumed and order.resumed.sha256 != suite.recipe.sha256:
+def prepare(context: SuiteContext, stack: ExitStack) -> Task:
+    job = context.job
+    suite = stack.enter_context(open_suite(context))
+    if context.resumed and context.resumed.sha256 != suite.recipe.sha256:
         raise Refused(
-            f"The questions or expected answers of {order.name} have changed since that run. "
+            f"The questions or expected answers of {context.name} have changed since that run. "
             "Put them back, or start a new run."
         )
     if suite.needs_engine and not job.models:
-        raise BenchError(f"The {order.name} suite reads an engine's counters. Give it --model.")
+        raise BenchError(f"The {context.name} suite reads an engine's counters. Give it --model.")
     power = POWER_METRICS if suite.sustained({}, suite.sampling) else []
-    task = Task(order, suite, _with_metrics(suite.recipe, power))
+    task = Task(context, suite, _with_metrics(suite.recipe, power))
     for model in job.models:
         task.sampling(model)  # Refuses now what would be refused at that model's turn.
 
-    servers = _tool_servers(job, order.config) or suite.tool_servers
+    servers = _tool_servers(job, context.config) or suite.tool_servers
     if not servers or not job.models or suite.needs_engine:
         return task
     from bench.subjects.tools import open_tools
 
     if not suite.tool_servers:
         suite.context_tokens += TOOL_RESULT_TOKENS
-    toolbox = stack.enter_context(open_tools(servers, order.home))
+    toolbox = stack.enter_context(open_tools(servers, context.home))
     return replace(task, toolbox=toolbox, recipe=_with_metrics(suite.recipe, TOOL_METRICS))
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from bench.config import Config, EngineConfig
-from bench.engines import Order, engine_table, open_engine
+from bench.engines import EngineChoice, engine_table, open_engine
 from bench.engines.address import base_url
 from bench.engines.base import DoesNotFit, Engine, Loaded
 from bench.errors import CouldNotFinish, Say
@@ -142,6 +142,6 @@ def open_model(
     rig_name = _rig_of(table, config, say)
     with (
         open_rig(rig_name, config.rigs[rig_name] if rig_name else None, say) as rig,
-        open_engine(Order(table, model, rig, config, settings, home)) as opened,
+        open_engine(EngineChoice(table, model, rig, config, settings, home)) as opened,
     ):
         yield ModelSubject(opened, rig, table.url if table else None)

@@ -10,7 +10,7 @@ from pkgutil import iter_modules
 from types import ModuleType
 
 from bench.errors import BenchError, suggestion
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 
 TEST_SET = "testset"
 
@@ -19,14 +19,14 @@ def folder(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")
 
 
-def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    is_test_set = order.name.lower().endswith(".jsonl")
+def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:
+    is_test_set = context.name.lower().endswith(".jsonl")
     names = {module.name for module in iter_modules(__path__) if module.ispkg} - {TEST_SET}
-    if not is_test_set and order.name not in names:
+    if not is_test_set and context.name not in names:
         raise BenchError(
-            f"There is no suite '{order.name}'.{suggestion(order.name, names)} "
+            f"There is no suite '{context.name}'.{suggestion(context.name, names)} "
             "A test set of your own is the path of a .jsonl file."
         )
-    name = TEST_SET if is_test_set else order.name
-    opened: AbstractContextManager[Suite] = folder(name).open_suite(order)
+    name = TEST_SET if is_test_set else context.name
+    opened: AbstractContextManager[Suite] = folder(name).open_suite(context)
     return opened

@@ -1,6 +1,6 @@
 """What the runner asks of a suite.
 
-A suite is a folder of this package whose `__init__` has `open_suite(order)`, a context manager
+A suite is a folder of this package whose `__init__` has `open_suite(context)`, a context manager
 that gives a `Suite`. That function does the suite's I/O, once for all models. A scored suite also
 has `score(case, sample)`, which `bench rescore` calls on stored answers.
 """
@@ -17,7 +17,7 @@ from bench.records import Job, Key, Recipe, Request, Sample, Sampling
 
 
 @dataclass(frozen=True)
-class Order:
+class SuiteContext:
     """What `open_suite` is given."""
 
     name: str  # As typed: a suite's name or a test set's path.

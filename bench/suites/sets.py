@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench.records import Case, Key, Recipe, Sample, Sampling, digest
 from bench.suites import checks
-from bench.suites.base import Order
+from bench.suites.base import SuiteContext
 from bench.suites.own import own_file, own_text
 from bench.suites.questions import ANSWER_METRICS, QuestionSuite
 from bench.suites.set_file import read_cases
@@ -13,25 +13,30 @@ from bench.suites.set_file import read_cases
 
 class QuestionSet(QuestionSuite):
     def __init__(
-        self, order: Order, folder: str, sampling: Sampling, repeats: int, own: Path | None = None
+        self,
+        context: SuiteContext,
+        folder: str,
+        sampling: Sampling,
+        repeats: int,
+        own: Path | None = None,
     ) -> None:
         """The questions in that folder of this package, unless the owner has given their own."""
         name = f"set-{own.stem}" if own else folder  # So hardbench.jsonl is never Hardbench.
-        if not own and (own := own_file(order.home, name, "questions.jsonl")):
-            order.say(f"{name}: asking the questions in {own}.")
+        if not own and (own := own_file(context.home, name, "questions.jsonl")):
+            context.say(f"{name}: asking the questions in {own}.")
         path = own or Path(__file__).parent / folder / "questions.jsonl"
-        cases = read_cases(path, order.say, keep_ids=not own)
+        cases = read_cases(path, context.say, keep_ids=not own)
 
-        job = order.job
+        job = context.job
         on_target = bool(job.target or job.target_command)
-        rubric = own_text(order.home, name, "rubric.md")
+        rubric = own_text(context.home, name, "rubric.md")
         cases = [_as_asked(case, job.k if on_target else None, rubric) for case in cases]
-        system_prompt = own_text(order.home, name, "system.md") or None
+        system_prompt = own_text(context.home, name, "system.md") or None
         self._expects_sources = any("sources" in case.expected for case in cases)
 
         scored = sum(map(checks.checks_answer, cases))
         if 0 < scored < len(cases):
-            order.say(
+            context.say(
                 f"{name}: {len(cases) - scored} of {len(cases)} questions have no check on the "
                 "answer, and do not count towards the score."
             )

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from bench.config import Config, EngineConfig
-from bench.engines import Order, open_engine
+from bench.engines import EngineChoice, open_engine
 from bench.files import Home
 from bench.records import Message, Request, Sampling
 from bench.rigs import open_rig
@@ -15,8 +15,8 @@ def opened(url=None, model="tiny", *, settings=None, models=None, rig_table=None
     engine = EngineConfig(url=url, **table) if url or table else None
     config = Config(models=models or {})
     with open_rig(None, rig_table, print) as rig:
-        order = Order(engine, str(model), rig, config, settings or {}, Home.find())
-        with open_engine(order) as client:
+        choice = EngineChoice(engine, str(model), rig, config, settings or {}, Home.find())
+        with open_engine(choice) as client:
             yield client
 
 

@@ -18,7 +18,7 @@ from bench.cve.sources import Sources
 from bench.cve.truth import Truth, find_truth, freeze, mark_last
 from bench.errors import BenchError
 from bench.records import Case, Recipe, Sample, Sampling, digest
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 from bench.suites.cve.grounding import look_up_ids
 from bench.suites.cve.question_files import load_questions, system_prompt
 from bench.suites.cve.scoring import score
@@ -37,14 +37,16 @@ _COUNTS = [
 
 
 class CveSuite(QuestionSuite):
-    def __init__(self, order: Order, recipe: Recipe, truth: Truth, sources: Sources) -> None:
-        sampling = Sampling(max_tokens=order.job.max_tokens or MAX_TOKENS)
-        super().__init__(recipe, sampling, order.job.repeats or REPEATS, score)
+    def __init__(
+        self, context: SuiteContext, recipe: Recipe, truth: Truth, sources: Sources
+    ) -> None:
+        sampling = Sampling(max_tokens=context.job.max_tokens or MAX_TOKENS)
+        super().__init__(recipe, sampling, context.job.repeats or REPEATS, score)
         self.context_tokens = max(self.context_tokens, sampling.max_tokens + CONTEXT_BESIDES_REPLY)
         serve = [sys.executable, "-P", "-m", "bench", "cve", "serve", "--truth", truth.name]
         # Our own server needs the owner's key, proxy and certificates.
         self.tool_servers = {"cve": ToolServerConfig(command=serve, env=dict(os.environ))}
-        self._home = order.home
+        self._home = context.home
         self._truth = truth
         self._sources = sources
 
@@ -55,30 +57,30 @@ class CveSuite(QuestionSuite):
 
 
 @contextmanager
-def open_suite(order: Order) -> Iterator[Suite]:
-    if order.resumed:
-        truth = find_truth(order.home, str(order.resumed.cases[0].expected["freeze"]))
-        recipe = order.resumed
+def open_suite(context: SuiteContext) -> Iterator[Suite]:
+    if context.resumed:
+        truth = find_truth(context.home, str(context.resumed.cases[0].expected["freeze"]))
+        recipe = context.resumed
     else:
-        prompt = system_prompt(order.home)
-        truth = _truth(order)
-        recipe = _recipe(truth, order.job.language, prompt)
-    recording = truth.recording(order.home)
+        prompt = system_prompt(context.home)
+        truth = _truth(context)
+        recipe = _recipe(truth, context.job.language, prompt)
+    recording = truth.recording(context.home)
     recording.check(truth.replies)
-    with closing(Sources(order.config.cve, recording)) as sources:
-        yield CveSuite(order, recipe, truth, sources)
+    with closing(Sources(context.config.cve, recording)) as sources:
+        yield CveSuite(context, recipe, truth, sources)
 
 
-def _truth(order: Order) -> Truth:
-    questions = load_questions(order.home)
-    if order.job.truth is None:
+def _truth(context: SuiteContext) -> Truth:
+    questions = load_questions(context.home)
+    if context.job.truth is None:
         for question in questions:
-            _wording(question, order.job.language)
-        return freeze(questions, order.home, order.config.cve, order.say)
-    truth = find_truth(order.home, order.job.truth)
-    order.say(f"Using truth {truth.sha256[:12]}, frozen on {truth.frozen_at.date()}.")
+            _wording(question, context.job.language)
+        return freeze(questions, context.home, context.config.cve, context.say)
+    truth = find_truth(context.home, context.job.truth)
+    context.say(f"Using truth {truth.sha256[:12]}, frozen on {truth.frozen_at.date()}.")
     if questions != [frozen.question for frozen in truth.questions]:
-        order.say("The questions have changed since. Those of the freeze are asked.")
+        context.say("The questions have changed since. Those of the freeze are asked.")
     return truth
 
 

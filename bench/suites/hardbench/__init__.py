@@ -3,12 +3,12 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from bench.records import Sampling
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 from bench.suites.checks import score
 from bench.suites.sets import QuestionSet
 
 __all__ = ["open_suite", "score"]
 
 
-def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    return nullcontext(QuestionSet(order, "hardbench", Sampling(max_tokens=32_768), repeats=2))
+def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:
+    return nullcontext(QuestionSet(context, "hardbench", Sampling(max_tokens=32_768), repeats=2))

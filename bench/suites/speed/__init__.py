@@ -23,7 +23,7 @@ from bench.records import (
     Source,
     digest,
 )
-from bench.suites.base import Order, Step, Suite
+from bench.suites.base import Step, Suite, SuiteContext
 from bench.suites.rates import MIN_TIMED_TOKENS, decode_rate, prefill_rate
 from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler, cut_of
 from bench.suites.speed.checks import find_doubt
@@ -59,10 +59,10 @@ METRICS = [
 Done = Mapping[Key, Sample]
 
 
-def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    if (order.job.max_tokens or OUTPUT_TOKENS) < MIN_TIMED_TOKENS:
+def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:
+    if (context.job.max_tokens or OUTPUT_TOKENS) < MIN_TIMED_TOKENS:
         raise BenchError(f"Decode cannot be timed in under {MIN_TIMED_TOKENS} tokens.")
-    return nullcontext(Speed(order.job))
+    return nullcontext(Speed(context.job))
 
 
 def _of(done: Done, case: str, phase: Phase) -> list[Sample]:

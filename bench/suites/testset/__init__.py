@@ -4,13 +4,13 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from bench.records import Sampling
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 from bench.suites.checks import score
 from bench.suites.sets import QuestionSet
 
 __all__ = ["open_suite", "score"]
 
 
-def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    path, sampling = Path(order.name).expanduser(), Sampling(temperature=0.0)
-    return nullcontext(QuestionSet(order, "testset", sampling, repeats=1, own=path))
+def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:
+    path, sampling = Path(context.name).expanduser(), Sampling(temperature=0.0)
+    return nullcontext(QuestionSet(context, "testset", sampling, repeats=1, own=path))

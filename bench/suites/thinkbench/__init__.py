@@ -6,12 +6,12 @@ Ours have no checks and so no score. Questions that an owner puts in their place
 from contextlib import AbstractContextManager, nullcontext
 
 from bench.records import Sampling
-from bench.suites.base import Order, Suite
+from bench.suites.base import Suite, SuiteContext
 from bench.suites.checks import score
 from bench.suites.sets import QuestionSet
 
 __all__ = ["open_suite", "score"]
 
 
-def open_suite(order: Order) -> AbstractContextManager[Suite]:
-    return nullcontext(QuestionSet(order, "thinkbench", Sampling(), repeats=3))
+def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:
+    return nullcontext(QuestionSet(context, "thinkbench", Sampling(), repeats=3))

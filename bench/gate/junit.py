@@ -8,7 +8,7 @@ from pathlib import Path
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from bench.files import write_whole
-from bench.runner.gate import Question, Result
+from bench.gate.results import Question, Result
 
 MAX_NAME_CHARACTERS = 200
 MAX_ANSWER_CHARACTERS = 10_000

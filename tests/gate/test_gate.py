@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.runner.gate import Threshold
+from bench.gate.results import Threshold
 from tests.support.assistants import (
     http_assistant,
     number,

@@ -8,8 +8,8 @@ from typing import Any
 from bench.analysis.figures import Measured
 from bench.analysis.naming import subject_name
 from bench.errors import BenchError, suggestion
+from bench.judge import JUDGE_SCORE
 from bench.records import COUNTED, Case, Figure, Recipe, Sample
-from bench.runner.judge import JUDGE_SCORE
 from bench.store.database import Database, RunInfo
 from bench.store.reviews import Judgements
 from bench.suites import TEST_SET

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.runner.gate import Result
-from bench.runner.gate_saved import Saved, read_saved, write_saved
+from bench.gate.results import Result
+from bench.gate.saved import Saved, read_saved, write_saved
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class GateFiles:
 
     def write(self, results: Sequence[Result], say: Callable[[str], None]) -> None:
         if self.junit:
-            from bench.runner.gate_junit import write_junit
+            from bench.gate.junit import write_junit
 
             write_junit(self.junit, results)
         if self.save and all(result.run.status == "complete" for result in results):

@@ -17,8 +17,8 @@ from pydantic import ValidationError
 
 from bench.errors import BenchError
 from bench.files import read_text, write_whole
+from bench.gate.results import GRADES, Result
 from bench.records import Record
-from bench.runner.gate import GRADES, Result
 from bench.suites.matching import fold
 
 _DIGITS = 6
