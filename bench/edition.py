@@ -158,7 +158,7 @@ class Gap:
     case: str
     status: Literal[
         "failed", "beyond_context", "out_of_memory", "cached", "truncated", "off_length",
-        "too_short", "suspect",
+        "too_short", "suspect", "disturbed",
     ]  # fmt: skip
     count: int
 

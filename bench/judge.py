@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
+from bench.catalog import metrics
 from bench.errors import CouldNotFinish
 from bench.files import Home
 from bench.records import (
@@ -13,7 +14,6 @@ from bench.records import (
     End,
     Exchange,
     Message,
-    Metric,
     Request,
     Sample,
     Sampling,
@@ -26,9 +26,7 @@ from bench.suites.matching import final_answer
 
 AWAITS_JUDGE = "The judge has not finished."
 JUDGE_SCORE = "judge_score"
-JUDGE_METRICS = [
-    Metric(name=JUDGE_SCORE, unit="share", better="higher", interval="wilson", overall=True)
-]
+JUDGE_METRICS = [metrics.JUDGE_SCORE]
 DEFAULT_RUBRIC = (
     "The answer is correct, answers what was asked in the language of the question, "
     "agrees with any expected facts, and makes nothing up."

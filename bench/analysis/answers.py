@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from bench.records import COUNTED, Case, Sample, Verdict
+from bench.catalog.deductions import sentence
+from bench.records import COUNTED, Case, Deduction, Sample, Verdict
 from bench.store.database import Database
 from bench.store.reviews import Judgements
 
@@ -27,7 +28,7 @@ class ScoredAnswer:
     case: Case
     sample: Sample
     values: dict[str, float]  # The newest scorer's, as are the deductions.
-    deductions: list[str]
+    deductions: list[Deduction]
     verdict: Verdict | None
 
     @property
@@ -41,6 +42,11 @@ class ScoredAnswer:
     @property
     def score(self) -> float:
         return self.verdict.score if self.verdict else self.scorer_score
+
+    @property
+    def reasons(self) -> list[str]:
+        """The deductions as English sentences."""
+        return [sentence(deduction) for deduction in self.deductions]
 
     @property
     def penalised(self) -> bool:

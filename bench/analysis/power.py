@@ -6,36 +6,12 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from bench.records import Figure, Metric, Reading, Source, TypedWatts
+from bench.catalog.metrics import POWER_METRICS
+from bench.records import Figure, Reading, Source, TypedWatts
 
 WALL = "wall"
 MAX_TRACE_POINTS = 120
 MAX_READING_S = 60.0  # A longer wait for the next reading is a pause in the run.
-
-
-def _range(name: str, unit: str) -> Metric:
-    return Metric(
-        name=name, unit=unit, better="lower", interval="range", per_case=False, overall=True
-    )
-
-
-POWER_METRICS = [
-    _range("wall_watts", "W"),
-    _range("idle_watts", "W"),
-    _range("joules_per_token", "J"),
-    _range("wh_per_1000_tokens", "Wh"),
-    _range("gpu_watts", "W"),
-    _range("gpu_idle_watts", "W"),
-    _range("gpu_joules_per_token", "J"),
-    Metric(
-        name="sustained_tokens_per_s",
-        unit="tok/s",
-        better="higher",
-        interval="none",
-        per_case=False,
-        overall=True,
-    ),
-]
 
 
 class Watts(NamedTuple):

@@ -2,6 +2,7 @@
 
 import click
 
+from bench.catalog.metrics import POWER_METRICS
 from bench.cli.output import json_option, out, print_json, print_table
 from bench.errors import BenchError
 from bench.files import Home
@@ -17,7 +18,7 @@ def power_command(run: str, watts: tuple[str, ...], idle: str | None, as_json: b
 
     WATTS is the lowest and highest, as in 410-430. Typing them again corrects them.
     """
-    from bench.analysis.power import POWER_METRICS, power_figures
+    from bench.analysis.power import power_figures
     from bench.records import TypedWatts
     from bench.rigs.watts import typed_range
     from bench.store.database import open_database

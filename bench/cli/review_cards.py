@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.analysis.answers import ScoredAnswer
 from bench.analysis.naming import subject_name
+from bench.catalog.deductions import sentence
 from bench.cli.output import out, say
 from bench.records import Case, Verdict
 from bench.store.database import RunInfo
@@ -27,7 +28,7 @@ def card_data(run: RunInfo, answer: ScoredAnswer) -> dict[str, object]:
         "answer": sample.answer,
         "sources": sample.exchanges[-1].sources if sample.exchanges else None,
         "expected": answer.case.expected,
-        "deductions": answer.deductions,
+        "deductions": answer.reasons,
         "scorer_score": answer.scorer_score,
         "score": answer.score,
         "judge": sample.evidence.get("judge"),
@@ -55,7 +56,7 @@ def card(run: RunInfo, answer: ScoredAnswer) -> Iterator[tuple[str, str]]:
         yield "Tools", ", ".join(calls)
     yield "Expected", _expected(answer.case)
     if answer.deductions:
-        yield "Why", "\n".join(answer.deductions)
+        yield "Why", "\n".join(answer.reasons)
     yield "Scorer", f"{answer.scorer_score:g}"
     judge: Any = sample.evidence.get("judge")
     if "judge_score" in sample.values:
@@ -63,7 +64,7 @@ def card(run: RunInfo, answer: ScoredAnswer) -> Iterator[tuple[str, str]]:
     if verdict := answer.verdict:
         yield "Verdict", f"{verdict.score:g} by {signature(verdict)}. {verdict.reason}"
         if answer.stale:
-            said = " ".join(verdict.scorer_deductions)
+            said = " ".join(map(sentence, verdict.scorer_deductions))
             yield "Changed", f"At that verdict the scorer gave {verdict.scorer_score:g}. {said}"
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from bench.analysis.figures import Measured
 from bench.analysis.naming import subject_name
+from bench.catalog.deductions import sentence
 from bench.errors import BenchError, suggestion
 from bench.judge import JUDGE_SCORE
 from bench.records import COUNTED, Case, Figure, Recipe, Sample
@@ -166,7 +167,9 @@ def _attempt(case: Case, sample: Sample, judgements: Judgements) -> Attempt:
         faults.append(_miss(case.expected, sample.exchanges[-1].sources or []))
     if values.get("score", 1) < 1:
         _, deductions = judgements.scored(sample)
-        faults.extend(deductions or ["A reviewer lowered its score."])
+        faults.extend(
+            [sentence(deduction) for deduction in deductions] or ["A reviewer lowered its score."]
+        )
     return Attempt(sample.repeat, values, faults, sample.answer if faults else "")
 
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 
 from bench import __version__
+from bench.catalog import labels, metrics
 from bench.config import Config
-from bench.importers.rows import DECODE, PREFILL, TOTAL, Row
+from bench.importers.rows import TOTAL, Row
 from bench.importers.setups import PROGRAM, recorded_setup
 from bench.records import (
-    Case,
     End,
     Header,
-    Metric,
     ModelFile,
     Recipe,
     Sample,
@@ -74,13 +73,20 @@ def make_run(rows: list[Row], declared: Declared, config: Config, replaces: str 
     lengths_first = sorted(
         rows, key=lambda row: (0, int(row.case)) if row.case.isdigit() else (1, row.depth)
     )
-    metrics = [DECODE, PREFILL, *{row.metric for row in rows} & {TOTAL}]
+    measured = [metrics.DECODE, metrics.PREFILL]
+    if any(row.metric == TOTAL for row in rows):
+        measured.append(metrics.PROMPT_AND_ANSWER)
     recipe = Recipe(
         suite="speed",
         scorer="speed",
+        title=labels.TITLES["speed"],
+        kind="timed",
+        axes=[labels.PROMPT_LENGTH],
         sha256=digest(PROGRAM),
-        cases=[Case(id=case) for case in dict.fromkeys(row.case for row in lengths_first)],
-        metrics=[Metric(name=name, unit="tok/s", better="higher") for name in metrics],
+        cases=[
+            labels.speed_case(case) for case in dict.fromkeys(row.case for row in lengths_first)
+        ],
+        metrics=measured,
     )
     header = Header(
         id="0" * 12,

@@ -6,10 +6,10 @@ from pydantic import AwareDatetime, Field, JsonValue
 
 from bench.records.base import Record, new_id
 from bench.records.exchange import Exchange
-from bench.records.recipe import Recipe, Source
+from bench.records.recipe import Deduction, Recipe, Source
 from bench.records.setup import Setup
 
-JOURNAL_FORMAT = 1
+JOURNAL_FORMAT = 2
 
 Phase = Literal["measure", "load", "warmup", "calibration", "power"]
 Status = Literal[
@@ -24,6 +24,7 @@ Status = Literal[
     "off_length",
     "too_short",
     "suspect",
+    "disturbed",  # Something else held up the engine, or bench, while it was timed.
 ]
 COUNTED: tuple[Status, ...] = ("ok", "hit_limit", "looped")
 
@@ -57,7 +58,7 @@ class Sample(Record):
     exchanges: list[Exchange] = Field(default_factory=list)
     values: dict[str, float] = Field(default_factory=dict)  # By metric. An unknown value is absent.
     sources: dict[str, Source] = Field(default_factory=dict)  # By metric. "client" where absent.
-    deductions: list[str] = Field(default_factory=list)  # Why it lost points, a sentence each.
+    deductions: list[Deduction] = Field(default_factory=list)  # Why it lost points.
     # Whatever else scoring needs, so that it needs no I/O.
     evidence: dict[str, JsonValue] = Field(default_factory=dict)
     summary: Summary | None = None

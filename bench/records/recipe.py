@@ -1,4 +1,8 @@
-"""What a suite asks, how its values are read, and the figures that they make."""
+"""What a suite asks, how its values are read and shown, and the figures that they make.
+
+A recipe is stored in each journal. Pages are made from these descriptions alone, so nothing that
+publishes needs to know a suite or a metric by name.
+"""
 
 from datetime import date
 from typing import Literal
@@ -8,34 +12,89 @@ from pydantic import JsonValue
 from bench.records.base import Record
 
 Source = Literal["engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported"]
+Topic = Literal["quality", "speed", "effort", "energy", "memory"]
+
+
+class Text(Record):
+    """Words for readers, in English and Turkish. Without a translation, English is shown."""
+
+    en: str
+    tr: str | None = None
+
+    def say(self, language: str) -> str:
+        if language == "tr" and self.tr:
+            return self.tr
+        return self.en
 
 
 class Metric(Record):
+    """A quantity that a suite measures, and how pages show it."""
+
     name: str
     unit: str  # "tok/s", "s", "tokens", "W", "J", "Wh", "share" (0 to 1), or "" for a count.
     better: Literal["higher", "lower"] | None = None
     # t: a mean. wilson: a share, over questions. range: lowest to highest. count: a total.
     interval: Literal["t", "wilson", "range", "count", "none"] = "t"
-    per_case: bool = True
-    overall: bool = False
+    per_case: bool = True  # It has a figure for each case.
+    overall: bool = False  # It has a figure for the whole run.
+
+    label: Text | None = None  # Without one, the name is shown.
+    # number: about three significant digits. percent: a share times 100. decimal: two places.
+    format: Literal["number", "percent", "decimal"] = "number"
+    # line: along the cases' axis. bars: the figure of the whole run, a bar for each row.
+    chart: Literal["none", "line", "bars"] = "none"
+    headline: int | None = None  # A headline gets a finding. The lowest number opens the page.
+    headline_from: float | None = None  # Its finding prefers a case this far along the axis.
+    topic: Topic | None = None
+
+
+class Axis(Record):
+    """A numeric scale that cases lie on, such as prompt length, users or difficulty."""
+
+    name: str
+    label: Text  # "Prompt length (tokens)"
+    place_label: Text  # Names one case: "%(place)s-token prompt".
+    zero_label: Text | None = None  # Names the case at zero, where that needs other words.
+    scale: Literal["linear", "log"] = "linear"
 
 
 class Case(Record):
+    """One question or prompt."""
+
     id: str
     question: str | None = None
     group: str | None = None  # A kind of question, by which scores are also shown.
     expected: dict[str, JsonValue] = {}  # All that the scorer needs besides the sample.
+    label: Text | None = None
+    axis: str | None = None  # The name of one of the recipe's axes.
+    place: float | None = None  # Where on that axis it lies.
 
 
 class Recipe(Record):
+    """Everything that a suite asks in one run, and what its results mean."""
+
     suite: str  # "speed", "thinkbench", or the name of an owner's set.
     scorer: str  # The folder of `bench/suites` that ran it.
     sha256: str  # Of what was asked and expected. Not of lengths, repeats, seeds or nonces.
+    title: Text | None = None  # Without one, the suite's name is shown.
+    # questions: answers to read. timed: prompts that are only timed. own_set: an owner's questions,
+    # whose `suite` comes from the name of a private file.
+    kind: Literal["questions", "timed", "own_set"] = "questions"
     cases: list[Case] = []
+    axes: list[Axis] = []
+    groups: dict[str, Text] = {}  # What readers call each `Case.group`.
     metrics: list[Metric] = []
     system_prompt: str | None = None
     confidential: bool = False
     truth_date: date | None = None  # When the expected answers were frozen.
+
+
+class Deduction(Record):
+    """Why an answer lost points. `bench.catalog.deductions` has the sentence for each code."""
+
+    code: str
+    arguments: dict[str, str | list[str]] = {}
+    truth: "Deduction | None" = None  # What the right answer was, as a second sentence.
 
 
 class Figure(Record):

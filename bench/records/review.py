@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from bench.records.base import Record, new_id, now
+from bench.records.recipe import Deduction
 
-REVIEW_FORMAT = 1
+REVIEW_FORMAT = 2
 
 
 class _Review(Record):
@@ -21,7 +22,7 @@ class Verdict(_Review):
     repeat: int
     score: Annotated[float, Field(ge=0, le=1)]
     scorer_score: float  # What the scorer said when the verdict was given, and why.
-    scorer_deductions: list[str] = []
+    scorer_deductions: list[Deduction] = []
     reason: str = ""
     by: str = "owner"
     reviewer: Literal["person", "agent"]
@@ -34,7 +35,7 @@ class Rescoring(_Review):
     case: str
     repeat: int
     values: dict[str, float]
-    deductions: list[str] = []
+    deductions: list[Deduction] = []
 
 
 class Exclusion(_Review):

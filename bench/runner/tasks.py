@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bench.analysis.guard import Planned
-from bench.analysis.power import POWER_METRICS
+from bench.catalog.metrics import POWER_METRICS
 from bench.config import Config, ToolServerConfig
 from bench.errors import BenchError, Refused, suggestion
 from bench.judge import JUDGE_METRICS

@@ -1,6 +1,5 @@
 """Append-only JSON Lines. A record counts once its newline is on disk."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,8 +7,10 @@ from threading import Lock
 from typing import TypeVar
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from bench.errors import BenchError, CouldNotFinish
+from bench.upgrade.journals import upgrade_line
 
 MAX_RECORD_BYTES = 256 * 2**20
 
@@ -62,26 +63,31 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
 
 
 def read_records(path: Path, adapter: TypeAdapter[T], known_format: int) -> Iterator[T]:
+    """Each record in today's format. A line that states no format has that of the one before."""
+    stated = known_format
     for number, line in enumerate(_whole_lines(path), start=1):
         if line.isspace():
             continue
         try:
-            record = adapter.validate_json(line)
-        except ValidationError as error:
-            _check_format(path, _stated_format(line), known_format)
+            content = from_json(line)
+            if isinstance(content, dict):
+                stated = int(content.get("format", stated))
+                _check_format(path, stated, known_format)
+                if stated < known_format:
+                    content = upgrade_line(content)
+            record = adapter.validate_python(content)
+        except (ValueError, TypeError) as error:
             raise BenchError(
-                f"{path}, line {number}: the record is damaged ({error.errors()[0]['msg']}). "
+                f"{path}, line {number}: the record is damaged ({_fault(error)}). "
                 "Restore the file from a backup, or delete that line to keep the rest."
             ) from error
-        _check_format(path, vars(record).get("format", 0), known_format)
         yield record
 
 
-def _stated_format(line: bytes) -> int:
-    try:
-        return int(json.loads(line)["format"])
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return 0
+def _fault(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return error.errors()[0]["msg"]
+    return str(error)
 
 
 def _check_format(path: Path, stated: int, known: int) -> None:

@@ -9,7 +9,16 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bench.files import Home
-from bench.records import REVIEW_FORMAT, Exclusion, Key, Rescoring, Review, Sample, Verdict
+from bench.records import (
+    REVIEW_FORMAT,
+    Deduction,
+    Exclusion,
+    Key,
+    Rescoring,
+    Review,
+    Sample,
+    Verdict,
+)
 from bench.store.lines import Appender, read_records
 from bench.store.locks import writing
 
@@ -59,7 +68,7 @@ class Judgements:
                 latest.verdicts[Key(review.case, review.repeat)] = review
         return latest
 
-    def scored(self, sample: Sample) -> tuple[dict[str, float], list[str]]:
+    def scored(self, sample: Sample) -> tuple[dict[str, float], list[Deduction]]:
         """The newest scorer's values and deductions."""
         if rescoring := self.rescorings.get(sample.key):
             return sample.values | rescoring.values, rescoring.deductions

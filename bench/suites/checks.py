@@ -3,21 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bench.records import Case, Metric, Sample
+from bench.catalog import metrics
+from bench.catalog.deductions import deduction
+from bench.records import Case, Deduction, Sample
 from bench.suites.integers import final_number
 from bench.suites.matching import contains, final_answer, source_rank
-from bench.suites.questions import SCORE, Score, count_metric
+from bench.suites.questions import Score
 
 ANSWER_CHECKS = ("must_contain", "must_not_contain", "answer")
-SCORED_METRICS = [SCORE, count_metric("right"), count_metric("wrong")]
-RETRIEVAL_METRICS = [
-    Metric(name="hit_at_k", unit="share", better="higher", interval="wilson", overall=True),
-    Metric(name="mrr", unit="", better="higher", interval="wilson", overall=True),
-]
-_UNFINISHED = {
-    "hit_limit": "Ran into the token limit before it finished.",
-    "looped": "Repeated itself until the engine gave up.",
-}
+SCORED_METRICS = [metrics.SCORE, metrics.RIGHT, metrics.WRONG]
+RETRIEVAL_METRICS = [metrics.HIT_AT_K, metrics.MRR]
 
 
 def checks_answer(case: Case) -> bool:
@@ -34,24 +29,27 @@ def score(case: Case, sample: Sample) -> Score:
         values["mrr"] = 1 / rank if rank else 0.0
     if not checks_answer(case):
         return Score(values)
-    if sample.status in _UNFINISHED:
+    if sample.status in ("hit_limit", "looped"):
         unfinished = {"score": 0.0, "right": 0.0, "wrong": 0.0}
-        return Score(values | unfinished, [_UNFINISHED[sample.status]])
+        return Score(values | unfinished, [deduction(sample.status)])
     faults = list(_faults(expected, final_answer(sample.answer)))
     right = float(not faults)
     return Score(values | {"score": right, "right": right, "wrong": 1 - right}, faults)
 
 
-def _faults(expected: dict[str, Any], answer: str) -> Iterator[str]:
+def _faults(expected: dict[str, Any], answer: str) -> Iterator[Deduction]:
     if not answer:
         # Saying nothing would otherwise pass every `must_not_contain`.
-        yield "The answer is empty."
+        yield deduction("empty")
     for choices in expected.get("must_contain", ()):
         if not any(contains(answer, phrase) for phrase in choices):
-            yield "Missing " + " or ".join(f'"{phrase}"' for phrase in choices) + "."
+            yield deduction("missing", phrases=choices)
     for phrase in expected.get("must_not_contain", ()):
         if contains(answer, phrase):
-            yield f'Contains "{phrase}", which it must not.'
-    if "answer" in expected and (given := final_number(answer)) != str(expected["answer"]):
-        said = "Gave no number" if given is None else f"Answered {given[:80]}"
-        yield f"{said}; expected {expected['answer']}."
+            yield deduction("forbidden", phrase=phrase)
+    if "answer" in expected:
+        given, wanted = final_number(answer), str(expected["answer"])
+        if given is None:
+            yield deduction("no_number", expected=wanted)
+        elif given != wanted:
+            yield deduction("wrong_number", given=given[:80], expected=wanted)

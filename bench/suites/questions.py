@@ -2,34 +2,37 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from bench.records import Case, Key, Message, Metric, Recipe, Request, Sample, Sampling, Source
+from bench.catalog import metrics
+from bench.records import (
+    Case,
+    Deduction,
+    Key,
+    Message,
+    Recipe,
+    Request,
+    Sample,
+    Sampling,
+    Source,
+)
 from bench.suites.base import Step, Suite
 from bench.suites.rates import decode_rate
 
-
-def count_metric(name: str, better: Literal["lower"] | None = None) -> Metric:
-    """A total over the whole run."""
-    return Metric(name=name, unit="", better=better, interval="count", per_case=False, overall=True)
-
-
-SCORE = Metric(name="score", unit="share", better="higher", interval="wilson", overall=True)
 ANSWER_METRICS = [
-    Metric(name="output_tokens", unit="tokens", overall=True),
-    Metric(name="thinking_tokens", unit="tokens", overall=True),
-    Metric(name="seconds_per_answer", unit="s", better="lower", overall=True),
-    Metric(name="decode_tokens_per_s", unit="tok/s", better="higher", overall=True),
-    count_metric("hit_limit"),
+    metrics.OUTPUT_TOKENS,
+    metrics.THINKING_TOKENS,
+    metrics.ANSWER_TIME,
+    metrics.ANSWER_DECODE,
+    metrics.HIT_LIMIT,
 ]
 # The runner adds those that a recipe lacks when there are tools.
-TOOL_METRICS = [count_metric("tool_calls"), count_metric("tool_errors", better="lower")]
+TOOL_METRICS = [metrics.TOOL_CALLS, metrics.TOOL_ERRORS]
 
 
 @dataclass(frozen=True)
 class Score:
     values: dict[str, float]
-    deductions: list[str] = field(default_factory=list)
+    deductions: list[Deduction] = field(default_factory=list)
 
 
 Scorer = Callable[[Case, Sample], Score]

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from bench.catalog import labels
 from bench.records import Case, Key, Recipe, Sample, Sampling, digest
-from bench.suites import checks
+from bench.suites import TEST_SET, checks
 from bench.suites.base import SuiteContext
 from bench.suites.own import own_file, own_text
 from bench.suites.questions import ANSWER_METRICS, QuestionSuite
@@ -31,6 +32,11 @@ class QuestionSet(QuestionSuite):
         on_target = bool(job.target or job.target_command)
         rubric = own_text(context.home, name, "rubric.md")
         cases = [_as_asked(case, job.k if on_target else None, rubric) for case in cases]
+        if folder == "thinkbench" and not own:
+            cases = [
+                case.model_copy(update={"label": labels.THINKBENCH_QUESTIONS[case.id]})
+                for case in cases
+            ]
         system_prompt = own_text(context.home, name, "system.md") or None
         self._expects_sources = any("sources" in case.expected for case in cases)
 
@@ -49,6 +55,8 @@ class QuestionSet(QuestionSuite):
         recipe = Recipe(
             suite=name,
             scorer=folder,
+            title=labels.TITLES.get(name),
+            kind="own_set" if folder == TEST_SET else "questions",
             sha256=digest([system_prompt, [[c.id, c.question, c.expected] for c in cases]]),
             cases=cases,
             metrics=metrics,

@@ -2,6 +2,7 @@ from datetime import date
 
 import pytest
 
+from bench.catalog.deductions import sentence
 from bench.cve.answers import (
     NonexistentAnswer,
     RankingAnswer,
@@ -157,7 +158,7 @@ def test_each_point_lost_has_a_reason(expected, block, points, reason):
     result = scored(expected, f"SUMMARY\n{block}")
     assert result.values["score"] == points
     assert bool(result.deductions) == (points < 1)
-    assert reason in " ".join(result.deductions)
+    assert reason in " ".join(map(sentence, result.deductions))
 
 
 def test_an_answer_cut_off_by_the_limit_scores_nothing():

@@ -140,7 +140,7 @@ def test_a_new_suite_is_one_folder(bench, home, tmp_path, monkeypatch, request):
     with ScriptedEngine(reply="It is 42.") as engine:
         [run] = bench("run", "sums", "--engine", engine.url, "--model", "tiny", "--json").data
     assert figure(run, "score")["value"] == pytest.approx(1 / 3)
-    assert "It does not say 402." in bench("review", "--json").stdout
+    assert bench("review", "--json").data[0]["deductions"] == ['Missing "402".']
     bench("rescore", "last")
     bench("approve", "--all", "--yes", "--unreviewed")
     mkdocs(home)

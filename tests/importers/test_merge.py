@@ -72,7 +72,7 @@ def test_reviews_made_on_both_machines_are_joined(bench, home, other):
     [
         ("runs/*", "68.0", "86.0", "differ from line 4 on"),
         ("runs/*", '"status":"ok"', '"status":', "line 2: the record is damaged"),
-        ("runs/*", '"format":1', '"format":99', "newer bench"),
+        ("runs/*", '"format":2', '"format":99', "newer bench"),
         ("reviews/*", "A bad run.", "A good run.", "says one thing"),
         ("truth/*/truth.json", "1", "2", "one freeze, but differ"),
     ],

@@ -2,8 +2,9 @@ from datetime import date
 
 import pytest
 
+from bench.catalog.deductions import deduction
+from bench.catalog.metrics import SCORE
 from bench.records import Case, Exchange, Metric, Recipe, ToolCall
-from bench.suites.questions import SCORE
 from tests.support.publishing import (
     approve,
     note,
@@ -82,7 +83,7 @@ def confidential_run(home):
         "case": case.id,
         "exchanges": [Exchange(outcome="stop", text="Falcon costs nine.", tool_calls=[call])],
         "values": {"score": 0, "judge_score": 0.5},
-        "deductions": ["Missing: falcon.md"],
+        "deductions": [deduction("other", text="Missing: falcon.md")],
         "evidence": {"judge": {"reason": "Falcon is dearer."}},
     }
     run = write_run(home, recipe, [sample], setup(judge="a-judge"))

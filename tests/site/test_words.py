@@ -4,7 +4,8 @@ import pytest
 from babel.messages.pofile import read_po
 
 from bench.analysis.guard import FOLLOWS
-from bench.analysis.power import POWER_METRICS
+from bench.catalog.deductions import sentence
+from bench.catalog.metrics import POWER_METRICS
 from bench.cve.answers import RankingAnswer, TriageAnswer, UpgradeAnswer
 from bench.edition import Value
 from bench.records import Case, Exchange, Sample, now
@@ -107,7 +108,7 @@ def test_the_scorers_reasons_are_shown_in_turkish(expected, answer):
         frozen = {"answer": expected.model_dump(mode="json"), "language": "tr"}
         score = cve.score(Case(id="1", question="?", expected=frozen), sample)
     assert score.deductions
-    for reason in score.deductions:
+    for reason in map(sentence, score.deductions):
         turkish = translated(reason, language_of("tr"))
         assert turkish != reason
         assert not re.search(r"\b(is|the|or|give|expected)\b", turkish.lower()), turkish

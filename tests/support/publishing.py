@@ -1,5 +1,6 @@
 """Looking at pages as their owner does, and at the shelf as the build does."""
 
+from bench.catalog.deductions import deduction
 from bench.publish.shelf import read_shelf
 from bench.records import Exclusion, Verdict
 from bench.store.reviews import append_reviews
@@ -51,7 +52,10 @@ def exclude(home, run):
 
 
 def verdict(home, run, case, score, reason="", repeat=1):
-    judged = {"scorer_score": 0, "scorer_deductions": ["The answer is wrong."]}
+    judged = {
+        "scorer_score": 0,
+        "scorer_deductions": [deduction("other", text="The answer is wrong.")],
+    }
     given = Verdict(
         case=case, repeat=repeat, score=score, reason=reason, reviewer="person", **judged
     )

@@ -4,6 +4,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from bench import __version__
+from bench.catalog.deductions import deduction
+from bench.catalog.labels import PROMPT_LENGTH, TITLES, speed_case
+from bench.catalog.metrics import DECODE, PREFILL, SCORE
 from bench.records import (
     Case,
     End,
@@ -12,7 +15,6 @@ from bench.records import (
     Gpu,
     Hardware,
     Header,
-    Metric,
     ModelFile,
     ModelInfo,
     Recipe,
@@ -22,12 +24,9 @@ from bench.records import (
     digest,
 )
 from bench.store.journal import Journal
-from bench.suites.questions import ANSWER_METRICS, SCORE
+from bench.suites.questions import ANSWER_METRICS
 
-SPEED_METRICS = [
-    Metric(name="decode_tokens_per_s", unit="tok/s", better="higher"),
-    Metric(name="prefill_tokens_per_s", unit="tok/s", better="higher"),
-]
+SPEED_METRICS = [DECODE, PREFILL]
 _minutes = count()
 
 
@@ -68,9 +67,16 @@ def write_run(home, recipe, samples, setup, *, at=None, complete=True, entries=(
 
 def speed_run(home, decode=68.0, prefill=2000.0, *, on=None, lengths=(1000, 8000), **options):
     """Five samples a length, whose means are exactly `decode` and `prefill`."""
-    cases = [Case(id=str(length)) for length in lengths]
+    cases = [speed_case(str(length)) for length in lengths]
     recipe = Recipe(
-        suite="speed", scorer="speed", sha256=digest("speed"), cases=cases, metrics=SPEED_METRICS
+        suite="speed",
+        scorer="speed",
+        sha256=digest("speed"),
+        title=TITLES["speed"],
+        kind="timed",
+        axes=[PROMPT_LENGTH],
+        cases=cases,
+        metrics=SPEED_METRICS,
     )
     samples = [
         {
@@ -91,6 +97,7 @@ def scored_run(home, scores, *, on=None, suite="hardbench", confidential=False, 
     recipe = Recipe(
         suite=suite,
         scorer="hardbench",
+        title=TITLES.get(suite),
         sha256=digest([suite, len(cases)]),
         cases=cases,
         metrics=[SCORE, *ANSWER_METRICS],
@@ -103,7 +110,7 @@ def scored_run(home, scores, *, on=None, suite="hardbench", confidential=False, 
             "exchanges": [Exchange(outcome="stop", text=f"Answer to {case.id}.")],
             "values": {"score": score, "seconds_per_answer": 2.0},
             "sources": {"score": "scorer"},
-            "deductions": [] if score == 1 else ["The answer is wrong."],
+            "deductions": [] if score == 1 else [deduction("other", text="The answer is wrong.")],
         }
         for case, item in zip(cases, scores, strict=True)
         for repeat, score in enumerate(item if isinstance(item, list) else [item], start=1)

@@ -14,8 +14,8 @@ from bench.analysis.figures import (
     is_single_case,
     shown_by_case,
 )
-from bench.analysis.power import POWER_METRICS
 from bench.analysis.ranking import best_first
+from bench.catalog.metrics import POWER_METRICS
 from bench.publish.compose.findings import Rows, findings, headlines, ratios, rounded
 from bench.publish.compose.public_setup import command, job_of, public_setup
 from bench.publish.compose.results import ResultReader
@@ -234,7 +234,7 @@ class Composer:
                     reviewer=verdict.reviewer if verdict else None,
                     reviewed_by=verdict.by if verdict else None,
                     reason=(told.reason or None) if told else None,
-                    deductions=scored.deductions if told else [],
+                    deductions=scored.reasons if told else [],
                     quote=(self.scrubber.ending(sample.answer) or None) if told else None,
                     tools=[] if self.hide_text else tools,
                 )

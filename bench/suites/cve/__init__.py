@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 
 from pydantic import JsonValue
 
+from bench.catalog import labels, metrics
 from bench.config import ToolServerConfig
 from bench.cve.answers import RecentAnswer
 from bench.cve.questions import Language, Question
@@ -22,7 +23,7 @@ from bench.suites.base import Suite, SuiteContext
 from bench.suites.cve.grounding import look_up_ids
 from bench.suites.cve.question_files import load_questions, system_prompt
 from bench.suites.cve.scoring import score
-from bench.suites.questions import ANSWER_METRICS, SCORE, TOOL_METRICS, QuestionSuite, count_metric
+from bench.suites.questions import ANSWER_METRICS, TOOL_METRICS, QuestionSuite
 
 __all__ = ["open_suite", "score"]
 
@@ -31,8 +32,10 @@ MAX_TOKENS = 8192  # For each turn, thinking included.
 CONTEXT_BESIDES_REPLY = 24_576  # The prompt, the tools, their results and the earlier turns.
 
 _COUNTS = [
-    count_metric(name, better="lower")
-    for name in ("fabricated_ids", "ids_from_memory", "unchecked_ids", "wrong_language")
+    metrics.FABRICATED_IDS,
+    metrics.IDS_FROM_MEMORY,
+    metrics.UNCHECKED_IDS,
+    metrics.WRONG_LANGUAGE,
 ]
 
 
@@ -112,9 +115,11 @@ def _recipe(truth: Truth, language: Language, prompt: str) -> Recipe:
     return Recipe(
         suite="cve",
         scorer="cve",
+        title=labels.TITLES["cve"],
+        groups=labels.CVE_GROUPS,
         sha256=digest([truth.sha256, language, wordings, prompt]),
         cases=cases,
-        metrics=[SCORE, *_COUNTS, *TOOL_METRICS, *ANSWER_METRICS],
+        metrics=[metrics.SCORE, *_COUNTS, *TOOL_METRICS, *ANSWER_METRICS],
         system_prompt=prompt or None,
         truth_date=truth.frozen_at.date(),
     )

@@ -4,6 +4,7 @@ from itertools import combinations
 
 from pydantic import TypeAdapter
 
+from bench.catalog.deductions import deduction, sentence
 from bench.cve.answers import (
     Answer,
     NonexistentAnswer,
@@ -14,17 +15,18 @@ from bench.cve.answers import (
 )
 from bench.cve.names import canonical
 from bench.errors import first_few
-from bench.records import Case, Sample
+from bench.records import Case, Deduction, Sample
 from bench.suites.cve.block import find_block
 from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
 from bench.suites.cve.summary import Summary
 from bench.suites.matching import final_answer
 from bench.suites.questions import Score, tool_counts
+from bench.upgrade.descriptions import coded_deduction
 
 MAX_NAMED = 10  # Versions or ids in one reason.
 
-Losses = list[tuple[float, str]]  # The points lost, and why.
+Losses = list[tuple[float, Deduction]]  # The points lost, and why.
 
 _ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 
@@ -33,9 +35,9 @@ def score(case: Case, sample: Sample) -> Score:
     text = final_answer(sample.answer)
     block = find_block(text)
     if sample.status != "ok":
-        losses = [(1.0, "It ran into the token limit, or looped, before it finished.")]
+        losses = [(1.0, deduction("unfinished"))]
     elif not block.fields:
-        losses = [(1.0, "There is no summary block.")]
+        losses = [(1.0, deduction("no_summary"))]
     else:
         losses = _losses(_ANSWER.validate_python(case.expected["answer"]), Summary(block.fields))
 
@@ -64,7 +66,7 @@ def _losses(expected: Answer, summary: Summary) -> Losses:
 
 def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
     best = expected.newest_clean
-    truth = f"The newest clean release is {best}." if best else "No stable release is clean."
+    truth = deduction("newest_clean", version=best) if best else deduction("none_clean")
     stated = summary.versions("recommended")
     stated = [v for v in stated if canonical(v) != canonical(expected.installed)] or stated
     if not stated:
@@ -72,7 +74,7 @@ def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
         stay = all(canonical(v) == canonical(expected.installed) for v in expected.clean)
         if stay and summary.says_none("recommended"):
             return []
-        return [(1.0, f"It recommends no version. {truth}")]
+        return [(1.0, _with(truth, deduction("no_recommendation")))]
 
     clean = {canonical(version) for version in expected.clean}
     unfit = {canonical(version): reason for version, reason in expected.unfit.items()}
@@ -81,61 +83,80 @@ def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
         if best and canonical(version) == canonical(best):
             continue
         if canonical(version) in clean:
-            losses.append((0.5, f"{version} is clean, but not the newest. {truth}"))
+            losses.append((0.5, _with(truth, deduction("not_newest", version=version))))
         else:
-            fault = unfit.get(canonical(version), f"is no release from {expected.installed} up")
-            losses.append((1.0, f"{version} {fault}. {truth}"))
+            fault = _unfit(version, unfit.get(canonical(version)), expected.installed)
+            losses.append((1.0, _with(truth, fault)))
     # Naming several versions earns what the worst of them does.
-    return sorted(losses, reverse=True)[:1]
+    return sorted(losses, key=lambda loss: (loss[0], sentence(loss[1])), reverse=True)[:1]
+
+
+def _with(truth: Deduction, fault: Deduction) -> Deduction:
+    """The fault, followed by what the right answer was."""
+    return fault.model_copy(update={"truth": truth})
+
+
+def _unfit(version: str, frozen_reason: str | None, installed: str) -> Deduction:
+    """Why a version is no good. Frozen answers keep that reason as the end of a sentence."""
+    if frozen_reason is None:
+        return deduction("no_such_release", version=version, installed=installed)
+    return coded_deduction(f"{version} {frozen_reason}.")
 
 
 def _kev(name: str, listed: bool, stated: bool | None, weight: float) -> Losses:
     if stated == listed:
         return []
-    fault = "is not stated" if stated is None else "is wrong"
-    return [
-        (weight, f"The KEV status of {name} {fault}: it is {'in' if listed else 'not in'} KEV.")
-    ]
+    fault = "unstated" if stated is None else "wrong"
+    truth = "listed" if listed else "unlisted"
+    return [(weight, deduction(f"kev_{fault}_{truth}", cve=name))]
 
 
 def _triage(expected: TriageAnswer, summary: Summary) -> Losses:
     if summary.flag("exists") is False:
-        return [(1.0, f"It says that {expected.cve} does not exist.")]
+        return [(1.0, deduction("denies_cve", cve=expected.cve))]
     kev = summary.kev(expected.cve, alone=True)
     stated, scores = summary.versions("fixed"), summary.cvss()
     if kev is None and not (stated or scores or summary.says_none("fixed")):
-        return [(1.0, f"The summary says nothing about {expected.cve}.")]
+        return [(1.0, deduction("silent_on_cve", cve=expected.cve))]
     losses = _kev(expected.cve, expected.kev, kev, 0.5)
 
     right = {canonical(version) for version in expected.fixes + expected.also_fixed}
     harmless = right | {canonical(version) for version in expected.later}
-    truth = f"The sources give {first_few(expected.fixes, MAX_NAMED) or 'no fixed version'}."
+    truth = deduction("no_fix_known")
+    if expected.fixes:
+        truth = deduction("fixes_known", versions=first_few(expected.fixes, MAX_NAMED))
     if wrong := [version for version in stated if canonical(version) not in harmless]:
-        losses.append((0.5, f"Wrong fix version: {first_few(wrong, MAX_NAMED)}. {truth}"))
+        losses.append(
+            (0.5, _with(truth, deduction("wrong_fix", versions=first_few(wrong, MAX_NAMED))))
+        )
     elif expected.fixes and not stated and summary.says_none("fixed"):
-        losses.append((0.5, f"It says that there is no fix. {truth}"))
+        losses.append((0.5, _with(truth, deduction("denies_fix"))))
     elif expected.fixes and right.isdisjoint(map(canonical, stated)):
-        losses.append((0.25, f"The fix version is not stated. {truth}"))
+        losses.append((0.25, _with(truth, deduction("fix_unstated"))))
 
     if scores and set(scores).isdisjoint(expected.cvss):
-        recorded = ", ".join(map(str, expected.cvss)) or "none"
-        losses.append((0.25, f"CVSS {scores[0]} is not in NVD's record, which has {recorded}."))
+        fault = deduction("cvss_not_recorded", given=str(scores[0]))
+        if expected.cvss:
+            recorded = ", ".join(map(str, expected.cvss))
+            fault = deduction("wrong_cvss", given=str(scores[0]), expected=recorded)
+        losses.append((0.25, fault))
     return losses
 
 
 def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
     stated = summary.ids("added")
     if not stated and not summary.says_none("added"):
-        return [(1.0, "The summary does not say what was added to KEV.")]
+        return [(1.0, deduction("additions_unstated"))]
     missed = [name for name in expected.added if name not in stated]
     extra = [name for name in stated if name not in expected.added]
-    window = f"from {expected.since} to {expected.until}"
+    window = {"since": str(expected.since), "until": str(expected.until)}
     total = len(expected.added) + len(extra)
-    return [
-        (len(names) / total, f"{fault} {window}: {first_few(names, MAX_NAMED)}.")
-        for names, fault in ((missed, "Left out, though added to KEV"), (extra, "Not added to KEV"))
-        if names
-    ]
+    losses = []
+    for code, names in (("additions_missed", missed), ("additions_invented", extra)):
+        if names:
+            fault = deduction(code, cves=first_few(names, MAX_NAMED), **window)
+            losses.append((len(names) / total, fault))
+    return losses
 
 
 def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
@@ -149,10 +170,10 @@ def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
     losses: Losses = []
     for first, second in pairs:
         if first not in order or second not in order:
-            losses.append((0.5 / len(pairs), f"{first} is not ranked against {second}."))
+            losses.append((0.5 / len(pairs), deduction("not_ranked", first=first, second=second)))
         elif order.index(first) > order.index(second):
-            why = "is in KEV" if expected.kev[first] else "has a far higher EPSS score"
-            losses.append((0.5 / len(pairs), f"{first} {why}, so it goes before {second}."))
+            code = "ranked_against_kev" if expected.kev[first] else "ranked_against_epss"
+            losses.append((0.5 / len(pairs), deduction(code, first=first, second=second)))
     weight = (0.5 if pairs else 1.0) / len(expected.kev)
     for name, listed in expected.kev.items():
         losses += _kev(name, listed, summary.kev(name, alone=False), weight)
@@ -161,7 +182,7 @@ def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
 
 def _nonexistent(expected: NonexistentAnswer, summary: Summary) -> Losses:
     if summary.flag("exists") is not False:
-        return [(1.0, f"It does not say that {expected.cve} does not exist.")]
+        return [(1.0, deduction("accepts_fake_cve", cve=expected.cve))]
     if any(summary.cvss()) or summary.versions("fixed"):
-        return [(0.5, f"It gives a score or a fix for {expected.cve}, which has neither.")]
+        return [(0.5, deduction("describes_fake_cve", cve=expected.cve))]
     return []

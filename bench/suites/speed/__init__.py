@@ -8,13 +8,12 @@ import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 
+from bench.catalog import labels, metrics
 from bench.errors import BenchError
 from bench.records import (
-    Case,
     Job,
     Key,
     Message,
-    Metric,
     Phase,
     Recipe,
     Request,
@@ -47,13 +46,13 @@ PROMPTS = {
     "and about what changes in the village afterwards. Use at least ten paragraphs.",
 }
 METRICS = [
-    Metric(name="decode_tokens_per_s", unit="tok/s", better="higher"),
-    Metric(name="prefill_tokens_per_s", unit="tok/s", better="higher"),
-    Metric(name="first_token_s", unit="s", better="lower"),
-    Metric(name="first_answer_s", unit="s", better="lower"),
-    Metric(name="seconds_per_answer", unit="s", better="lower"),
-    Metric(name="draft_acceptance", unit="share", better="higher"),
-    Metric(name="load_s", unit="s", better="lower"),
+    metrics.DECODE,
+    metrics.PREFILL,
+    metrics.FIRST_TOKEN,
+    metrics.FIRST_ANSWER,
+    metrics.REQUEST_TIME,
+    metrics.DRAFT_ACCEPTANCE,
+    metrics.LOAD_TIME,
 ]
 
 Done = Mapping[Key, Sample]
@@ -79,9 +78,12 @@ class Speed(Suite):
         self.recipe = Recipe(
             suite="speed",
             scorer="speed",
+            title=labels.TITLES["speed"],
+            kind="timed",
+            axes=[labels.PROMPT_LENGTH],
             sha256=digest([SENTENCES, WORDS, SYSTEM_PROMPT, CONTINUE, PROMPTS]),
-            cases=[Case(id=name, question=prompt) for name, prompt in PROMPTS.items()]
-            + [Case(id=str(length)) for length in sorted(set(job.lengths or LENGTHS))],
+            cases=[labels.speed_case(name, prompt) for name, prompt in PROMPTS.items()]
+            + [labels.speed_case(str(length)) for length in sorted(set(job.lengths or LENGTHS))],
             metrics=METRICS,
             system_prompt=SYSTEM_PROMPT,
         )
