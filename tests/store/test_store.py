@@ -127,7 +127,7 @@ def test_a_damaged_line_is_named_and_does_not_stop_new_runs(bench, home):
 @pytest.mark.parametrize("more", [{}, {"a_later_field": 1}])
 def test_a_journal_from_a_newer_version_asks_for_an_upgrade(bench, home, more):
     path = journal_path(home, speed_run(home))
-    header = json.loads(path.read_bytes().split(b"\n")[0]) | {"format": 2} | more
+    header = json.loads(path.read_bytes().split(b"\n")[0]) | {"format": 99} | more
     path.write_text(json.dumps(header) + "\n", encoding="utf-8")
     assert "Upgrade bench" in bench("list", status=2).stderr
 
