@@ -99,6 +99,10 @@ _baseline_option = _file_option(
     "--language", type=click.Choice(["tr", "en"]), default="tr", help="Of the CVE questions."
 )
 @click.option("--truth", metavar="last|HASH", help="Reuse an earlier CVE freeze.")
+@click.option("--seed", type=click.IntRange(0), help="Fixes the problems of freshbench.")
+@click.option("--reference", metavar="FILE", help="The GGUF file that fidelity measures against.")
+@click.option("--text", metavar="FILE", help="The text that fidelity reads.")
+@click.option("--anyway", is_flag=True, help="Measure a busy rig. Its pages name no winner.")
 @click.option("--like", metavar="RUN", help="Repeat that run's setup, or refuse beforehand.")
 @click.option("--dry-run", is_flag=True, help="Show the cards found and the pages it would join.")
 @_junit_option

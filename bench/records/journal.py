@@ -115,6 +115,13 @@ class Job(Record):
     language: Literal["tr", "en"] = "tr"
     truth: str | None = None  # "last", or a prefix of a freeze's hash.
     minimums: dict[str, float] = {}
+    seed: int | None = None  # Fixes the problems of a suite that generates them.
+    reference: str | None = None  # The GGUF file that the fidelity suite measures against.
+    text: str | None = None  # The file of text that the fidelity suite reads.
+    anyway: bool = False  # Count the samples that a busy rig disturbed.
+    parallel: int | Literal["auto"] | None = None  # Questions at once. None: the suite's choice.
+    users: list[int] | None = None  # The levels of the concurrency suite.
+    think: Literal["off", "on", "low", "medium", "high"] | None = None  # None: the suite's choice.
 
 
 class Header(Record):
@@ -130,6 +137,7 @@ class Header(Record):
     job: Job | None = None
     job_suite: str | None = None  # The entries of `job.suites` and `job.models` that this is.
     job_model: str | None = None
+    parallel: int = 1  # Questions that were asked at once. Above 1, no answer's time is kept.
 
 
 class End(Record):

@@ -35,7 +35,7 @@ class OneRun:
         `siblings` are the runs that its command made before it was interrupted.
         """
         task, model = self.task, self.model
-        if model:
+        if model and task.suite.loads_model:
             model.load_most(task.suite.context_tokens)
         plan = task.plan(self.subject, self.name)
         for before in [earlier] if earlier else siblings:

@@ -1,5 +1,7 @@
 """The one loop: ask the suite for a step, perform it, journal it."""
 
+from collections.abc import Iterator
+
 from bench.errors import CouldNotFinish
 from bench.records import Exchange, Key, Outcome, Request, Sample, Sampling, Status, now
 from bench.runner.tasks import Task
@@ -7,7 +9,7 @@ from bench.runner.watcher import Advance
 from bench.store.journal import Journal
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
-from bench.suites.base import Step
+from bench.suites.base import AnyStep, Batch, ProgramStep, Step
 from bench.suites.questions import tool_counts
 
 # An engine that keeps refusing or timing out is given up on, rather than asked all night.
@@ -28,11 +30,19 @@ def take_samples(
 ) -> None:
     """Add every missing or failed sample to the journal, and to `done`."""
     failed_in_a_row: list[Sample] = []
-    for step in task.suite.steps(done, sampling):
+    for step in _one_by_one(task.suite.steps(done, sampling)):
         if step.key in done and done[step.key].status != "failed":
             continue
         case, repeat, phase = step.key
         advance(f"{case}, {'sample' if phase == 'measure' else phase} {repeat}")
+        if isinstance(step, ProgramStep):
+            assert isinstance(subject, ModelSubject)
+            samples = step.run(subject.engine, subject.rig)
+            journal.append(*samples)
+            done.update({sample.key: sample for sample in samples})
+            continue
+        if step.fresh_load and isinstance(subject, ModelSubject):
+            subject.engine.close()
         sample = _sample(task, subject, step, done)
         journal.append(sample)
         # Only calibration looks back at replies, and a night's answers would fill memory.
@@ -44,6 +54,14 @@ def take_samples(
             _give_up_if_hopeless(failed_in_a_row, len(done))
         else:
             failed_in_a_row.clear()
+
+
+def _one_by_one(steps: Iterator[AnyStep]) -> Iterator[Step | ProgramStep]:
+    for step in steps:
+        if isinstance(step, Batch):
+            yield from step.steps
+        else:
+            yield step
 
 
 def _give_up_if_hopeless(failed: list[Sample], samples_in_all: int) -> None:

@@ -11,6 +11,7 @@ from bench.errors import BenchError, Refused, suggestion
 from bench.judge import JUDGE_METRICS
 from bench.records import Job, Metric, ModelInfo, Recipe, Sampling
 from bench.subjects.base import Subject
+from bench.subjects.model import ModelSubject
 from bench.suites import open_suite
 from bench.suites.base import Suite, SuiteContext
 from bench.suites.questions import TOOL_METRICS
@@ -57,7 +58,10 @@ class Task:
             # Leaving thinking off is no loss to a model that cannot think.
             ignored = [name for name in setup.not_applied if name != "think" or sampling.think]
             added |= {"sampling": sampling, "sampling_policy": job.sampling, "not_applied": ignored}
-        return Planned(setup.model_copy(update=added), self.recipe)
+        setup = setup.model_copy(update=added)
+        if isinstance(subject, ModelSubject):
+            setup = self.suite.amend_setup(setup, subject.engine)
+        return Planned(setup, self.recipe)
 
     def judged_by(self, model: ModelInfo) -> "Task":
         if not all(case.question for case in self.recipe.cases):

@@ -3,17 +3,24 @@
 A suite is a folder of this package whose `__init__` has `open_suite(context)`, a context manager
 that gives a `Suite`. That function does the suite's I/O, once for all models. A scored suite also
 has `score(case, sample)`, which `bench rescore` calls on stored answers.
+
+A suite only names its steps. The runner performs them and writes the journal.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from bench.config import Config, ToolServerConfig
 from bench.files import Home
-from bench.records import Job, Key, Recipe, Request, Sample, Sampling
+from bench.records import Job, Key, Recipe, Request, Sample, Sampling, Setup
+
+if TYPE_CHECKING:
+    from bench.engines.base import Engine
+    from bench.rigs import Rig
 
 
 @dataclass(frozen=True)
@@ -30,9 +37,33 @@ class SuiteContext:
 
 @dataclass(frozen=True)
 class Step:
+    """One request, which makes one sample."""
+
     key: Key
     request: Request
     evidence: dict[str, JsonValue] = field(default_factory=dict)  # Stored with the sample.
+    fresh_load: bool = False  # Unload the model and load it again first, where the engine can.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Steps that do not depend on each other, so that several may be in flight at once."""
+
+    steps: Iterable[Step]
+
+
+@dataclass(frozen=True)
+class ProgramStep:
+    """Work that a program does in place of chat requests, such as `llama-perplexity`.
+
+    `run` returns finished samples, the last of which has `key`. They are not assessed.
+    """
+
+    key: Key
+    run: "Callable[[Engine, Rig], list[Sample]]"
+
+
+AnyStep = Step | Batch | ProgramStep
 
 
 class Suite(ABC):
@@ -40,14 +71,17 @@ class Suite(ABC):
     sampling: Sampling
     context_tokens: int  # To load the model with first.
     needs_engine: bool = False  # It cannot run on a target.
+    loads_model: bool = True  # False where all the steps are programs.
+    parallel_by_default: bool = False  # Without `--parallel`, its batches use the engine's slots.
     tool_servers: Mapping[str, ToolServerConfig] = {}  # `--tools` replaces them.
 
     @abstractmethod
-    def steps(self, done: Mapping[Key, Sample], sampling: Sampling) -> Iterator[Step]:
+    def steps(self, done: Mapping[Key, Sample], sampling: Sampling) -> Iterator[AnyStep]:
         """Every step of the run, in order, including those already done.
 
         The runner skips a step that has a sample which did not fail. Either way `done` holds the
-        step's sample before the next step is asked for, with its exchanges only if it was timed.
+        step's sample, or a whole batch's, before the next step is asked for. Only timed samples
+        keep their exchanges there.
         """
 
     @abstractmethod
@@ -58,6 +92,27 @@ class Suite(ABC):
     def complete(self, done: Mapping[Key, Sample]) -> bool:
         """Whether nothing is left for `bench resume` to ask."""
 
+    @abstractmethod
+    def assess(self, sample: Sample, done: Mapping[Key, Sample]) -> Sample:
+        """Add values and deductions to an answered sample, and settle its status."""
+
+    def requests_left(self, done: Mapping[Key, Sample], longest_context: int | None = None) -> int:
+        """About how many requests are still to be sent. `--dry-run` shows it."""
+        return round(self.remaining(done, longest_context))
+
+    def seconds_left(
+        self, done: Mapping[Key, Sample], longest_context: int | None = None
+    ) -> float | None:
+        """The time left, from a suite that can tell it better than `remaining` does."""
+        return None
+
+    def amend_setup(self, setup: Setup, engine: "Engine") -> Setup:
+        """Add what only the suite knows of the setup. It may refuse an engine that it cannot use.
+
+        Called before the first step, also for `--dry-run`, and again at each check of the setup.
+        """
+        return setup
+
     def sustained(self, done: Mapping[Key, Sample], sampling: Sampling) -> Request | None:
         """A request to repeat while power is measured, in a suite that measures power."""
         return None
@@ -65,7 +120,3 @@ class Suite(ABC):
     def gather(self, sample: Sample) -> dict[str, JsonValue]:
         """Evidence to look up after an answer, so that scoring needs no network."""
         return {}
-
-    @abstractmethod
-    def assess(self, sample: Sample, done: Mapping[Key, Sample]) -> Sample:
-        """Add values and deductions to an answered sample, and settle its status."""
