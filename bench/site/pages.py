@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from bench.site.addresses import FEED, Links, joined, unaccented
 from bench.site.catalogue import Catalogue, Subject
-from bench.site.charts import Charts
+from bench.site.charts.store import ChartStore
 from bench.site.corrections import Entry, entries_of
 from bench.site.downloads import as_csv, as_json
 from bench.site.language import language_of, message
@@ -73,7 +73,7 @@ class Site:
     url: str  # Empty where the owner has not said.
     catalogue: Catalogue
     previews: Mapping[str, Preview]
-    charts: Charts
+    charts: ChartStore
     overrides: Sequence[Path]
     placeholder: re.Pattern[str]  # What the scrubber leaves in a text, such as [host].
 

@@ -10,7 +10,7 @@ from bench.edition import Answer, Finding, Series
 from bench.site import figure, labels, setup
 from bench.site.addresses import Links
 from bench.site.cells import Table
-from bench.site.charts import Charts
+from bench.site.charts.store import ChartStore
 from bench.site.plots import MAX_LINES, Plot, plots_of
 from bench.site.tables import MAX_QUESTIONS, Tables
 from bench.site.wording import Wording
@@ -40,7 +40,7 @@ class Report:
     max_listed = MAX_QUESTIONS
 
     def __init__(
-        self, wording: Wording, charts: Charts, colours: Mapping[str, int], links: Links
+        self, wording: Wording, charts: ChartStore, colours: Mapping[str, int], links: Links
     ) -> None:
         self.wording = wording
         self.sheet = wording.sheet

@@ -6,14 +6,11 @@ from contextlib import suppress
 
 from bench.edition import Edition
 from bench.files import Home, write_whole
-from bench.parallel import forked_map, workers
 from bench.site.plots import Plot, plots_of
 from bench.site.sheet import Sheet
 
-PARALLEL_FROM_CHARTS = 24  # Each process takes a second and 200 MB to start drawing.
 
-
-class Charts:
+class ChartStore:
     def __init__(self, home: Home) -> None:
         self.folder = home.published / "charts"
         self._known: dict[str, str] = {}
@@ -35,13 +32,13 @@ class Charts:
         return None
 
 
-def render_charts(home: Home, editions: Iterable[Edition]) -> None:
+def store_charts(home: Home, editions: Iterable[Edition]) -> None:
     """Make the store hold the charts of `editions`, which are all that is published."""
-    charts = Charts(home)
+    charts = ChartStore(home)
     wanted = {plot.key: plot for edition in editions for plot in plots_of(Sheet(edition))}
     missing = [plot for plot in wanted.values() if charts.stored(plot) is None]
-    processes = workers(len(missing), PARALLEL_FROM_CHARTS)
-    for plot, svg in zip(missing, forked_map(_draw, missing, processes), strict=True):
+    for plot in missing:
+        svg = _draw(plot)
         write_whole(home.make(charts.folder) / f"{plot.key}.svg", _sealed(plot, svg) + "\n")
     for path in charts.folder.glob("*.svg"):
         if path.stem not in wanted:
