@@ -8,6 +8,10 @@ TITLES = {
     "hardbench": Text(en="Hardbench"),
     "cve": Text(en="CVE triage", tr="CVE değerlendirmesi"),
 }
+# An owner's set is named after a private file, so pages call it this unless a note shows its text.
+OWN_SET = "testset"
+OWN_SET_TITLE = Text(en="Private test set", tr="Özel test kümesi")
+
 SPEED_PROMPTS = {
     "code": Text(en="Code prompt", tr="Kod istemi"),
     "prose": Text(en="Prose prompt", tr="Düzyazı istemi"),

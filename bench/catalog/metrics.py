@@ -5,11 +5,19 @@ from typing import Literal
 from bench.records import Metric, Text
 
 
-def total(name: str, label: Text, better: Literal["lower"] | None = None) -> Metric:
+def total(
+    name: str,
+    label: Text,
+    better: Literal["lower"] | None = None,
+    about: Text | None = None,
+    warning: Literal["none", "page", "headline"] = "none",
+) -> Metric:
     """A count that is added up over the whole run."""
     return Metric(
         name=name,
         label=label,
+        about=about,
+        warning=warning,
         unit="",
         better=better,
         interval="count",
@@ -104,6 +112,7 @@ SCORE = Metric(
     interval="wilson",
     overall=True,
     topic="quality",
+    against=["seconds_per_answer"],
     headline=1,
 )
 HIT_AT_K = Metric(
@@ -141,24 +150,53 @@ JUDGE_SCORE = Metric(
 )
 RIGHT = total("right", Text(en="Right", tr="Doğru"))
 WRONG = total("wrong", Text(en="Wrong", tr="Yanlış"))
-HIT_LIMIT = total("hit_limit", Text(en="Ran into the limit", tr="Sınıra takılan yanıt"))
+HIT_LIMIT = total(
+    "hit_limit",
+    Text(en="Ran into the limit", tr="Sınıra takılan yanıt"),
+    about=Text(
+        en="Answers that ran into the token limit. They score nothing.",
+        tr="Token sınırına takılan yanıtlar. Bunlar puan almaz.",
+    ),
+    warning="page",
+)
 TOOL_CALLS = total("tool_calls", Text(en="Tool calls", tr="Araç çağrısı"))
 TOOL_ERRORS = total("tool_errors", Text(en="Tool errors", tr="Araç hatası"), better="lower")
 FABRICATED_IDS = total(
-    "fabricated_ids", Text(en="Fabricated ids", tr="Uydurulan CVE numarası"), better="lower"
+    "fabricated_ids",
+    Text(en="Fabricated ids", tr="Uydurulan CVE numarası"),
+    better="lower",
+    about=Text(
+        en="CVE ids in the answers that do not exist.",
+        tr="Yanıtlarda geçen, ama gerçekte var olmayan CVE numaraları.",
+    ),
+    warning="headline",
 )
 IDS_FROM_MEMORY = total(
     "ids_from_memory",
     Text(en="Ids from memory", tr="Ezberden yazılan CVE numarası"),
     better="lower",
+    about=Text(
+        en="Real CVE ids that neither the question nor a tool had given to the model.",
+        tr="Ne soruda ne de bir aracın yanıtında geçen, gerçek CVE numaraları.",
+    ),
 )
 UNCHECKED_IDS = total(
-    "unchecked_ids", Text(en="Ids not checked", tr="Denetlenemeyen CVE numarası"), better="lower"
+    "unchecked_ids",
+    Text(en="Ids not checked", tr="Denetlenemeyen CVE numarası"),
+    better="lower",
+    about=Text(
+        en="CVE ids that could not be looked up, so they may be real or fabricated.",
+        tr="Sorgulanamayan CVE numaraları. Gerçek de olabilirler, uydurma da.",
+    ),
 )
 WRONG_LANGUAGE = total(
     "wrong_language",
     Text(en="Answers in the wrong language", tr="Yanlış dilde yanıt"),
     better="lower",
+    about=Text(
+        en="Answers that were not written in the language of the question.",
+        tr="Sorunun dilinde yazılmamış yanıtlar.",
+    ),
 )
 
 # What an answer cost.
@@ -176,6 +214,7 @@ THINKING_TOKENS = Metric(
     label=Text(en="Thinking tokens", tr="Düşünme tokenları"),
     unit="tokens",
     overall=True,
+    chart="bars",
     topic="effort",
 )
 ANSWER_TIME = REQUEST_TIME.model_copy(
@@ -216,6 +255,16 @@ TEMPERATURE = Metric(
     per_case=False,
 )
 
+CORE_CLOCK = Metric(
+    name="core_mhz",
+    label=Text(en="GPU clock", tr="GPU saat hızı"),
+    unit="MHz",
+    interval="none",
+    per_case=False,
+)
+
+# What pages draw over the time of a run, by name.
+TRACED_METRICS = {m.name: m for m in (WALL_WATTS, GPU_WATTS, TEMPERATURE, CORE_CLOCK)}
 POWER_METRICS = [
     WALL_WATTS,
     IDLE_WATTS,

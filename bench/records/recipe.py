@@ -7,16 +7,21 @@ publishes needs to know a suite or a metric by name.
 from datetime import date
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from bench.records.base import Record
 
-Source = Literal["engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported"]
+Source = Literal[
+    "engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported", "transcribed"
+]
 Topic = Literal["quality", "speed", "effort", "energy", "memory"]
 
 
 class Text(Record):
-    """Words for readers, in English and Turkish. Without a translation, English is shown."""
+    """Words for readers, in English and Turkish. Without a translation, English is shown.
+
+    They are published as they are, so they come from a suite's code and never from a user's file.
+    """
 
     en: str
     tr: str | None = None
@@ -30,22 +35,31 @@ class Text(Record):
 class Metric(Record):
     """A quantity that a suite measures, and how pages show it."""
 
-    name: str
-    unit: str  # "tok/s", "s", "tokens", "W", "J", "Wh", "share" (0 to 1), or "" for a count.
+    name: str  # Of lower-case letters, digits and underscores.
+    unit: str  # "tok/s", "s", "tokens", "W", "J", "Wh", "B", "share" (0 to 1), or "" for a count.
     better: Literal["higher", "lower"] | None = None
     # t: a mean. wilson: a share, over questions. range: lowest to highest. count: a total.
     interval: Literal["t", "wilson", "range", "count", "none"] = "t"
     per_case: bool = True  # It has a figure for each case.
     overall: bool = False  # It has a figure for the whole run.
+    divided_by: str | None = None  # Its figure is its own total over the total of that metric.
 
-    label: Text | None = None  # Without one, the name is shown.
+    label: Text | None = None  # Without one, the name is shown. "@k" shows the job's k.
+    about: Text | None = None  # A sentence for readers, where the label does not say enough.
     # number: about three significant digits. percent: a share times 100. decimal: two places.
-    format: Literal["number", "percent", "decimal"] = "number"
+    # bytes: a size, in GiB.
+    format: Literal["number", "percent", "decimal", "bytes"] = "number"
     # line: along the cases' axis. bars: the figure of the whole run, a bar for each row.
     chart: Literal["none", "line", "bars"] = "none"
+    # It is also charted against each of these metrics: with a line through each row's cases on the
+    # axis where both have figures there, and otherwise with a point for each row.
+    against: list[str] = []
     headline: int | None = None  # A headline gets a finding. The lowest number opens the page.
     headline_from: float | None = None  # Its finding prefers a case this far along the axis.
+    holds_above: float | None = None  # Pages say where along the axis each row falls below this.
     topic: Topic | None = None
+    # Where a count above zero must be said. page: at its top. headline: in each finding too.
+    warning: Literal["none", "page", "headline"] = "none"
 
 
 class Axis(Record):
@@ -68,6 +82,8 @@ class Case(Record):
     label: Text | None = None
     axis: str | None = None  # The name of one of the recipe's axes.
     place: float | None = None  # Where on that axis it lies.
+    translations: dict[str, str] = Field(default_factory=dict)  # Of the question, by language.
+    answer: str | None = None  # The right one, as readers are shown it.
 
 
 class Recipe(Record):
@@ -77,6 +93,7 @@ class Recipe(Record):
     scorer: str  # The folder of `bench/suites` that ran it.
     sha256: str  # Of what was asked and expected. Not of lengths, repeats, seeds or nonces.
     title: Text | None = None  # Without one, the suite's name is shown.
+    about: Text | None = None  # A paragraph on what the suite asks, and how it is scored.
     # questions: answers to read. timed: prompts that are only timed. own_set: an owner's questions,
     # whose `suite` comes from the name of a private file.
     kind: Literal["questions", "timed", "own_set"] = "questions"
@@ -87,6 +104,7 @@ class Recipe(Record):
     system_prompt: str | None = None
     confidential: bool = False
     truth_date: date | None = None  # When the expected answers were frozen.
+    seed: int | None = None  # From which the questions were generated.
 
 
 class Deduction(Record):

@@ -40,7 +40,9 @@ _SPEED_SUITE = [
     metrics.DRAFT_ACCEPTANCE,
     metrics.LOAD_TIME,
 ]
-_DESCRIPTION = ("label", "format", "chart", "headline", "headline_from", "topic")
+_DESCRIPTION = (
+    "label", "about", "format", "chart", "against", "headline", "headline_from", "topic", "warning"
+)  # fmt: skip
 
 
 def described_metric(stored: Metric, suite: str) -> Metric:

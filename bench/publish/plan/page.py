@@ -30,7 +30,7 @@ class Group:
 
 @dataclass
 class Plan:
-    kind: Literal["test", "comparison"]
+    kind: Literal["test", "comparison", "article"]
     example: RunInfo | None  # Any run of its suite, also where no row is left.
     groups: list[Group] = field(default_factory=list)
     varies: str = "model"
