@@ -43,6 +43,14 @@ def _minimums(ctx: click.Context, option: click.Parameter, typed: list[str]) -> 
     return minimums
 
 
+def _seed(ctx: click.Context, option: click.Parameter, typed: str | None) -> int | str | None:
+    if typed is None or typed == "new":
+        return typed
+    if not re.fullmatch(r"[0-9]{1,18}", typed):
+        raise click.BadParameter(f"write a whole number, or new; not {typed!r}")
+    return int(typed)
+
+
 class _Seconds(click.FloatRange):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if math.isnan(seconds := super().convert(value, param, ctx)):
@@ -96,10 +104,16 @@ _baseline_option = _file_option(
 @click.option("--judge", metavar="MODEL", help="A second model, to judge against the rubrics.")
 @click.option("--tools", multiple=True, metavar="NAME", help="An MCP server from bench.toml.")
 @click.option(
-    "--language", type=click.Choice(["tr", "en"]), default="tr", help="Of the CVE questions."
+    "--language",
+    type=click.Choice(["tr", "en"]),
+    default="tr",
+    help="Of the CVE and freshbench questions.",
 )
 @click.option("--truth", metavar="last|HASH", help="Reuse an earlier CVE freeze.")
-@click.option("--seed", type=click.IntRange(0), help="Fixes the problems of freshbench.")
+@click.option("--seed", callback=_seed, metavar="N|new", help="Fixes the problems of freshbench.")
+@click.option(
+    "--problems", type=click.IntRange(1, 10_000), help="How many freshbench asks; 100 by default."
+)
 @click.option("--reference", metavar="FILE", help="The GGUF file that fidelity measures against.")
 @click.option("--text", metavar="FILE", help="The text that fidelity reads.")
 @click.option("--anyway", is_flag=True, help="Measure a busy rig. Its pages name no winner.")

@@ -25,6 +25,7 @@ Status = Literal[
     "too_short",
     "suspect",
     "disturbed",  # Something else held up the engine, or bench, while it was timed.
+    "client_bound",  # bench could not read the streams as fast as the engine might send them.
 ]
 COUNTED: tuple[Status, ...] = ("ok", "hit_limit", "looped")
 
@@ -91,9 +92,14 @@ class Reading(Record):
 
 
 class Job(Record):
-    """A `bench run` command, kept so that `bench resume` can finish all of it."""
+    """Suites to run on some models with one set of options, kept for `bench resume`.
+
+    A plain `bench run` is one job. A plan, a sweep or `--like` of several runs makes several
+    jobs, which share the command's `id` and differ in `part`.
+    """
 
     id: str = Field(default_factory=new_id)
+    part: int = 0
     folder: str | None = None  # Where it was typed, which its relative paths start from.
     suites: list[str] = []
     models: list[str] = []
@@ -115,13 +121,17 @@ class Job(Record):
     language: Literal["tr", "en"] = "tr"
     truth: str | None = None  # "last", or a prefix of a freeze's hash.
     minimums: dict[str, float] = {}
-    seed: int | None = None  # Fixes the problems of a suite that generates them.
+    seed: int | Literal["new"] | None = None  # Fixes the problems of a suite that generates them.
+    problems: int | None = None  # How many problems such a suite asks.
     reference: str | None = None  # The GGUF file that the fidelity suite measures against.
     text: str | None = None  # The file of text that the fidelity suite reads.
     anyway: bool = False  # Count the samples that a busy rig disturbed.
     parallel: int | Literal["auto"] | None = None  # Questions at once. None: the suite's choice.
     users: list[int] | None = None  # The levels of the concurrency suite.
     think: Literal["off", "on", "low", "medium", "high"] | None = None  # None: the suite's choice.
+    swept: list[str] = []  # The settings, or "think", that `--sweep` gave other values elsewhere.
+    like: dict[str, str] = {}  # By suite, the id of the run that it repeats.
+    varies: str | None = None  # What may differ from those runs.
 
 
 class Header(Record):
@@ -129,6 +139,9 @@ class Header(Record):
     format: int = JOURNAL_FORMAT
     id: str = Field(pattern=r"^[0-9a-f]{12}$", default_factory=new_id)
     started_at: AwareDatetime
+    # Its place in the order of runs, which `Journal.create` gives it. See `bench.store.order`.
+    # None in a run that is placed by its date: an imported result, or a run of format 1.
+    sequence: int | None = None
     bench_version: str
     rig: str | None = None
     private_names: list[str] = []  # Hosts and users met on the way, for the scrubber to learn.
@@ -138,6 +151,11 @@ class Header(Record):
     job_suite: str | None = None  # The entries of `job.suites` and `job.models` that this is.
     job_model: str | None = None
     parallel: int = 1  # Questions that were asked at once. Above 1, no answer's time is kept.
+    plan: list[Job] = []  # Every job of its command, where there are several.
+    # What later estimates start from: the suite's measure of the whole run's work, and the time
+    # that went on getting the model ready.
+    work: float | None = None
+    prepared_s: float | None = None
 
 
 class End(Record):

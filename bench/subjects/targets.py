@@ -66,7 +66,9 @@ class Target:
 @contextmanager
 def open_target(job: Job, config: Config, home: Home, say: Say) -> Iterator[Subject]:
     name, table = _table(job, config)
-    fields = Fields(table.fields | job.target_fields, job.k)
+    # `--field set.NAME=...` names a column of the test set.
+    typed = {key: path for key, path in job.target_fields.items() if not key.startswith("set.")}
+    fields = Fields(table.fields | typed, job.k)
     with ExitStack() as stack:
         if table.tool:
             from bench.subjects.mcp_target import open_mcp_tool
