@@ -6,6 +6,7 @@ it needs to know no suite or metric by name.
 """
 
 import re
+from dataclasses import fields
 from datetime import date
 from typing import Annotated, Literal, TypeVar, cast, dataclass_transform
 
@@ -53,6 +54,11 @@ def _part(kind: type[_Part]) -> type[_Part]:
     return cast(
         "type[_Part]", dataclass(frozen=True, slots=True, kw_only=True, config=_STRICT)(kind)
     )
+
+
+def field_names(part: type) -> set[str]:
+    """The fields of a part, which are all that may be copied from its private twin."""
+    return {field.name for field in fields(part)}
 
 
 @_part
@@ -212,6 +218,7 @@ class Figure(Value):
         "transcribed",
     ]  # fmt: skip
     gpu_share: float | None = None
+    busy: bool = False  # Timed on a busy rig, so it is never ranked.
 
 
 @_part

@@ -15,6 +15,9 @@ Source = Literal[
     "engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported", "transcribed"
 ]
 Topic = Literal["quality", "speed", "effort", "energy", "memory"]
+# How a figure was timed. quiet: the rig was watched, and nothing held the engine up. busy: it was
+# held up, and the owner chose to measure anyway. unwatched: the rig could not be watched.
+Conditions = Literal["quiet", "busy", "unwatched"]
 
 
 class Text(Record):
@@ -36,18 +39,19 @@ class Metric(Record):
     """A quantity that a suite measures, and how pages show it."""
 
     name: str  # Of lower-case letters, digits and underscores.
-    unit: str  # "tok/s", "s", "tokens", "W", "J", "Wh", "B", "share" (0 to 1), or "" for a count.
+    unit: str  # "tok/s", "s", "tokens", "W", "J", "Wh", "GiB", "share" (0 to 1), or "".
     better: Literal["higher", "lower"] | None = None
     # t: a mean. wilson: a share, over questions. range: lowest to highest. count: a total.
     interval: Literal["t", "wilson", "range", "count", "none"] = "t"
     per_case: bool = True  # It has a figure for each case.
     overall: bool = False  # It has a figure for the whole run.
     divided_by: str | None = None  # Its figure is its own total over the total of that metric.
+    drift: float = 0.0  # The share by which a rerun may move it, beyond the spread within one run.
 
     label: Text | None = None  # Without one, the name is shown. "@k" shows the job's k.
     about: Text | None = None  # A sentence for readers, where the label does not say enough.
     # number: about three significant digits. percent: a share times 100. decimal: two places.
-    # bytes: a size, in GiB.
+    # bytes: a size in bytes, which is shown in GiB.
     format: Literal["number", "percent", "decimal", "bytes"] = "number"
     # line: along the cases' axis. bars: the figure of the whole run, a bar for each row.
     chart: Literal["none", "line", "bars"] = "none"
@@ -126,3 +130,4 @@ class Figure(Record):
     n: int | None = None
     source: Source = "client"
     gpu_share: float | None = None  # The lowest among its samples.
+    conditions: Conditions | None = None  # The worst among its samples. None where none was told.

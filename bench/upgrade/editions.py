@@ -5,14 +5,14 @@ from collections import defaultdict
 from dataclasses import asdict, replace
 from typing import Any
 
+from bench import edition as public
 from bench.catalog import labels
-from bench.edition import EDITION_FORMAT, Edition, Series
+from bench.edition import EDITION_FORMAT, Edition, Series, field_names
 from bench.records import Case, Metric
 from bench.upgrade.descriptions import coded_deduction, described_metric
 
 Stored = dict[str, Any]  # An edition or a part of one, as JSON. Default values are left out.
 
-_PRIVATE_METRIC_FIELDS = {"per_case", "overall", "divided_by", "headline_from"}
 _NO_LABEL = "(none)"
 
 
@@ -106,7 +106,7 @@ def _describe_suite(stored: Stored) -> None:
 
 def _describe_metric(metric: Stored, stored: Stored) -> None:
     described = described_metric(Metric(**metric), stored["suite"])
-    metric.update(described.model_dump(exclude=_PRIVATE_METRIC_FIELDS))
+    metric.update(described.model_dump(include=field_names(public.Metric)))
     if metric["name"] == "hit_at_k" and stored.get("k"):
         metric["label"] = {"en": f"Hit@{stored['k']}"}
 
