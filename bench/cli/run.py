@@ -116,6 +116,12 @@ _baseline_option = _file_option(
 )
 @click.option("--reference", metavar="FILE", help="The GGUF file that fidelity measures against.")
 @click.option("--text", metavar="FILE", help="The text that fidelity reads.")
+@click.option(
+    "--wait-for-quiet",
+    "quiet_wait_s",
+    type=_SECONDS,
+    help="Seconds to wait for a busy rig; 300 by default, or 0 with --anyway.",
+)
 @click.option("--anyway", is_flag=True, help="Measure a busy rig. Its pages name no winner.")
 @click.option("--like", metavar="RUN", help="Repeat that run's setup, or refuse beforehand.")
 @click.option("--dry-run", is_flag=True, help="Show the cards found and the pages it would join.")

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field, JsonValue
 
 from bench.records.base import Record, new_id
 from bench.records.exchange import Exchange
-from bench.records.recipe import Deduction, Recipe, Source
+from bench.records.recipe import Conditions, Deduction, Recipe, Source
 from bench.records.setup import Setup
 
 JOURNAL_FORMAT = 2
@@ -65,6 +65,8 @@ class Sample(Record):
     summary: Summary | None = None
     context_tokens: int | None = None  # The context that the model was loaded with.
     gpu_share: float | None = None  # How much of the model was on the GPU, from 0 to 1.
+    # What the watch on the rig saw. None in a sample that was not timed, or is of format 1.
+    conditions: Conditions | None = None
 
     @property
     def key(self) -> Key:
@@ -126,6 +128,7 @@ class Job(Record):
     reference: str | None = None  # The GGUF file that the fidelity suite measures against.
     text: str | None = None  # The file of text that the fidelity suite reads.
     anyway: bool = False  # Count the samples that a busy rig disturbed.
+    quiet_wait_s: float | None = None  # How long to wait for a busy rig.
     parallel: int | Literal["auto"] | None = None  # Questions at once. None: the suite's choice.
     users: list[int] | None = None  # The levels of the concurrency suite.
     think: Literal["off", "on", "low", "medium", "high"] | None = None  # None: the suite's choice.

@@ -161,6 +161,7 @@ def _record_cold_load(
             values={"load_s": model.cold_load_s},
         )
         journal.append(sample)
+        done[_LOAD] = sample
 
 
 def _hardware_caveat(hardware: Hardware) -> str:

@@ -47,7 +47,7 @@ def take_samples(
         journal.append(sample)
         # Only calibration looks back at replies, and a night's answers would fill memory.
         kept = sample if step.request.timed else sample.model_copy(update={"exchanges": []})
-        done[step.key] = kept
+        done[sample.key] = kept
 
         if sample.status == "failed":
             failed_in_a_row.append(sample)
