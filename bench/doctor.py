@@ -67,10 +67,9 @@ def _checks(about: str, findings: Findings, failure: State = "problem") -> Itera
 
 def _results(home: Home) -> Findings:
     with open_database(home) as db:
-        [(runs, unfinished)] = db.query(
-            "SELECT count(*), count(*) FILTER (status <> 'complete') FROM runs"
-        )
-    yield "ok", f"Runs in {home.results}: {runs}."
+        counts = db.count_runs()
+    yield "ok", f"Runs in {home.results}: {sum(counts.values())}."
+    unfinished = counts.get("incomplete", 0)
     if unfinished:
         yield "note", f"Incomplete runs: {unfinished}. `bench resume` goes on."
 

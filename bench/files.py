@@ -64,6 +64,10 @@ class Home:
         return self.results / "logs"
 
     @property
+    def last_run(self) -> Path:
+        return self.results / "last"
+
+    @property
     def database(self) -> Path:
         return self.results / "bench.duckdb"
 

@@ -136,7 +136,7 @@ def _power(db: Database, ids: list[str]) -> Iterator[tuple[str, list[Figure]]]:
         run_id: TypedWatts.model_validate_json(record)
         for run_id, record in db.query(
             "SELECT run_id, record FROM reviews WHERE kind = 'watts' AND run_id IN ? "
-            'ORDER BY "at", rowid',
+            "ORDER BY rowid",
             [ids],
         )
     }

@@ -17,10 +17,7 @@ def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
 
     home = Home.find()
     with open_database(home) as db:
-        runs = db.runs(
-            "suite = coalesce(?, suite) AND contains(lower(coalesce(model, target, '')), lower(?))",
-            [suite, model or ""],
-        )
+        runs = db.runs_matching(suite, model)
     if as_json:
         print_json([as_data(home, run) for run in runs])
     elif not runs and (suite or model):

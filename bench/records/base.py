@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict
@@ -10,6 +10,11 @@ from pydantic import BaseModel, ConfigDict
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def sequence_at(at: datetime) -> int:
+    """The place of a moment in the order of records. See `bench.store.order`."""
+    return (at - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
 
 
 def new_id() -> str:
@@ -22,7 +27,11 @@ def digest(content: object) -> str:
 
 
 class Record(BaseModel):
-    """One that is read by the thousand has default factories: pydantic deep-copies a plain `[]`."""
+    """An immutable record that refuses unknown fields.
+
+    Give a list or dict field a `default_factory` if the record is read by the thousand, because
+    pydantic deep-copies a plain default each time.
+    """
 
     # Building validators on first use keeps commands that need few of them quick to start.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)

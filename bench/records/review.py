@@ -14,6 +14,7 @@ class _Review(Record):
     format: int = REVIEW_FORMAT
     id: str = Field(default_factory=new_id)
     at: AwareDatetime = Field(default_factory=now)
+    sequence: int | None = None  # Its place among the run's reviews, given when it is stored.
 
 
 class Verdict(_Review):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, Literal
 
 import duckdb
@@ -13,6 +14,7 @@ from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home
 from bench.records import Case, Header, Job, Reading, Recipe, Review, Sample, Setup
 from bench.store.connection import connect, is_damage, set_aside
+from bench.store.order import last_run_id, sequence_of
 from bench.store.reviews import review_adapter
 from bench.store.schema import TABLES
 
@@ -25,6 +27,7 @@ class RunInfo:
     suite: str
     status: Literal["complete", "incomplete"]
     detail: str | None
+    sequence: int  # Runs are ordered by this, never by `started_at`. See `order`.
     started_at: datetime
     ended_at: datetime | None
     setup: Setup
@@ -51,6 +54,7 @@ class RunInfo:
             suite=header.recipe.suite,
             status=status,
             detail=detail,
+            sequence=sequence_of(header),
             started_at=header.started_at,
             ended_at=None if ended_s is None else datetime.fromtimestamp(ended_s, UTC),
             setup=header.setup,
@@ -66,8 +70,10 @@ class RunInfo:
 
 
 class Database:
-    def __init__(self, connection: DuckDBPyConnection) -> None:
+    def __init__(self, connection: DuckDBPyConnection, home: Home) -> None:
+        self.home = home
         self.connection = connection
+        self._parse_case = cache(Case.model_validate_json)  # Runs share their questions.
 
     def query(self, sql: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
         return self.connection.execute(sql, parameters).fetchall()
@@ -82,15 +88,34 @@ class Database:
         """Oldest first. `where` is a condition on the table `runs`."""
         rows = self.query(
             "SELECT header, status, detail, epoch(ended_at), excluded "
-            f"FROM runs JOIN loaded ON run_id = id WHERE {where} ORDER BY started_at, id",
+            f"FROM runs JOIN loaded ON run_id = id WHERE {where}",
             parameters,
         )
-        return [RunInfo.of(Header.model_validate_json(header), *rest) for header, *rest in rows]
+        runs = [RunInfo.of(Header.model_validate_json(header), *rest) for header, *rest in rows]
+        return sorted(runs, key=lambda run: (run.sequence, run.id))
+
+    def runs_by_id(self, run_ids: Collection[str]) -> list[RunInfo]:
+        return self.runs("id IN ?", [list(run_ids)])
+
+    def runs_of_job(self, job_id: str | None) -> list[RunInfo]:
+        """The runs of one `bench run` command, or with None those of all such commands."""
+        return self.runs("job_id = coalesce(?, job_id)", [job_id])
+
+    def runs_matching(self, suite: str | None, name: str | None) -> list[RunInfo]:
+        """The runs of that suite whose model or target has `name` in it. None matches any."""
+        return self.runs(
+            "suite = coalesce(?, suite) AND contains(lower(coalesce(model, target, '')), lower(?))",
+            [suite, name or ""],
+        )
+
+    def count_runs(self) -> dict[str, int]:
+        """How many runs there are, by status."""
+        return dict(self.query("SELECT status, count(*) FROM runs GROUP BY status"))
 
     def run(self, name: str) -> RunInfo:
         """The run named by a unique prefix of its id, or by `last`."""
         if name == "last":
-            found = self.runs("id = (SELECT arg_max(id, (started_at, id)) FROM runs)")
+            found = self.runs("id = ?", [last_run_id(self.home)]) or self.runs()[-1:]
         else:
             found = self.runs("starts_with(id, ?)", [name.strip().lower() or "?"])
         if not found:
@@ -109,6 +134,27 @@ class Database:
         sql = "SELECT run_id, list(DISTINCT case_id) FROM attempts WHERE run_id IN ? GROUP BY ALL"
         return dict(self.query(sql, [list(run_ids)]))
 
+    def measured_tests(self, run_ids: Collection[str]) -> list[tuple[str, str, str]]:
+        """Each run, metric and case that has a value which counts, sorted."""
+        sql = "SELECT DISTINCT run_id, metric, case_id FROM counted WHERE run_id IN ?"
+        return sorted(self.query(sql, [list(run_ids)]))
+
+    def runs_with_readings(self, run_ids: Collection[str]) -> set[str]:
+        sql = "SELECT DISTINCT run_id FROM readings WHERE run_id IN ?"
+        return {run_id for (run_id,) in self.query(sql, [list(run_ids)])}
+
+    def stamps(self) -> dict[str, str]:
+        """For each run, a text that changes whenever its journal or its reviews do."""
+        return dict(self.query("SELECT run_id, run_id || stamp FROM loaded"))
+
+    def cases_by_run(self, run_ids: Collection[str]) -> dict[str, list[Case]]:
+        """Each run's cases, in order."""
+        cases: dict[str, list[Case]] = {run_id: [] for run_id in run_ids}
+        sql = "SELECT run_id, record FROM cases WHERE run_id IN ? ORDER BY position"
+        for run_id, record in self.rows(sql, [list(run_ids)]):
+            cases[run_id].append(self._parse_case(record))
+        return cases
+
     def cases(self, run_id: str) -> list[Case]:
         return list(map(Case.model_validate_json, self._records("cases", run_id, "position")))
 
@@ -116,13 +162,13 @@ class Database:
         return list(map(Sample.model_validate_json, self._records("samples", run_id, "position")))
 
     def reviews(self, run_id: str) -> list[Review]:
-        records = self._records("reviews", run_id, '"at", rowid')
+        records = self._records("reviews", run_id, "rowid")
         return [review_adapter().validate_json(record) for record in records]
 
     def readings(self, run_id: str) -> list[Reading]:
         names = list(TABLES["readings"])[2:]
         rows = self.query(
-            f'SELECT epoch("at"), {", ".join(names)} FROM readings WHERE run_id = ? ORDER BY 1, 2',
+            f'SELECT epoch("at"), {", ".join(names)} FROM readings WHERE run_id = ? ORDER BY rowid',
             [run_id],
         )
         return [
@@ -139,7 +185,7 @@ def open_database(
     connection = connect(home, only, read_only)
     try:
         with connection:
-            yield Database(connection)
+            yield Database(connection, home)
     except duckdb.Error as error:
         if not is_damage(error):
             raise

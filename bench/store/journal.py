@@ -13,6 +13,7 @@ from bench.files import Home, write_whole
 from bench.records import JOURNAL_FORMAT, End, Entry, Header, Key, Reading, Sample
 from bench.store.lines import Appender, encode, read_records
 from bench.store.locks import is_held, writing
+from bench.store.order import next_sequence, remember_last
 
 
 @dataclass
@@ -39,8 +40,12 @@ class Journal(Appender):
     @classmethod
     @contextmanager
     def create(cls, home: Home, header: Header) -> Iterator["Journal"]:
+        """Start a journal. A header without a sequence number gets the next one."""
         home.make(home.runs)
+        if header.sequence is None:
+            header = header.model_copy(update={"sequence": next_sequence(home, header.started_at)})
         write_whole(journal_path(home, header.id), encode([header]))
+        remember_last(home, header.id)
         with cls.reopen(home, header.id) as journal:
             yield journal
 

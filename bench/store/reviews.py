@@ -18,6 +18,7 @@ from bench.records import (
     Review,
     Sample,
     Verdict,
+    sequence_at,
 )
 from bench.store.lines import Appender, read_records
 from bench.store.locks import writing
@@ -28,9 +29,23 @@ def review_path(home: Home, run_id: str) -> Path:
 
 
 def append_reviews(home: Home, run_id: str, reviews: Iterable[Review]) -> None:
+    """Store reviews. A new one comes after all the others; a merged one keeps its place."""
     home.make(home.reviews)
-    with writing(home, f"{run_id}-review"), closing(Appender(review_path(home, run_id))) as file:
-        file.append(*reviews)
+    path = review_path(home, run_id)
+    with writing(home, f"{run_id}-review"), closing(Appender(path)) as file:
+        highest = max(map(_sequence_of, read_reviews(path)), default=0)
+        numbered = []
+        for review in reviews:
+            sequence = review.sequence
+            if sequence is None:
+                sequence = max(sequence_at(review.at), highest + 1)
+            highest = max(highest, sequence)
+            numbered.append(review.model_copy(update={"sequence": sequence}))
+        file.append(*numbered)
+
+
+def _sequence_of(review: Review) -> int:
+    return review.sequence or 0
 
 
 @cache
@@ -42,7 +57,7 @@ def read_reviews(path: Path) -> list[Review]:
     """Oldest first, also when two machines' records were merged."""
     if not path.exists():
         return []
-    return sorted(read_records(path, review_adapter(), REVIEW_FORMAT), key=lambda r: r.at)
+    return sorted(read_records(path, review_adapter(), REVIEW_FORMAT), key=_sequence_of)
 
 
 def exclusion_reason(reviews: Iterable[Review]) -> str | None:

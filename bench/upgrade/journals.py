@@ -1,9 +1,10 @@
 """Lines of journals and review files in format 1."""
 
+from datetime import datetime
 from typing import Any
 
 from bench.catalog import labels
-from bench.records import JOURNAL_FORMAT, REVIEW_FORMAT, Case, Recipe
+from bench.records import JOURNAL_FORMAT, REVIEW_FORMAT, Case, Recipe, sequence_at
 from bench.upgrade.descriptions import coded_deduction, described_metric
 
 
@@ -14,6 +15,7 @@ def upgrade_line(line: dict[str, Any]) -> dict[str, Any]:
         line["recipe"] = _described_recipe(Recipe.model_validate(line.get("recipe")))
     elif "format" in line:
         line["format"] = REVIEW_FORMAT
+        line["sequence"] = sequence_at(datetime.fromisoformat(line.get("at", "")))
     for field in ("deductions", "scorer_deductions"):
         if isinstance(line.get(field), list):
             line[field] = [_deduction(reason) for reason in line[field]]

@@ -22,6 +22,7 @@ from bench.records import (
     Sampling,
     Setup,
     digest,
+    sequence_at,
 )
 from bench.store.journal import Journal
 from bench.suites.questions import ANSWER_METRICS
@@ -52,7 +53,12 @@ def setup(model="qwen3:8b", gpu="NVIDIA GeForce RTX 3090", version="0.24.0", **c
 
 
 def write_run(home, recipe, samples, setup, *, at=None, complete=True, entries=(), **header):
-    """Journal a run from dicts of sample fields, and give its id. Later calls are newer."""
+    """Journal a run from dicts of sample fields, and give its id.
+
+    Later calls are newer, except that a run with `at` takes its place by that time.
+    """
+    if at:
+        header.setdefault("sequence", sequence_at(at))
     at = at or datetime(2026, 8, 14, tzinfo=UTC) + timedelta(minutes=next(_minutes))
     head = Header(started_at=at, bench_version=__version__, setup=setup, recipe=recipe, **header)
     defaults = {"status": "ok", "started_at": at, "ended_at": at + timedelta(seconds=30)}
