@@ -93,5 +93,8 @@ def pairs(ctx: click.Context, option: click.Parameter, typed: Sequence[str]) -> 
         key, _, value = (part.strip() for part in pair.partition("="))
         if not key or not value:
             raise click.BadParameter(f"write KEY=VALUE, not '{plain(pair)}'")
+        if found.get(key, value) != value:
+            advice = " To run each, use --sweep." if option.name == "settings" else ""
+            raise click.BadParameter(f"'{plain(key)}' is given two values.{advice}")
         found[key] = value
     return found
