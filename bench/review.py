@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from bench.analysis.answers import MAYBE_PENALISED, ScoredAnswer, each_answer, scored_answers
+from bench.analysis.answers import ScoredAnswer, each_answer, scored_answers
 from bench.errors import BenchError, suggestion
 from bench.files import Home
 from bench.records import COUNTED, Rescoring, Verdict
+from bench.store.answers import Selection, scored_runs
 from bench.store.database import Database, RunInfo, open_database
 from bench.store.reviews import Judgements, append_reviews
 from bench.suites import folder
@@ -19,13 +20,9 @@ def answers_to_read(
     db: Database, run: str | None, *, everything: bool
 ) -> Iterator[tuple[RunInfo, ScoredAnswer]]:
     """The unread and the stale, or all: of one run, or of every run from the newest."""
-    # Verdicts are already applied to measurements, so an overruled answer shows only in reviews.
-    worth_reading = """excluded IS NULL AND id IN (
-        SELECT run_id FROM measurements WHERE metric = 'score' AND (value < 1 OR ?)
-        UNION SELECT run_id FROM reviews WHERE kind = 'rescoring')"""
-    runs = [db.run(run)] if run else db.runs(worth_reading, [everything])[::-1]
+    runs = [db.run(run)] if run else scored_runs(db)[::-1]
     by_id = {info.id: info for info in runs}
-    for answer in each_answer(db, by_id, "true" if everything else MAYBE_PENALISED):
+    for answer in each_answer(db, by_id, Selection.ALL if everything else Selection.MAYBE_TO_READ):
         if everything or answer.unread or answer.stale:
             yield by_id[answer.run_id], answer
 

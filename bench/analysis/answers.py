@@ -3,23 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cache
 
 from bench.catalog.deductions import sentence
-from bench.records import COUNTED, Case, Deduction, Sample, Verdict
+from bench.records import Case, Deduction, Sample, Verdict
+from bench.store.answers import Selection, stored_answers
+from bench.store.answers import lost_points as lost_points
+from bench.store.answers import reviewed_runs as reviewed_runs
 from bench.store.database import Database
 from bench.store.reviews import Judgements
 
-# Conditions on a sample `s`, by which most are never parsed. A review can change any sample of
-# its run, so those runs are read whole.
-_LOST_POINTS = "FROM counted WHERE metric = 'score' AND value < 1"
-_REVIEWED = "s.run_id IN (SELECT run_id FROM reviews)"
-MAYBE_PENALISED = (
-    f"{_REVIEWED} OR (s.run_id, case_id, repeat) IN (SELECT run_id, case_id, repeat {_LOST_POINTS})"
-)
-MAYBE_REVIEWED_OR_WITH_TOOLS = (
-    f"{_REVIEWED} OR len(json_extract(s.record, '$.exchanges[*].tool_calls[*].name')) > 0"
-)
+MAYBE_REVIEWED_OR_WITH_TOOLS = Selection.MAYBE_REVIEWED_OR_WITH_TOOLS
 
 
 @dataclass(frozen=True)
@@ -70,41 +63,35 @@ def scored_answers(db: Database, run_id: str) -> list[ScoredAnswer]:
 
 
 def answers_by_run(
-    db: Database, run_ids: Collection[str], where: str
+    db: Database, run_ids: Collection[str], selection: Selection
 ) -> dict[str, list[ScoredAnswer]]:
     answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
-    for answer in each_answer(db, run_ids, where):
+    for answer in each_answer(db, run_ids, selection):
         answers[answer.run_id].append(answer)
     return answers
 
 
 def each_answer(
-    db: Database, run_ids: Collection[str], where: str = "true"
+    db: Database, run_ids: Collection[str], selection: Selection = Selection.ALL
 ) -> Iterator[ScoredAnswer]:
-    """In the order of `run_ids`. Each is parsed when asked for, since parsed they are large."""
-    reviewed = reviewed_runs(db)
-    judged = {run: Judgements.of(db.reviews(run) if run in reviewed else ()) for run in run_ids}
-    places = {run: place for place, run in enumerate(run_ids)}
-    parse_case = cache(Case.model_validate_json)  # Runs share their questions.
-    rows = db.query(
-        f"""SELECT s.run_id, s.position, c.record, s.record
-            FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
-            WHERE s.run_id IN ? AND c.run_id IN ?
-                AND phase = 'measure' AND status IN {COUNTED} AND ({where})""",
-        [list(run_ids)] * 2,
-    )
-    for run_id, _, case, record in sorted(rows, key=lambda row: (places[row[0]], row[1])):
-        sample = Sample.model_validate_json(record)
-        values, deductions = judged[run_id].scored(sample)
+    """Yield the answers that have a score, in the order of `run_ids`."""
+    judgements = defaultdict(lambda: Judgements.of([]), _judgements(db, run_ids))
+    for run_id, case, sample in stored_answers(db, run_ids, selection):
+        values, deductions = judgements[run_id].scored(sample)
         if "score" in values:
-            verdict = judged[run_id].verdicts.get(sample.key)
-            yield ScoredAnswer(run_id, parse_case(case), sample, values, deductions, verdict)
+            verdict = judgements[run_id].verdicts.get(sample.key)
+            yield ScoredAnswer(run_id, case, sample, values, deductions, verdict)
 
 
-def reviewed_runs(db: Database) -> set[str]:
-    return {run for (run,) in db.query("SELECT DISTINCT run_id FROM reviews")}
+def _judgements(db: Database, run_ids: Collection[str]) -> dict[str, Judgements]:
+    reviewed = reviewed_runs(db).intersection(run_ids)
+    return {run_id: Judgements.of(db.reviews(run_id)) for run_id in reviewed}
 
 
-def lost_points(db: Database) -> dict[str, int]:
-    """How many answers of each run score below 1. Until it is reviewed, these are its unread."""
-    return dict(db.query(f"SELECT run_id, count(*) {_LOST_POINTS} GROUP BY ALL"))
+def unread_counts(db: Database) -> dict[str, int]:
+    """Count each run's penalised answers that have no verdict. A run with none is left out."""
+    counts = lost_points(db)
+    # Points lost under a verdict have been read. Any other answer has the scorer's score.
+    for run_id, judgements in _judgements(db, counts).items():
+        counts[run_id] -= sum(verdict.score < 1 for verdict in judgements.verdicts.values())
+    return {run_id: count for run_id, count in counts.items() if count > 0}

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from bench.gate.results import Result
-from bench.gate.saved import Saved, difference, saved_run
+from bench.gate.results import GateResult
+from bench.gate.saved import SavedResults, difference, saved_run
 
 SHOWN_CHARACTERS = 1000
 
 
-def gate_report(results: Sequence[Result], baseline: Saved | None) -> str:
+def gate_report(results: Sequence[GateResult], baseline: SavedResults | None) -> str:
     report = []
     for result in results:
         changes = _changes(result, baseline) if baseline else ()
@@ -31,7 +31,7 @@ def _hanging(text: str, first: str) -> str:
     return first + indent(text.strip(), " " * len(first)).lstrip()
 
 
-def _failures(result: Result) -> Iterator[str]:
+def _failures(result: GateResult) -> Iterator[str]:
     # A built-in suite's wrong answers are results rather than faults, and are read in `review`.
     if not (result.thresholds or result.run.recipe.confidential):
         return
@@ -41,11 +41,11 @@ def _failures(result: Result) -> Iterator[str]:
             yield "\n" + _hanging(asked, f"FAIL {question.case.id}: ")
             if len(question.attempts) > 1:
                 yield f"  In {len(failures)} of {len(question.attempts)} repeats. The first:"
-            yield from (_hanging(fault, "  ") for fault in failures[0].faults)
+            yield from (_hanging(fault, "  ") for fault in failures[0].reasons)
             yield _hanging(_clipped(failures[0].answer) or "(empty)", "  Answer: ")
 
 
-def _flaky(result: Result) -> Iterator[str]:
+def _flaky(result: GateResult) -> Iterator[str]:
     if flaky := [question for question in result.questions if question.flaky]:
         yield "\nFlaky, with repeats that disagree:"
         for question in flaky:
@@ -53,7 +53,7 @@ def _flaky(result: Result) -> Iterator[str]:
             yield f"  {question.case.id}: {_line(question.case.question)} (passed {passes})"
 
 
-def _changes(result: Result, baseline: Saved) -> Iterator[str]:
+def _changes(result: GateResult, baseline: SavedResults) -> Iterator[str]:
     found = difference(baseline, saved_run(result))
     if found is None:
         yield "\nThe baseline shares no question with this run."
@@ -71,7 +71,7 @@ def _changes(result: Result, baseline: Saved) -> Iterator[str]:
         yield "  No question changed."
 
 
-def _thresholds(result: Result) -> Iterator[str]:
+def _thresholds(result: GateResult) -> Iterator[str]:
     if result.thresholds and result.run.status == "complete":
         yield "\nThe gate passed:" if result.passed else "\nThe gate failed:"
         yield from (f"  {threshold}" for threshold in result.thresholds)

@@ -8,7 +8,7 @@ from pathlib import Path
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from bench.files import write_whole
-from bench.gate.results import Question, Result
+from bench.gate.results import GateResult, QuestionResult
 
 MAX_NAME_CHARACTERS = 200
 MAX_ANSWER_CHARACTERS = 10_000
@@ -16,7 +16,7 @@ MAX_ANSWER_CHARACTERS = 10_000
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_junit(path: Path, results: Sequence[Result]) -> None:
+def write_junit(path: Path, results: Sequence[GateResult]) -> None:
     report = JUnitXml()
     for result in results:
         name = _xml(f"{result.run.suite} on {result.subject}")
@@ -29,7 +29,7 @@ def write_junit(path: Path, results: Sequence[Result]) -> None:
     write_whole(path, written.getvalue())
 
 
-def _cases(result: Result, group: str) -> Iterator[TestCase]:
+def _cases(result: GateResult, group: str) -> Iterator[TestCase]:
     for question in result.questions:
         yield _question_case(question, group)
     for threshold in result.thresholds:
@@ -43,7 +43,7 @@ def _cases(result: Result, group: str) -> Iterator[TestCase]:
         yield case
 
 
-def _question_case(question: Question, group: str) -> TestCase:
+def _question_case(question: QuestionResult, group: str) -> TestCase:
     text = " ".join((question.case.question or "").split())
     seconds = sum(attempt.values.get("seconds_per_answer", 0) for attempt in question.attempts)
     name = _xml(f"{question.case.id}. {text[:MAX_NAME_CHARACTERS]}")
@@ -51,10 +51,10 @@ def _question_case(question: Question, group: str) -> TestCase:
     if question.errors:
         case.result = [Error(_xml(question.errors[0]))]
     elif failures := question.failures:
-        failure = Failure(_xml(" ".join(failures[0].faults)))
+        failure = Failure(_xml(" ".join(failures[0].reasons)))
         failure.text = _xml(
             "\n\n".join(
-                f"Repeat {attempt.repeat}: {' '.join(attempt.faults)}\n"
+                f"Repeat {attempt.repeat}: {' '.join(attempt.reasons)}\n"
                 f"Answer: {attempt.answer[:MAX_ANSWER_CHARACTERS]}"
                 for attempt in failures
             )

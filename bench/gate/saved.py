@@ -6,7 +6,7 @@ It holds no time, run id, address or answer, so two saves differ only where the 
 import os
 import subprocess
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,11 @@ from pydantic import ValidationError
 
 from bench.errors import BenchError
 from bench.files import read_text, write_whole
-from bench.gate.results import GRADES, Result
-from bench.records import Record
+from bench.gate.results import GRADES, GateResult, QuestionResult
+from bench.records import Figure, Record
 from bench.suites.matching import fold
 
 _DIGITS = 6
-_COMMIT_VARIABLES = ("GITHUB_SHA", "CI_COMMIT_SHA")
 
 
 class SavedQuestion(Record):
@@ -40,33 +39,41 @@ class SavedRun(Record):
     questions: list[SavedQuestion]
 
 
-class Saved(Record):
+class SavedResults(Record):
+    """The whole file."""
+
     format: Literal[1]
     commit: str | None
     runs: list[SavedRun]
 
 
-def saved_run(result: Result) -> SavedRun:
+def saved_run(result: GateResult) -> SavedRun:
     run = result.run
-    overall = {figure.metric: figure.value for figure in result.figures if figure.case is None}
-    # Where nothing is graded, as in the speed suite, the measurements are the result.
-    figures = {name: overall[name] for name in GRADES if name in overall} or {
-        f"{f.metric} {f.case or ''}".strip(): f.value for f in result.figures
-    }
     return SavedRun(
         suite=run.suite,
         subject=result.subject,
         labels=dict(sorted(run.setup.labels.items())),
         k=run.job.k if run.job and run.setup.target else None,
-        figures=_rounded(figures),
-        questions=[
-            SavedQuestion(
-                question=question.case.question or "",
-                grades=_rounded(question.grades),
-                faults=list(dict.fromkeys(f for a in question.attempts for f in a.faults)),
-            )
-            for question in result.questions
-        ],
+        figures=_rounded(_figures_to_save(result.figures)),
+        questions=[_saved_question(question) for question in result.questions],
+    )
+
+
+def _figures_to_save(figures: list[Figure]) -> dict[str, float]:
+    """The overall grades. Where nothing is graded, as in the speed suite, every figure."""
+    overall = {figure.metric: figure.value for figure in figures if figure.case is None}
+    grades = {name: overall[name] for name in GRADES if name in overall}
+    if grades:
+        return grades
+    return {f"{figure.metric} {figure.case or ''}".strip(): figure.value for figure in figures}
+
+
+def _saved_question(question: QuestionResult) -> SavedQuestion:
+    faults = [fault.without_reply for attempt in question.attempts for fault in attempt.faults]
+    return SavedQuestion(
+        question=question.case.question or "",
+        grades=_rounded(question.grades),
+        faults=list(dict.fromkeys(faults)),
     )
 
 
@@ -74,8 +81,8 @@ def _rounded(values: dict[str, float]) -> dict[str, float]:
     return {name: round(value, _DIGITS) for name, value in values.items()}
 
 
-def write_saved(path: Path, results: Sequence[Result]) -> None:
-    saved = Saved(format=1, commit=_commit(), runs=list(map(saved_run, results)))
+def write_saved(path: Path, results: Sequence[GateResult]) -> None:
+    saved = SavedResults(format=1, commit=_commit(), runs=list(map(saved_run, results)))
     write_whole(path, saved.model_dump_json(indent=2) + "\n")
 
 
@@ -84,23 +91,24 @@ def _commit() -> str | None:
         asked = ["git", "rev-parse", "--verify", "HEAD"]
         return subprocess.run(asked, capture_output=True, check=True).stdout.decode().strip()
     # A CI container often has the checkout but not git.
-    return next(filter(None, map(os.environ.get, _COMMIT_VARIABLES)), None)
+    return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA") or None
 
 
-def read_saved(path: Path) -> Saved:
+def read_saved(path: Path) -> SavedResults:
     try:
-        return Saved.model_validate_json(read_text(path))
+        return SavedResults.model_validate_json(read_text(path))
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
+        cause = f"{place}: {fault['msg']}" if place else fault["msg"]
         raise BenchError(
-            f"{path} is not a result that this version of bench saved "
-            f"({place + ': ' if place else ''}{fault['msg']}). Make one with --save."
+            f"{path} is not a result that this version of bench saved ({cause}). "
+            "Make one with --save."
         ) from error
 
 
 @dataclass(frozen=True)
-class Change:
+class GradeChange:
     question: str | None  # None for the mean over the shared questions.
     metric: str
     before: float
@@ -108,46 +116,54 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Difference:
+class BaselineDifference:
     against: SavedRun
-    shared: int
-    totals: list[Change]
-    by_question: list[Change]
+    shared: int  # How many questions are in both.
+    totals: list[GradeChange]
+    by_question: list[GradeChange]  # Only those that changed.
 
 
-def difference(baseline: Saved, run: SavedRun) -> Difference | None:
-    """Against the saved run that is most like this one. None where no question is shared."""
-    now = dict(_by_text(run))
-
-    def overlap(old: SavedRun) -> float:
-        then = dict(_by_text(old)).keys()
-        return len(then & now.keys()) / (len(then | now.keys()) or 1)
-
-    if not (related := list(filter(overlap, baseline.runs))):
+def difference(baseline: SavedResults, run: SavedRun) -> BaselineDifference | None:
+    """Compare a run with the saved run that is most like it. None if they share no question."""
+    related = [old for old in baseline.runs if _overlap(old, run) > 0]
+    if not related:
         return None
     against = max(
-        related, key=lambda old: (old.suite == run.suite, old.subject == run.subject, overlap(old))
+        related,
+        key=lambda old: (old.suite == run.suite, old.subject == run.subject, _overlap(old, run)),
     )
-    pairs = [(old, now[key]) for key, old in _by_text(against) if key in now]
-    comparable = [name for name in GRADES if name != "hit_at_k" or against.k == run.k]
-    changes = [
-        Change(new.question, name, old.grades[name], new.grades[name])
-        for old, new in pairs
-        for name in comparable
-        if name in old.grades and name in new.grades
-    ]
-    totals = [
-        Change(None, name, fmean(c.before for c in own), fmean(c.after for c in own))
-        for name in comparable
-        if (own := [change for change in changes if change.metric == name])
-    ]
-    return Difference(against, len(pairs), totals, [c for c in changes if c.before != c.after])
+    before, after = _by_text(against), _by_text(run)
+    shared = [key for key in before if key in after]
+    metrics = [name for name in GRADES if name != "hit_at_k" or against.k == run.k]
+
+    grades = []
+    for key in shared:
+        old, new = before[key], after[key]
+        for name in metrics:
+            if name in old.grades and name in new.grades:
+                grades.append(GradeChange(new.question, name, old.grades[name], new.grades[name]))
+    totals = []
+    for name in metrics:
+        own = [grade for grade in grades if grade.metric == name]
+        if own:
+            means = fmean(grade.before for grade in own), fmean(grade.after for grade in own)
+            totals.append(GradeChange(None, name, *means))
+    changed = [grade for grade in grades if grade.before != grade.after]
+    return BaselineDifference(against, len(shared), totals, changed)
 
 
-def _by_text(run: SavedRun) -> Iterator[tuple[tuple[str, int], SavedQuestion]]:
-    """A question that is asked twice is told apart by its turn."""
-    turns: Counter[str] = Counter()
+def _overlap(one: SavedRun, other: SavedRun) -> float:
+    """The share of two runs' questions that are in both."""
+    ours, theirs = _by_text(one).keys(), _by_text(other).keys()
+    return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
+def _by_text(run: SavedRun) -> dict[tuple[str, int], SavedQuestion]:
+    """Key each question by its text and, in case it is asked twice, by which time this is."""
+    times: Counter[str] = Counter()
+    questions = {}
     for question in run.questions:
         text = fold(question.question)
-        turns[text] += 1
-        yield (text, turns[text]), question
+        times[text] += 1
+        questions[text, times[text]] = question
+    return questions

@@ -96,10 +96,12 @@ def _with(truth: Deduction, fault: Deduction) -> Deduction:
     return fault.model_copy(update={"truth": truth})
 
 
-def _unfit(version: str, frozen_reason: str | None, installed: str) -> Deduction:
+def _unfit(version: str, frozen_reason: Deduction | str | None, installed: str) -> Deduction:
     """Why a version is no good. Frozen answers keep that reason as the end of a sentence."""
     if frozen_reason is None:
         return deduction("no_such_release", version=version, installed=installed)
+    if isinstance(frozen_reason, Deduction):
+        return frozen_reason
     return coded_deduction(f"{version} {frozen_reason}.")
 
 
