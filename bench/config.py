@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -134,6 +135,7 @@ class SamplingConfig(_Table):
 
 
 class ModelConfig(_Table):
+    display_name: str | None = None  # What pages call it.
     source: str | None = None
     path: str | None = None  # The weights on the rig, for an engine that does not say where.
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
@@ -177,6 +179,25 @@ class CveConfig(_Table):
     nvd_api_key: Secret | None = None
 
 
+class PricesConfig(_Table):
+    currency: str  # Such as "EUR". It is shown beside every price.
+    kwh: Annotated[float, Field(gt=0)] | None = None  # The price of a kilowatt-hour.
+
+
+class HardwareConfig(_Table):
+    """What pages say of a card, or of a set of cards, beyond what was measured."""
+
+    display_name: str | None = None
+    price: Annotated[float, Field(gt=0)] | None = None
+    priced_on: date | None = None
+
+    @model_validator(mode="after")
+    def _price_has_a_date(self) -> Self:
+        if (self.price is None) != (self.priced_on is None):
+            raise ValueError("give both 'price' and 'priced_on', as in priced_on = 2026-11-30.")
+        return self
+
+
 class Config(_Table):
     private: Private = Field(default_factory=Private)
     rigs: dict[str, RigConfig] = {}
@@ -185,6 +206,16 @@ class Config(_Table):
     targets: dict[str, TargetConfig] = {}
     tools: dict[str, ToolServerConfig] = {}
     cve: CveConfig = Field(default_factory=CveConfig)
+    prices: PricesConfig | None = None
+    hardware: dict[str, HardwareConfig] = {}  # By the name that pages give it, such as "RTX 3090".
+
+    @model_validator(mode="after")
+    def _prices_have_a_currency(self) -> Self:
+        for name, hardware in self.hardware.items():
+            if hardware.price is not None and self.prices is None:
+                advice = 'a price needs a currency. Add a [prices] table with currency = "EUR".'
+                raise _Misplaced(advice, "hardware", name, "price")
+        return self
 
     @model_validator(mode="after")
     def _rigs_exist(self) -> Self:

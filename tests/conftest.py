@@ -11,6 +11,9 @@ from bench.files import Home
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data" / "public"
 
+# Tests share a busy machine, and would disturb each other's samples. Those of the watch turn it on.
+os.environ["BENCH_WATCH"] = "off"
+
 
 @pytest.fixture(autouse=True)
 def _no_connection_left_open():
