@@ -1,6 +1,8 @@
-"""Finding what would give the owner's network away. Nothing found is ever resolved.
+"""Finding what would give the owner's network away. Nothing found is ever resolved or contacted.
 
-Start with `scrub`. It runs each rule over a `view.View` of the text, and a rule yields `hits.Hit`s.
-The rules are the `find_` functions of `addresses`, `hosts`, `mentions`, `devices`, `credentials`
-and `logs`, and of `known` for the names that `names` learns. `scan` searches a built site.
+- `scrub` replaces private values in a text. Start there. It runs the `find_` functions of
+  `addresses`, `hosts`, `mentions`, `devices`, `credentials`, `logs` and `known`.
+- `names` learns the owner's names, from bench.toml, the runs and `machine_files`.
+- `doubts` finds what only has the shape of something private, so that the owner can be asked.
+- `scan` searches a built site, whose files `contents` reads.
 """

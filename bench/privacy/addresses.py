@@ -4,8 +4,8 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from bench.privacy.hits import Hit, Verdict
-from bench.privacy.view import View
+from bench.privacy.decoded import DecodedText
+from bench.privacy.hits import Certainty, Hit
 from bench.privacy.words import words
 
 _OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -48,34 +48,34 @@ _RESOLVERS = words("1.1.1.1 1.0.0.1 8.8.8.8 8.8.4.4 9.9.9.9 208.67.222.222 1.2.3
 _SHARED_IPV6 = ("2001:db8:", "2001:0db8:", "2606:4700:4700", "2001:4860:4860")
 
 
-def find_addresses(view: View) -> Iterator[Hit]:
-    for found in view.matches(_IPV4 + r"(?!\d)"):
-        if verdict := _judge_ipv4(view, found):
-            yield Hit(*found.span(), "address", verdict)
+def find_addresses(decoded: DecodedText) -> Iterator[Hit]:
+    for found in decoded.matches(_IPV4 + r"(?!\d)"):
+        if certainty := _judge_ipv4(decoded, found):
+            yield Hit(*found.span(), "address", certainty)
     # As routers' pages pad them.
-    for found in view.matches(r"192\.168\.(?=0\d|\d+\.0\d)[0-2]\d\d\.[0-2]\d\d(?!\.?\d)"):
-        if not re.match(_UNIT_AFTER, view.after(found.end())):
+    for found in decoded.matches(r"192\.168\.(?=0\d|\d+\.0\d)[0-2]\d\d\.[0-2]\d\d(?!\.?\d)"):
+        if not re.match(_UNIT_AFTER, decoded.after(found.end())):
             yield Hit(*found.span(), "address", "worded")
     # As DHCP servers, clouds and file names write them.
-    for found in view.matches(r"1(?<!\d1)(?:92|72|0|00)([-_])\d{1,3}\1\d{1,3}\1\d{1,3}(?!\d)"):
+    for found in decoded.matches(r"1(?<!\d1)(?:92|72|0|00)([-_])\d{1,3}\1\d{1,3}\1\d{1,3}(?!\d)"):
         dotted = found[0].replace(found[1], ".")
-        named = re.search(r"\b(?:ip|dhcp|host|pc|node)[-_]$", view.before(found.start(), 8))
+        named = re.search(r"\b(?:ip|dhcp|host|pc|node)[-_]$", decoded.before(found.start(), 8))
         if re.fullmatch(_IPV4, dotted) and (named or dotted.startswith("192.168.")):
             yield Hit(*found.span(), "address")
-    yield from _find_ipv6(view)
+    yield from _find_ipv6(decoded)
 
 
-def find_outside_addresses(view: View) -> Iterator[Hit]:
+def find_outside_addresses(decoded: DecodedText) -> Iterator[Hit]:
     """A public address may be the owner's too, unless it is one that everybody uses."""
-    for found in view.matches(rf"(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\.?\w)"):
+    for found in decoded.matches(rf"(?<![\w.])(?:{_OCTET}\.){{3}}{_OCTET}(?!\.?\w)"):
         address = ipaddress.IPv4Address(found[0])
         is_someones = address.is_global and not address.is_multicast and found[0] not in _RESOLVERS
-        if is_someones and _reads_as_address(view, found):
+        if is_someones and _reads_as_address(decoded, found):
             yield Hit(*found.span(), "address", "worded")
 
 
-def _reads_as_address(view: View, found: re.Match[str]) -> bool:
-    before, after = view.before(found.start()), view.after(found.end())
+def _reads_as_address(decoded: DecodedText, found: re.Match[str]) -> bool:
+    before, after = decoded.before(found.start()), decoded.after(found.end())
     if re.search(_CALLED_AN_ADDRESS, before) or re.match(r":\d{2,5}\b|\S* (?:ip )?adres", after):
         return True
     if re.search(f"{_CALLED_A_VERSION}|{_VERSION_BEFORE}", before):
@@ -86,9 +86,9 @@ def _reads_as_address(view: View, found: re.Match[str]) -> bool:
     return int(first) > 32 and not is_number and not re.match(_VERSION_AFTER, after)
 
 
-def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
+def _judge_ipv4(decoded: DecodedText, found: re.Match[str]) -> Certainty | None:
     """For four numbers in a private range. None if they are nobody's address."""
-    value, before, after = found[0], view.before(found.start()), view.after(found.end())
+    value, before, after = found[0], decoded.before(found.start()), decoded.after(found.end())
     if re.search(r"\d\.$", before) or re.match(_EVERYONES, value + after):
         return None
     if re.match(r":\d|/[1-3]?\d\b", after) or re.search(r"(?://|\\\\|::ffff:)$", before):
@@ -101,7 +101,7 @@ def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
         return "undecided" if re.search(_VERSION_BEFORE, before) and value[2] == "." else "plain"
     if re.search(_VERSION_BEFORE, before) or re.match(_VERSION_AFTER, after):
         return "cleared"
-    sentence = " ".join(view.sentence(*found.span()))
+    sentence = " ".join(decoded.sentence(*found.span()))
     if re.search(_ADDRESS_WORDS, sentence) or re.search(r"(?:\b(?:at|on) |@)$", before):
         return "plain"
     if value.endswith(("x", "*")):
@@ -109,20 +109,20 @@ def _judge_ipv4(view: View, found: re.Match[str]) -> Verdict | None:
     return "plain" if int(value.split(".")[1]) >= 32 and not thousands else "undecided"
 
 
-def _find_ipv6(view: View) -> Iterator[Hit]:
+def _find_ipv6(decoded: DecodedText) -> Iterator[Hit]:
     # A first group of four digits rules out `a[::2]` and times. A global address counts too: its
     # prefix is the owner's own.
     first = r"(?<=(?:f[cd][0-9a-f]{2}|fe[89a-f][0-9a-f]|[23][0-9a-f]{3}):)(?<![0-9a-f]{5}:)"
     rest = r"(?:[0-9a-f]{0,4}:){1,7}[0-9a-f]{0,4}(?![0-9a-z])"
-    for found in view.matches(f":{first}{rest}"):
+    for found in decoded.matches(f":{first}{rest}"):
         start = found.start() - 4
-        value = view.low[start : found.end()]
+        value = decoded.folded[start : found.end()]
         value = value if value.endswith("::") else value.removesuffix(":")
         try:
             ipaddress.IPv6Address(value)
         except ValueError:
             continue
         is_slice = re.fullmatch(r"\d+::\d*", value)
-        is_shared = value.startswith(_SHARED_IPV6) or re.match(_EVERYONES, view.after(start))
-        if view.starts_word(start) and not (is_slice or is_shared):
+        is_shared = value.startswith(_SHARED_IPV6) or re.match(_EVERYONES, decoded.after(start))
+        if decoded.starts_word(start) and not (is_slice or is_shared):
             yield Hit(start, start + len(value), "address")

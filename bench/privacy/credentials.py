@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit
-from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_product, words
 
 # What a token starts with, before its first `_` or `-`. Searching for that separator is quick.
@@ -61,57 +61,60 @@ _NO_SECRET = (
 )
 
 
-def find_credentials(view: View) -> Iterator[Hit]:
+def find_credentials(decoded: DecodedText) -> Iterator[Hit]:
     for separator, issuers in _ISSUERS.items():
         behind = "|".join(f"(?<={issuer}.)" for issuer in issuers)
-        for found in view.matches(rf"{separator}(?=[\w-]{{20}})(?:{behind})[\w-]++"):
-            start = view.reach_back(found.start(), "a-z0-9")
-            issuer, token = view.low[start : found.start()], view.text[found.start() : found.end()]
+        for found in decoded.matches(rf"{separator}(?=[\w-]{{20}})(?:{behind})[\w-]++"):
+            start = decoded.reach_back(found.start(), "a-z0-9")
+            issuer, token = (
+                decoded.folded[start : found.start()],
+                decoded.text[found.start() : found.end()],
+            )
             if issuer in issuers and _is_random(token):
                 yield Hit(start, found.end(), "secret")
     for shape in _SHAPES:
-        for found in re.finditer(shape, view.text):
+        for found in re.finditer(shape, decoded.text):
             yield Hit(*found.span(), "secret")
-    if "@" in view.low:
-        for found in view.matches(r"://([^\s/:@\"'<>]{0,100}:([^\s/\"'<>]{1,200}))@(?=[\w\[])"):
+    if "@" in decoded.folded:
+        for found in decoded.matches(r"://([^\s/:@\"'<>]{0,100}:([^\s/\"'<>]{1,200}))@(?=[\w\[])"):
             if not re.fullmatch(_NO_SECRET + "|pass|pwd", found[2]):
                 yield Hit(*found.span(1), "secret")
-    for found in view.matches(r"bearer ([\w.~+/=-]{8,}+)"):
+    for found in decoded.matches(r"bearer ([\w.~+/=-]{8,}+)"):
         if _has_digits_and_letters(found[1]) and not re.fullmatch(_NO_SECRET, found[1]):
             yield Hit(*found.span(1), "secret")
 
 
-def find_assigned_credentials(view: View) -> Iterator[Hit]:
+def find_assigned_credentials(decoded: DecodedText) -> Iterator[Hit]:
     """A value that its name gives away, as in `password: ...` or `--api-key ...`."""
-    if any(cue in view.low for cue in _KEY_CUES):
-        for found in view.matches(_ASSIGNED):
+    if any(cue in decoded.folded for cue in _KEY_CUES):
+        for found in decoded.matches(_ASSIGNED):
             group = "quoted" if found["quote"] else "bare"
             start, value = found.start(group), found[group]
             value = value if found["quote"] else value.rstrip(".)]}\\*")
-            if _is_secret(view, found, view.text[start : start + len(value)]):
+            if _is_secret(decoded, found, decoded.text[start : start + len(value)]):
                 yield Hit(start, start + len(value), "secret", "worded")
-        yield from _find_in_sentences(view)
+        yield from _find_in_sentences(decoded)
     # Many services put a few letters of their own before a token.
-    for found in view.matches(r"(?<![\w/.=-])[a-z]{2,8}_([a-z0-9]{24,}+)[\w-]*+(?![./]\w)"):
-        if _is_jumbled(view.text[found.start(1) : found.end(1)]):
+    for found in decoded.matches(r"(?<![\w/.=-])[a-z]{2,8}_([a-z0-9]{24,}+)[\w-]*+(?![./]\w)"):
+        if is_jumbled(decoded.text[found.start(1) : found.end(1)]):
             yield Hit(*found.span(), "secret", "worded")
     for pattern in _IN_PLACE:
-        for found in view.matches(pattern):
+        for found in decoded.matches(pattern):
             if not re.fullmatch(_NO_SECRET + "|pass", found[1].rpartition(":")[2]):
                 yield Hit(*found.span(1), "secret", "worded")
 
 
-def _find_in_sentences(view: View) -> Iterator[Hit]:
+def _find_in_sentences(decoded: DecodedText) -> Iterator[Hit]:
     """A value that no person would write, in a sentence about a key or a password."""
-    for found in view.matches(r"(?<![^\s\"'`(*=:])[^\s\"'`()*,;=:&]{7,200}+={0,2}"):
+    for found in decoded.matches(r"(?<![^\s\"'`(*=:])[^\s\"'`()*,;=:&]{7,200}+={0,2}"):
         start = found.start()
-        value = view.text[start : found.end()].rstrip(".")
-        before, after = view.sentence(start, start + len(value), 50)
+        value = decoded.text[start : found.end()].rstrip(".")
+        before, after = decoded.sentence(start, start + len(value), 50)
         if re.search(_ABOUT_A_PASSWORD, before):
-            is_secret = _is_jumbled(value) or bool(re.fullmatch(_CHOSEN_PASSWORD, value))
+            is_secret = is_jumbled(value) or bool(re.fullmatch(_CHOSEN_PASSWORD, value))
         elif re.search(_ABOUT_A_KEY, f"{before} {after}"):
             is_hex = re.fullmatch(r"[0-9a-f]{32,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}", value)
-            is_secret = (len(value) >= 20 and _is_jumbled(value)) or bool(
+            is_secret = (len(value) >= 20 and is_jumbled(value)) or bool(
                 is_hex and re.search(_ABOUT_A_KEY, before) and not re.search(_ABOUT_A_HASH, before)
             )
         else:
@@ -120,8 +123,8 @@ def _find_in_sentences(view: View) -> Iterator[Hit]:
             yield Hit(start, start + len(value), "secret", "worded")
 
 
-def _is_jumbled(value: str) -> bool:
-    """Its letter case changes more often than a name's in code does."""
+def is_jumbled(value: str) -> bool:
+    """Whether its letter case changes more often than that of a name in code does."""
     longest = max(re.split(r"[\W_]", value), key=len)
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]|\d+", longest)
     is_mixed = not (longest.islower() or longest.isupper() or longest.isdigit())
@@ -139,11 +142,11 @@ def _is_random(value: str) -> bool:
     return len(longest) >= 20 or (len(longest) >= 10 and is_mixed)
 
 
-def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
+def _is_secret(decoded: DecodedText, found: re.Match[str], value: str) -> bool:
     """Whether the value in a match of `_ASSIGNED` is a secret, and not code or the next word."""
     if len(value) < 4 or re.fullmatch(_NO_SECRET, value.lower()) or value.lower() in STAND_INS:
         return False
-    before = view.before(found.start(), 24)
+    before = decoded.before(found.start(), 24)
     is_flag = re.search(r"--[a-z-]*$", before)
     if re.search(r"(?:[eb]os|pad|unk|sep|cls|stop|next|first|last|per|mask)[_ -]$", before):
         return False
@@ -159,16 +162,16 @@ def _is_secret(view: View, found: re.Match[str], value: str) -> bool:
             r"c[vw]e-|sha-?\d|\d+-[a-z]", value.lower()
         )
         return is_odd and not re.search(" |://", value) and len(value) >= (6 if is_password else 16)
-    is_setting = found["joint"] == "=" and view.text[found.start()].isupper()
+    is_setting = found["joint"] == "=" and decoded.text[found.start()].isupper()
     is_named = is_password or not found[0].startswith("token") or before.endswith(("_", "-"))
     if is_named and (found["quote"] or is_flag or is_setting):
         return is_password or " " not in value
     if is_password:
         # A lone word after a colon is a password; the start of a sentence, or a variable, is not.
-        is_alone = found["joint"] != " = " and not re.match(r"[ ,)]", view.after(found.end(), 1))
+        is_alone = found["joint"] != " = " and not re.match(r"[ ,)]", decoded.after(found.end(), 1))
         return not re.fullmatch(r"[^\W\d]+", value) or (is_alone and found[0][-1] not in ".)")
     return (
         " " not in value
         and len(value) >= 8
-        and (_has_digits_and_letters(value) or _is_jumbled(value) or len(value) >= 20)
+        and (_has_digits_and_letters(value) or is_jumbled(value) or len(value) >= 20)
     )

@@ -37,7 +37,7 @@ def _backslash(found: re.Match[str]) -> str:
 
 
 # What must be present, the escape, and what it stands for. `\n` and `\\` are left alone, because
-# they are also how Windows paths look: `View.starts_word` and `View.reach_back` allow for them.
+# they are also how Windows paths look: `starts_word` and `reach_back` allow for them.
 _ESCAPES: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
     # Path data and embedded files are digits and letters by chance, and no text.
     ("=", PATH_DATA, lambda _: " "),
@@ -64,8 +64,8 @@ _ESCAPES: tuple[tuple[str, str, Callable[[re.Match[str]], str]], ...] = (
 )
 
 
-class View:
-    """`text` has its escapes undone, and `low` is the same text folded."""
+class DecodedText:
+    """`text` has its escapes undone. `folded` is that in lower case, without Turkish marks."""
 
     def __init__(self, original: str) -> None:
         self.text = original
@@ -77,7 +77,7 @@ class View:
                     self._undo(escape, meaning)
             if len(self._steps) == done:
                 break
-        self.low = fold(self.text)
+        self.folded = fold(self.text)
 
     def _undo(self, escape: str, meaning: Callable[[re.Match[str]], str]) -> None:
         ends, shifts = [0], [0]
@@ -101,14 +101,14 @@ class View:
 
     def matches(self, pattern: str) -> Iterator[re.Match[str]]:
         """Search the folded text. A pattern that starts with a literal is many times quicker."""
-        return re.finditer(pattern, self.low)
+        return re.finditer(pattern, self.folded)
 
     def before(self, position: int, width: int = 80) -> str:
         """The folded text that leads up to a position, within its line."""
-        return self.low[max(0, position - width) : position].rpartition("\n")[2]
+        return self.folded[max(0, position - width) : position].rpartition("\n")[2]
 
     def after(self, position: int, width: int = 80) -> str:
-        return self.low[position : position + width].partition("\n")[0]
+        return self.folded[position : position + width].partition("\n")[0]
 
     def sentence(self, start: int, end: int, width: int = 80) -> tuple[str, str]:
         """The parts of a sentence that lie before and after a value."""

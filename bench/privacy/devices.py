@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit
-from bench.privacy.view import View
 
 _HEX = "[0-9a-f]"
 # Each starts at its first separator, which is quick to find. BSD leaves leading zeros out.
@@ -31,29 +31,29 @@ _LABELLED = (
 )
 
 
-def find_devices(view: View) -> Iterator[Hit]:
+def find_devices(decoded: DecodedText) -> Iterator[Hit]:
     for pattern in _MACS:
-        for found in view.matches(pattern + r"(?![0-9a-z])"):
-            start = view.reach_back(found.start(), "0-9a-f")
-            if _is_mac(view, start, found.end(), found[0][0]):
+        for found in decoded.matches(pattern + r"(?![0-9a-z])"):
+            start = decoded.reach_back(found.start(), "0-9a-f")
+            if _is_mac(decoded, start, found.end(), found[0][0]):
                 yield Hit(start, found.end(), "mac")
-    for found in view.matches(rf"x(?:(?<=\benx)|(?<=\bwlx))({_HEX}{{12}})\b"):
+    for found in decoded.matches(rf"x(?:(?<=\benx)|(?<=\bwlx))({_HEX}{{12}})\b"):
         yield Hit(*found.span(1), "mac")
-    for found in view.matches(_GPU_ID + r"(?![0-9a-z])"):
+    for found in decoded.matches(_GPU_ID + r"(?![0-9a-z])"):
         # Eight digits alone may be a date, or the hash in one of our own page names.
-        if len(found[1]) > 8 or view.text[found.start() - 3 : found.start()].isupper():
+        if len(found[1]) > 8 or decoded.text[found.start() - 3 : found.start()].isupper():
             yield Hit(*found.span(1), "id", "plain" if len(found[1]) > 16 else "worded")
 
 
-def find_worded_devices(view: View) -> Iterator[Hit]:
-    for found in view.matches(_RARER_MACS):
+def find_worded_devices(decoded: DecodedText) -> Iterator[Hit]:
+    for found in decoded.matches(_RARER_MACS):
         if re.search("[a-f]", found[0]):
             yield Hit(*found.span(), "mac", "worded")
-    if not any(label in view.low for label in _LABELS):
+    if not any(label in decoded.folded for label in _LABELS):
         return
-    for found in view.matches(_WIFI_NAME):
+    for found in decoded.matches(_WIFI_NAME):
         yield Hit(*found.span(1), "id", "worded")
-    for found in view.matches(_LABELLED):
+    for found in decoded.matches(_LABELLED):
         if re.match("mac(?!hine)", found[0]):
             if re.fullmatch(f"{_HEX}{{12}}", found[1]):
                 yield Hit(*found.span(1), "mac", "worded")
@@ -61,15 +61,15 @@ def find_worded_devices(view: View) -> Iterator[Hit]:
             yield Hit(*found.span(1), "id", "worded")
 
 
-def _is_mac(view: View, start: int, end: int, separator: str) -> bool:
-    value = view.low[start:end]
+def _is_mac(decoded: DecodedText, start: int, end: int, separator: str) -> bool:
+    value = decoded.folded[start:end]
     joint = re.escape(separator)
-    in_fingerprint = re.search(rf"\b{_HEX}{{2}}{joint}$", view.before(start, 4)) or re.match(
-        rf"{joint}{_HEX}{{2}}\b", view.after(end, 4)
+    in_fingerprint = re.search(rf"\b{_HEX}{{2}}{joint}$", decoded.before(start, 4)) or re.match(
+        rf"{joint}{_HEX}{{2}}\b", decoded.after(end, 4)
     )
     is_example = re.fullmatch(r"0+|f+|aabbccddeeff|001122334455", value.replace(separator, ""))
     # Without a letter, 26-08-14-12-30-45 is a time and 1024.2048.4096 a list.
     has_shape = (separator == ":" and len(value) == 17) or re.search("[a-f]", value)
     if len(value.partition(separator)[0]) > (4 if separator == "." else 2):
         return False
-    return view.starts_word(start) and bool(has_shape) and not (in_fingerprint or is_example)
+    return decoded.starts_word(start) and bool(has_shape) and not (in_fingerprint or is_example)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit, Kind
 from bench.privacy.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
-from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_common, is_namelike, is_product
 
 # From this length on, a name is no part of another word by chance, as selin is of baseline.
@@ -62,10 +62,12 @@ class KnownName(NamedTuple):
 
 def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
     """`public` holds names of engines and hardware, whose words must survive."""
-    public_words = {word for text in public for word in re.findall(r"\w+", View(text).low)}
+    public_words = {
+        word for text in public for word in re.findall(r"\w+", DecodedText(text).folded)
+    }
     prepared = []
     for name in names:
-        folded = View(name.strip()).low
+        folded = DecodedText(name.strip()).folded
         kind: Kind = "user" if isinstance(name, UserName) else "host"
         if isinstance(name, SecretValue):
             kind = "secret"
@@ -73,6 +75,8 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
             kind = "address"
         is_public = public_words.issuperset(re.findall(r"\w+", folded))
         is_number = kind in ("address", "secret") and not re.search("[a-z]", folded)
+        if folded.isdigit() and len(folded) >= UNMISTAKABLE_LENGTH:
+            kind, is_number = "id", True  # A serial number.
         is_listed = isinstance(name, ListedName)
         is_word = is_common(folded) or (is_namelike(folded) and not is_listed)
         is_generic = is_public or is_product(folded) or folded in STAND_INS
@@ -83,56 +87,56 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
     return prepared
 
 
-def find_name(view: View, name: KnownName) -> Iterator[Hit]:
-    start = view.low.find(name.folded)
+def find_name(decoded: DecodedText, name: KnownName) -> Iterator[Hit]:
+    start = decoded.folded.find(name.folded)
     while start >= 0:
         end = start + len(name.folded)
         if name.is_common:
-            if role := _role(view, start, end, name):
+            if role := _role(decoded, start, end, name):
                 yield Hit(start, end, role, "worded")
-            elif name.is_namelike and _is_used_as_name(view, start, end, name):
+            elif name.is_namelike and _is_used_as_name(decoded, start, end, name):
                 yield Hit(start, end, name.kind, "worded")
-        elif _stands_alone(view, start, end, name):
-            yield _with_domain(view, Hit(start, end, name.kind))
-        start = view.low.find(name.folded, end)
+        elif _stands_alone(decoded, start, end, name):
+            yield _with_domain(decoded, Hit(start, end, name.kind))
+        start = decoded.folded.find(name.folded, end)
 
 
-def _stands_alone(view: View, start: int, end: int, name: KnownName) -> bool:
-    before, after = view.before(start, 2), view.after(end, 40)
+def _stands_alone(decoded: DecodedText, start: int, end: int, name: KnownName) -> bool:
+    before, after = decoded.before(start, 2), decoded.after(end, 40)
     if name.kind == "address":
         return not re.search(r"\d\.?$", before) and not after[:1].isdigit()
     if len(name.folded) >= UNMISTAKABLE_LENGTH:
         return True
     if len(name.folded) < 4 or re.fullmatch("[0-9a-f]+", name.folded):
         # So short, or so like a hash, that only a whole word counts.
-        return view.starts_word(start) and not after[:1].isalnum()
+        return decoded.starts_word(start) and not after[:1].isalnum()
     if len(name.folded) > 4 and re.search(r"[a-z]\d", name.folded):
         return True
-    starts = view.starts_word(start) or before[-1:].isdigit() or _is_hump(view, start)
+    starts = decoded.starts_word(start) or before[-1:].isdigit() or _is_hump(decoded, start)
     rest = re.split(r"[\W\d_]", after, maxsplit=1)[0]
-    return starts and (bool(re.fullmatch(_SUFFIXES, rest)) or _is_hump(view, end))
+    return starts and (bool(re.fullmatch(_SUFFIXES, rest)) or _is_hump(decoded, end))
 
 
-def _is_hump(view: View, position: int) -> bool:
+def _is_hump(decoded: DecodedText, position: int) -> bool:
     """Whether a word of camelCase starts here."""
-    return view.text[position - 1].islower() and view.text[position].isupper()
+    return decoded.text[position - 1].islower() and decoded.text[position].isupper()
 
 
-def _with_domain(view: View, hit: Hit) -> Hit:
+def _with_domain(decoded: DecodedText, hit: Hit) -> Hit:
     """The rest of a host name goes with its known part; the rest of a file name stays."""
-    start = view.reach_back(hit.start, r"\w.-")
-    tail = re.split(r"[^\w.-]", view.after(hit.end, 255), maxsplit=1)[0].rstrip(".-")
-    whole = view.low[start : hit.end].lstrip(".-") + tail
+    start = decoded.reach_back(hit.start, r"\w.-")
+    tail = re.split(r"[^\w.-]", decoded.after(hit.end, 255), maxsplit=1)[0].rstrip(".-")
+    whole = decoded.folded[start : hit.end].lstrip(".-") + tail
     if hit.kind in ("host", "user") and is_domain(whole):
         return Hit(hit.end + len(tail) - len(whole), hit.end + len(tail), "host")
     return hit
 
 
-def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
+def _role(decoded: DecodedText, start: int, end: int, name: KnownName) -> Kind | None:
     """Whether a name that is also a word stands as a host or a user here."""
-    before, after = view.before(start, 32), view.after(end, 24)
+    before, after = decoded.before(start, 32), decoded.after(end, 24)
     in_longer_word = re.match(r"\w|[.-]\w", after) or re.search(r"\w[.-]$", before)
-    if in_longer_word or not view.starts_word(start):
+    if in_longer_word or not decoded.starts_word(start):
         return None
     if re.search(r"(?:https?://|\\\\)$", before) and re.match(r"[:/\\]|$", after):
         return "host"
@@ -152,7 +156,7 @@ def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
     if re.match(r":\d{4,5}\b(?![-.]\w)", after) and not name.folded.isdigit():
         return "host"
     ends_phrase = re.match(_ENDS_PHRASE, after)
-    is_bare = ends_phrase and view.text[start:end].islower() and name.folded not in STAND_INS
+    is_bare = ends_phrase and decoded.text[start:end].islower() and name.folded not in STAND_INS
     for kind in ("host", "user"):
         is_noun = re.match(r" (?:models?|cause|directory|is a)\b", after)
         is_named = re.search(_ROLE_BEFORE[kind], before) and not is_noun
@@ -162,10 +166,14 @@ def _role(view: View, start: int, end: int, name: KnownName) -> Kind | None:
     return None
 
 
-def _is_used_as_name(view: View, start: int, end: int, name: KnownName) -> bool:
+def _is_used_as_name(decoded: DecodedText, start: int, end: int, name: KnownName) -> bool:
     """`Grace`, `on tower` and `results_deniz`, but not `a grace period` or `Will it fit?`."""
-    written, before, after = view.text[start:end], view.before(start, 32), view.after(end, 24)
-    if not _stands_alone(view, start, end, name):
+    written, before, after = (
+        decoded.text[start:end],
+        decoded.before(start, 32),
+        decoded.after(end, 24),
+    )
+    if not _stands_alone(decoded, start, end, name):
         return False
     if not is_common(name.folded):
         is_joined = re.search(r"\w[-_./]$", before) or re.match(r"[-_./]?\d|[-_./]\w", after)
@@ -173,7 +181,7 @@ def _is_used_as_name(view: View, start: int, end: int, name: KnownName) -> bool:
             return True
     if re.match(r"\w|[.-]\w", after):
         return False
-    follows_word = re.search(r"\b[a-z]+,? $", view.text[max(0, start - 20) : start])
+    follows_word = re.search(r"\b[a-z]+,? $", decoded.text[max(0, start - 20) : start])
     is_place = re.search(r"\b(?:on|from|by) [\"'`*]*$", before) and re.match(_ENDS_PHRASE, after)
     is_inflected = re.match(r"['’]\w| uzerinde", after)
     is_subject = re.match(r" (?:is|was|has|had|runs|ran)\b", after)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit
-from bench.privacy.view import View
 
 _LEVEL = r"(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|CRITICAL|FATAL|DBG|INF|WRN|ERR)\b"
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?"
@@ -66,22 +66,22 @@ _TRACEBACK = (
 _INSIDE_A_LOG = r"\r?\n(?:[^\n`]{0,500}[^\s`.:!?]\r?\n){1,8}[ \t>]*"
 
 
-def find_tracebacks(view: View) -> Iterator[Hit]:
-    for found in re.finditer(_TRACEBACK, view.text):
+def find_tracebacks(decoded: DecodedText) -> Iterator[Hit]:
+    for found in re.finditer(_TRACEBACK, decoded.text):
         yield Hit(*found.span(), "log")
 
 
-def find_log_lines(view: View) -> Iterator[Hit]:
-    if not any(sign in view.text for sign in ":[=(|#"):
+def find_log_lines(decoded: DecodedText) -> Iterator[Hit]:
+    if not any(sign in decoded.text for sign in ":[=(|#"):
         return
     patterns = (rf"((?:{_ANYWHERE})[^\n`]*)", rf"(?m)^{_MARGIN}`?((?:{_AT_START})[^\n]*)")
     lines = sorted(
         (found.start(1), found.start(1) + len(found[1].rstrip("`\r")))
         for pattern in patterns
-        for found in re.finditer(pattern, view.text)
+        for found in re.finditer(pattern, decoded.text)
     )
     last_end = None
     for start, end in lines:
-        joins = last_end and re.compile(_INSIDE_A_LOG).fullmatch(view.text, last_end, start)
+        joins = last_end and re.compile(_INSIDE_A_LOG).fullmatch(decoded.text, last_end, start)
         yield Hit(last_end if last_end and joins else start, end, "log", "worded")
         last_end = end

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.view import View
 from bench.privacy.words import STAND_INS, is_common, is_product
 
 _NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w|://)"
@@ -37,6 +37,7 @@ _SURE: tuple[_Rule, ...] = (
     ("host", "scp rsync mount",
      rf"\b(?:scp|rsync|mount)\b[^\n]{{0,120}}? (?://(?=[\w-]+/)|(?=[\w-]+:(?:[/~]|\w+/))){_NAME}"),
     ("host", "unc", rf"\?\\+unc\\+{_NAME}"),
+    ("host", "/", rf"(?<![\w./:-]){_NAME}:\d{{4,5}}/[a-z]"),  # A model's registry.
     ("host", "://", rf"\w://{_NAME}:\d{{2,5}}\b"),
     ("host", ":11434", rf"(?<![\w./-]){_NAME}:11434\b"),
     ("host", "//", rf"(?<![^\s`(])//{_NAME}/[\w$]"),
@@ -96,11 +97,11 @@ _BY_CUE = [(cue, rule) for rule in _SURE + _LIKELY for cue in rule[1].split()]
 _TERM = r"^(?:key|port|lookup|str(?:ing)?$)|-(?:based|only|side|like)$"
 
 
-def find_mentions(view: View) -> Iterator[Hit]:
-    cued = [rule for cue, rule in _BY_CUE if cue in view.low]
+def find_mentions(decoded: DecodedText) -> Iterator[Hit]:
+    cued = [rule for cue, rule in _BY_CUE if cue in decoded.folded]
     for rule in dict.fromkeys(cued):
         kind, _, pattern = rule
-        for found in view.matches(pattern):
+        for found in decoded.matches(pattern):
             if _is_name(found[1]) and (rule in _SURE or not _is_word(found[1])):
                 yield Hit(*found.span(1), kind, "worded")
 

@@ -10,17 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from bench.config import Command, Config, EngineConfig, MeterConfig, Secret, ToolServerConfig
+from bench.privacy.decoded import DecodedText, fold
 from bench.privacy.hosts import find_hosts
 from bench.privacy.known import ListedName, SecretValue, UserName
-from bench.privacy.view import View, fold
-from bench.privacy.words import STAND_INS, is_common, is_namelike
+from bench.privacy.machine_files import names_in_machine_files
+from bench.privacy.words import STAND_INS, is_common, is_namelike, is_public_site
 
 MIN_SECRET_LENGTH = 6
-# A service that anyone can use says nothing about the owner, and links to it must survive.
-_PUBLIC_SERVICES = (
-    r"(?:.+\.)?(?:huggingface\.co|hf\.co|github\.com|githubusercontent\.com|ollama\.com|openai\.com"
-    r"|openrouter\.ai|first\.org|osv\.dev|duckduckgo\.com|brave\.com|[\w-]+\.gov)"
-)
 
 
 def learn_names(
@@ -52,6 +48,11 @@ def _from_this_machine() -> Iterator[str]:
         yield UserName(getpass.getuser())
         yield UserName(Path.home().name)
     yield from _from_address(os.environ.get("OLLAMA_HOST", ""))
+    for name in names_in_machine_files():
+        if isinstance(name, UserName):
+            yield name
+        else:
+            yield from _from_address(name)
 
 
 def _from_config(config: Config) -> Iterator[str]:
@@ -104,9 +105,9 @@ def _from_ssh(command: Command) -> Iterator[str]:
 
 def _from_text(text: Command) -> Iterator[str]:
     """The hosts and users that stand in a command or a path."""
-    view = View(text if isinstance(text, str) else " ".join(text))
-    for hit in find_hosts(view):
-        value = view.text[hit.start : hit.end]
+    decoded = DecodedText(text if isinstance(text, str) else " ".join(text))
+    for hit in find_hosts(decoded):
+        value = decoded.text[hit.start : hit.end]
         yield from [UserName(value)] if hit.kind == "user" else _from_address(value)
 
 
@@ -121,6 +122,15 @@ def _from_address(address: str) -> Iterator[str]:
     yield from _from_host((with_port[1] or with_port[2]) if with_port else place)
 
 
+def _is_everybodys(host: str) -> bool:
+    """A public service says nothing about the owner, and links to it must survive."""
+    # These give each customer a host of their own, and a university's machine may be the owner's.
+    is_tenant = re.search(
+        r"\.(?:github\.io|readthedocs\.io|substack\.com|(?:edu|ac)(?:\...)?)$", host
+    )
+    return is_public_site(host) and not is_tenant
+
+
 def _from_host(host: str) -> Iterator[str]:
     host = host.strip().rstrip(".")
     with suppress(ValueError):
@@ -129,7 +139,7 @@ def _from_host(host: str) -> Iterator[str]:
             yield host
         return
     labels = fold(host).split(".")
-    if labels[0] == "localhost" or re.fullmatch(_PUBLIC_SERVICES, fold(host)):
+    if labels[0] == "localhost" or _is_everybodys(fold(host)):
         return
     yield host
     # The machine's own label, and the owner's domain or tailnet. The last label is everybody's,

@@ -1,40 +1,23 @@
-"""The last wall: every file of a built site, and every file's name."""
+"""Searching a built site for leaks: the text of every file, and every file's name."""
 
 import copy
-import gzip
 import os
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.files import MAX_FILE_BYTES
-from bench.parallel import forked_map, workers
+from bench.privacy.contents import NeverPublished, readable_content
+from bench.privacy.decoded import PATH_DATA, DecodedText, fold
 from bench.privacy.known import find_name
 from bench.privacy.scrub import Leak, Scrubber, leaks
-from bench.privacy.view import PATH_DATA, View, fold
 
 MAX_FINDINGS = 200
 BATCH_BYTES = 2**20
-PARALLEL_FROM_FILES = 200
-
-_RAW_NAMES = {
-    "log": r"\.log(?:\.\d+)?(?:\.gz)?$",
-    "database": r"\.(?:duckdb|sqlite3?|db|wal)(?:\.gz)?$",
-    "configuration": r"/bench\.toml$",
-}
-_RAW_STARTS = {
-    "database": rb"(?s).{8}DUCK|SQLite format 3",
-    "journal": rb'\{[^\n]{0,200}?"record": ?"(?:header|sample|verdict|rescoring|exclusion|watts)"',
-}
-_MARKUP = (".html", ".htm", ".svg", ".xml")
 
 
 class Finding(NamedTuple):
-    file: Path  # Relative to the folder.
+    file: Path  # Relative to the folder, or a source from `owner_text`.
     line: int  # 0: the file's name or type is at fault.
     kind: str
     text: str
@@ -45,29 +28,37 @@ def scan_folder(
     scrubber: Scrubber,
     skip: Callable[[Path], bool] = lambda _: False,
     stock: Iterable[Path] = (),
+    owner_text: Iterable[tuple[Path, str]] = (),
 ) -> list[Finding]:
     """The first `MAX_FINDINGS` findings. `skip` is given each file's full path.
 
-    `stock` names the folders of the theme's and our own templates. A host that is called after one
-    of their words is no finding where that word appears.
+    A machine may be named after a word that the theme or our own templates put on every page.
+    `stock` names their folders. Such a name is not searched for in the site, but in `owner_text`:
+    all the text that the owner and the runs gave to the site, each piece with its source file.
     """
-    named = {name: path for name, path in _files(str(folder)) if not skip(Path(path))}
-    findings = _scan(named, scrubber)
-    if any(finding.kind in ("host", "user") for finding in findings):
-        lenient = _without_stock_words(scrubber, stock)
-        if lenient.names != scrubber.names:
-            return _scan(named, lenient)
-    return findings
+    files = {name: path for name, path in _files(str(folder)) if not skip(Path(path))}
+    findings = _scan(files, scrubber)
+    if not any(finding.kind in ("host", "user") for finding in findings):
+        return findings
+    lenient = _without_stock_words(scrubber, stock)
+    if lenient.names == scrubber.names:
+        return findings
+    findings = _scan(files, lenient)
+    for source, text in owner_text:
+        for leak in _find(text, scrubber):
+            if leak.kind in ("host", "user"):
+                findings.append(Finding(source, *leak))
+    return findings[:MAX_FINDINGS]
 
 
 def locate(text: str, sources: Iterable[Path]) -> tuple[Path, int] | None:
     """The first source file, and its line, that holds a finding's text."""
-    wanted = View(text).low
+    wanted = DecodedText(text).folded
     for source in sources:
         content = source.read_text(encoding="utf-8", errors="replace")
-        view = View(content)
-        if (position := view.low.find(wanted)) >= 0:
-            return source, content.count("\n", 0, view.original(position)) + 1
+        decoded = DecodedText(content)
+        if (position := decoded.folded.find(wanted)) >= 0:
+            return source, content.count("\n", 0, decoded.original(position)) + 1
     return None
 
 
@@ -87,21 +78,18 @@ def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
         Finding(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
         for leak in _find(listing, scrubber)
     ]
-    processes = workers(len(files), PARALLEL_FROM_FILES)
-    shares = [{name: files[name] for name in names[n::processes]} for n in range(processes)]
-    found = forked_map(lambda share: _in_contents(share, scrubber), shares, processes)
-    findings += sorted(chain(*found), key=lambda finding: finding.file.as_posix())
+    findings += sorted(_in_contents(files, scrubber), key=lambda finding: finding.file.as_posix())
     return findings[:MAX_FINDINGS]
 
 
 def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
     findings: list[Finding] = []
-    sieve = _Unseen()
+    repeats = _RepeatFilter()
     for batch in _batches(files, findings):
         # Only a batch that may hold something is searched again, file by file, for the lines.
-        if any(_find(sieve.new_text(batch), scrubber)):
+        if any(_find(repeats.new_text(batch), scrubber)):
             findings += _with_lines(batch, scrubber)
-            sieve = _Unseen()
+            repeats = _RepeatFilter()
         if len(findings) >= MAX_FINDINGS:
             break
     return findings
@@ -111,9 +99,10 @@ def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str
     batch: dict[str, bytes] = {}
     size = 0
     for name, path in files.items():
-        content = _read(path)
-        if isinstance(content, str):
-            refused.append(Finding(Path(name), 0, content, Path(name).name))
+        try:
+            content = readable_content(path)
+        except NeverPublished as error:
+            refused.append(Finding(Path(name), 0, str(error), Path(name).name))
             continue
         batch[name] = content
         size += len(content)
@@ -123,11 +112,11 @@ def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str
     yield batch
 
 
-class _Unseen:
-    """Pages repeat most of each other's lines, tags and quoted strings. Each is searched only once.
+class _RepeatFilter:
+    """Drops the lines, tags and quoted strings that were searched before.
 
-    No private value needs a line break, `<` or `"` to be known, so cutting there loses none. It
-    loses context, which only ever speaks for a value's innocence.
+    Pages repeat most of each other's text, so this saves most of the work. No private value holds
+    a line break, `<` or `"`, so cutting there hides none.
     """
 
     def __init__(self) -> None:
@@ -170,62 +159,8 @@ def _decode(content: bytes) -> str:
     return content.decode("utf-8", errors="replace")
 
 
-def _read(path: str) -> bytes | str:
-    """A file's text with its lines in place, or why no such file may be published."""
-    name = path.lower()
-    for kind, pattern in _RAW_NAMES.items():
-        if re.search(pattern, name):
-            return kind
-    try:
-        content = _unpacked(path)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        return "unreadable archive"
-    if len(content) > MAX_FILE_BYTES:
-        return f"file over {MAX_FILE_BYTES >> 20} MB"
-    for kind, start in _RAW_STARTS.items():
-        if re.match(start, content):
-            return kind
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return content.decode("utf-16", errors="replace").encode()
-    if b"\0" in content:
-        # A picture's metadata is text. Its pixels, in short stretches, only look like text.
-        return b" ".join(re.findall(rb"[ -~]{16,}", content))
-    if name.endswith(".json") and b"\\" in content:
-        return re.sub(rb"\\(?:\\|[nrt])", _unescape, content)
-    if name.endswith(_MARKUP):
-        return re.sub(
-            rb"<code\b[^<]*+<(?=span|a )(?:[^<]++|<(?!/?code))*+", _without_highlighting, content
-        )
-    return content
-
-
-def _unpacked(path: str) -> bytes:
-    if path.lower().endswith((".gz", ".tgz", ".svgz")):
-        with gzip.open(path) as packed:
-            return packed.read(MAX_FILE_BYTES + 1)
-    if path.lower().endswith((".zip", ".xlsx", ".docx", ".ods", ".odt")):
-        content = bytearray()
-        with zipfile.ZipFile(path) as archive:
-            for member in archive.infolist():
-                with archive.open(member) as file:
-                    room = max(0, MAX_FILE_BYTES + 1 - len(content))
-                    content += f"{member.filename}\n".encode() + file.read(room) + b"\n"
-        return bytes(content)
-    with open(path, "rb") as file:  # noqa: PTH123
-        return file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
-
-
-def _unescape(found: re.Match[bytes]) -> bytes:
-    """JSON's own backslashes would make LaTeX look like a Windows share."""
-    return b"\\" if found[0] == b"\\\\" else b" "
-
-
-def _without_highlighting(found: re.Match[bytes]) -> bytes:
-    """Highlighting cuts code into pieces, and a reader puts them together again."""
-    return re.sub(rb"</?(?:span|a)\b[^<>\n]*>", b"", found[0])
-
-
 def _without_stock_words(scrubber: Scrubber, stock: Iterable[Path]) -> Scrubber:
+    """A copy of the scrubber that has forgotten each name found in the files under `stock`."""
     kinds = (".html", ".j2", ".jinja", ".xml", ".po", ".md", ".py", ".css")
     sources = [path for folder in stock for path in folder.rglob("*") if path.suffix in kinds]
     words = {
@@ -233,7 +168,7 @@ def _without_stock_words(scrubber: Scrubber, stock: Iterable[Path]) -> Scrubber:
         for path in sources
         for word in re.findall(r"[^\W_]+", fold(path.read_text("utf-8", errors="replace")))
     }
-    view = View(" ".join(words))
+    decoded = DecodedText(" ".join(words))
     lenient = copy.copy(scrubber)
-    lenient.names = [name for name in scrubber.names if not any(find_name(view, name))]
+    lenient.names = [name for name in scrubber.names if not any(find_name(decoded, name))]
     return lenient

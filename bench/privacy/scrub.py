@@ -7,13 +7,13 @@ from typing import NamedTuple, get_args
 
 from bench.privacy.addresses import find_addresses, find_outside_addresses
 from bench.privacy.credentials import find_assigned_credentials, find_credentials
+from bench.privacy.decoded import DecodedText
 from bench.privacy.devices import find_devices, find_worded_devices
 from bench.privacy.hits import Hit, Kind
 from bench.privacy.hosts import find_hosts
 from bench.privacy.known import find_name, prepare
 from bench.privacy.logs import find_log_lines, find_tracebacks
 from bench.privacy.mentions import find_mentions
-from bench.privacy.view import View
 
 # A placeholder can bring another value to light. Text that keeps doing so is dropped whole.
 MAX_ROUNDS = 8
@@ -63,7 +63,7 @@ class Scrubber:
         self, names: Iterable[str], allow: Iterable[str] = (), public: Iterable[str] = ()
     ) -> None:
         self.names = prepare(names, public)
-        allowed = {View(value).low.strip().rstrip("/") for value in allow if value}
+        allowed = {DecodedText(value).folded.strip().rstrip("/") for value in allow if value}
         # A site's 404 page links by its path alone.
         allowed |= {url[1] for value in allowed if (url := re.match(r"https?://[^/]+(/.+)", value))}
         self._allowed = allowed - {name.folded for name in self.names}
@@ -102,19 +102,21 @@ class Scrubber:
         Without `worded`, only what gives itself away whatever the words around it. The search
         ends at `limit` hits.
         """
-        view = View(text)
+        decoded = DecodedText(text)
         rules = _PLAIN_RULES + _WORDED_RULES if worded else _PLAIN_RULES
         names = (name for name in self.names if worded or not name.is_common)
-        found = chain(*(rule(view) for rule in rules), *(find_name(view, name) for name in names))
+        found = chain(
+            *(rule(decoded) for rule in rules), *(find_name(decoded, name) for name in names)
+        )
         private, cleared = [], []
         for hit in found:
-            value = view.low[hit.start : hit.end]
-            begin, end = max(start, view.original(hit.start)), view.original(hit.end)
-            if end <= begin or (hit.verdict == "worded" and not worded):
+            value = decoded.folded[hit.start : hit.end]
+            begin, end = max(start, decoded.original(hit.start)), decoded.original(hit.end)
+            if end <= begin or (hit.certainty == "worded" and not worded):
                 continue
-            if hit.verdict == "cleared":
+            if hit.certainty == "cleared":
                 cleared.append(value)
-            elif allowed := self._allowing(view, hit):
+            elif allowed := self._allowing(decoded, hit):
                 cleared.append(allowed)
             else:
                 private.append(hit._replace(start=begin, end=end))
@@ -127,20 +129,20 @@ class Scrubber:
             self.cleared.update(cleared)
         return merged
 
-    def _allowing(self, view: View, hit: Hit) -> str | None:
+    def _allowing(self, decoded: DecodedText, hit: Hit) -> str | None:
         """The allowed text that the hit lies inside."""
-        if (value := view.low[hit.start : hit.end]) in self._allowed:
+        if (value := decoded.folded[hit.start : hit.end]) in self._allowed:
             return value
         for allowed in self._allowed:
-            if allowed in view.low[max(0, hit.end - len(allowed)) : hit.start + len(allowed)]:
+            if allowed in decoded.folded[max(0, hit.end - len(allowed)) : hit.start + len(allowed)]:
                 return allowed
         return None
 
     def _note(self, hit: Hit, original: str) -> None:
-        if (hit.verdict, original) not in self._listed:
-            self._listed.add((hit.verdict, original))
-            if hit.verdict == "undecided":
-                self.undecided.append(View(original).text)
+        if (hit.certainty, original) not in self._listed:
+            self._listed.add((hit.certainty, original))
+            if hit.certainty == "undecided":
+                self.undecided.append(DecodedText(original).text)
             else:
                 self.replaced.append(Replacement(hit.kind, original, _PLACEHOLDERS[hit.kind]))
 
@@ -150,7 +152,7 @@ def leaks(text: str, hits: Iterable[Hit]) -> Iterator[Leak]:
     for hit in hits:
         line += text.count("\n", counted, hit.start)
         counted = hit.start
-        kind = "undecided" if hit.verdict == "undecided" else hit.kind
+        kind = "undecided" if hit.certainty == "undecided" else hit.kind
         yield Leak(line, kind, text[hit.start : hit.end])
 
 
@@ -160,8 +162,8 @@ def _merge(hits: list[Hit]) -> list[Hit]:
     for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end, _KINDS.index(hit.kind))):
         if merged and hit.start < merged[-1].end:
             last = merged[-1]
-            verdict = hit.verdict if last.verdict == "undecided" else last.verdict
-            merged[-1] = Hit(last.start, max(last.end, hit.end), last.kind, verdict)
+            certainty = hit.certainty if last.certainty == "undecided" else last.certainty
+            merged[-1] = Hit(last.start, max(last.end, hit.end), last.kind, certainty)
         else:
             merged.append(hit)
     return merged

@@ -56,11 +56,20 @@ def is_product(name: str) -> bool:
 
 
 @cache
-def _ordinary() -> frozenset[str]:
-    return words(Path(__file__).with_name("words.txt").read_text(encoding="utf-8"))
+def word_list(file_name: str) -> frozenset[str]:
+    """The words of one of this package's text files."""
+    return words(Path(__file__).with_name(file_name).read_text(encoding="utf-8"))
+
+
+def is_public_site(host: str) -> bool:
+    """Whether a folded host name belongs to a service that anyone can use."""
+    if re.search(r"\.(?:gov|edu|ac)(?:\.[a-z]{2})?$", host):
+        return True
+    return ".".join(host.split(".")[-2:]) in word_list("public_sites.txt")
 
 
 def is_common(name: str) -> bool:
     """Whether a folded name is also a word that a page may well hold."""
-    is_word = name in STAND_INS or not _ordinary().isdisjoint((name, name.removesuffix("s")))
+    ordinary = word_list("words.txt")
+    is_word = name in STAND_INS or name in ordinary or name.removesuffix("s") in ordinary
     return len(name) < 3 or is_word or is_product(name)

@@ -14,8 +14,8 @@ from bench.config import load_config
 from bench.edition import Approval, Correction, Edition, Withdrawal
 from bench.errors import BenchError, Refused, suggestion
 from bench.files import Home
+from bench.privacy.decoded import DecodedText
 from bench.privacy.scrub import Replacement
-from bench.privacy.view import View
 from bench.publish.corrections import shown_figures, without_groups
 from bench.publish.drafts import DIGEST_LENGTH, Draft, Drafter, open_drafter
 from bench.publish.own_files import TEMPLATES, OwnFile, docs_folder, name_in_site, own_files
@@ -297,5 +297,5 @@ def _still_public(
     texts = [edition_text(edition) for edition in editions]
     paths = (home.root / name for name in (*files, "mkdocs.yml"))
     texts += [path.read_text("utf-8", errors="replace") for path in paths if path.exists()]
-    public = View("\n".join(texts)).low
+    public = DecodedText("\n".join(texts)).folded
     return {value for value in older if value in public}

@@ -94,3 +94,39 @@ def test_this_machine_is_learned_unless_it_is_not_the_owners(monkeypatch):
     text = "mertin-mac-studio, MertK, izbe3"
     assert Scrubber(learn_names(Config())).scrub(text) == "[host], [user], [host]"
     assert learn_names(Config(), this_machine=False) == []
+
+
+def test_other_machines_are_learned_from_ssh_and_the_hosts_file(monkeypatch, tmp_path):
+    files = {
+        ".ssh/config": "Include conf.d/* config\r\nHost zeytin zey *.evim.net !x\r\n"
+        "  HostName=ambar.evim.net # the NAS\r\n  User okan\r\n  ProxyJump usta@kapi:22\r\n"
+        "Host github.com gitlab.com\r\n  User git\r\n",
+        ".ssh/conf.d/lab": 'host "gandalf"\n',
+        ".ssh/known_hosts": "[frodo]:2222,81.4.4.9 ssh-ed25519 AAAA\n|1|abc=|def= ssh-rsa AAAA\n",
+        "hosts": "10.0.0.7 tavan tavanarasi\n0.0.0.0 doubleclick.net\nff02::1 ip6-allnodes\n",
+        "resolv.conf": "search lan kumsal.org\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8-sig")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("bench.privacy.machine_files.HOSTS_FILE", tmp_path / "hosts")
+    monkeypatch.setattr("bench.privacy.machine_files.RESOLVER_FILE", tmp_path / "resolv.conf")
+    scrubber = Scrubber(learn_names(Config()))
+
+    for host in [
+        "zeytin",
+        "zey",
+        "ambar",
+        "evim",
+        "kapi",
+        "gandalf",
+        "frodo",
+        "tavan",
+        "tavanarasi",
+        "kumsal",
+    ]:
+        assert scrubber.scrub(f"See {host}.") == "See [host]."
+    assert scrubber.scrub("okan and usta") == "[user] and [user]"
+    public = "git clone git@github.com:a/b from gitlab.com on the lan, not doubleclick.net"
+    assert scrubber.scrub(public) == public

@@ -1,5 +1,6 @@
 import gzip
 import html
+import io
 import json
 import random
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import duckdb
 import pygments
 import pytest
+from PIL import ExifTags, Image, PngImagePlugin
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import BashLexer, PythonLexer
 
@@ -45,7 +47,7 @@ def scan(tmp_path):
         ("data.csv", "a,b\n1,/home/okan/x", 2, "okan"),
         ("notes.txt", "a\nlodos".encode("utf-16"), 2, "lodos"),
         ("chart.svg", '<path d="M1 2"/><title>192.168.1.4</title>', 1, "192.168.1.4"),
-        ("shot.png", b"\x89PNG\r\n\0\0tEXt\0Saved from /Users/okan/Desktop\0", 1, "okan"),
+        ("shot.bin", b"\x89PNG\r\n\0\0tEXt\0Saved from /Users/okan/Desktop\0", 1, "okan"),
         ("app.js", f"const key = 'hf_{noise(34)}'", 1, f"hf_{noise(34)}"),
         ("results-depo01/index.html", "<p>Fine.</p>", 0, "depo01"),
         (".hidden/ambar.lan", "", 0, "ambar.lan"),
@@ -55,6 +57,52 @@ def scan(tmp_path):
 def test_a_leak_is_found_with_its_file_and_line(scan, name, content, line, text):
     found = scan({"clean.html": "<p>Fine.</p>", name: content})
     assert [(file, at, leak) for file, at, _, leak in found] == [(name, line, text)]
+
+
+def picture(kind, pixels=bytes(12), size=2, **metadata):
+    file = io.BytesIO()
+    Image.frombytes("RGB", (size, size), pixels).save(file, kind, **metadata)
+    return file.getvalue()
+
+
+def png_with(add, **options):
+    chunks = PngImagePlugin.PngInfo()
+    getattr(chunks, add)("Host", "192.168.1.20", **options)
+    return picture("PNG", pnginfo=chunks)
+
+
+def exif_with(tag, value):
+    exif = Image.Exif()
+    exif[tag] = value
+    return exif
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.png", png_with("add_text")),
+        ("a.png", png_with("add_text", zip=True)),
+        ("a.png", png_with("add_itxt", zip=True)),
+        ("a.jpg", picture("JPEG", comment="192.168.1.20")),
+        ("a.jpg", picture("JPEG", exif=exif_with(ExifTags.Base.HostComputer, "192.168.1.20"))),
+        (
+            "a.jpg",
+            picture(
+                "JPEG", exif=exif_with(ExifTags.Base.XPComment, "192.168.1.20".encode("utf-16-le"))
+            ),
+        ),
+        ("a.webp", picture("WEBP", exif=exif_with(ExifTags.Base.Artist, "192.168.1.20"))),
+        ("a.gif", picture("GIF", comment="192.168.1.20")),
+    ],
+    ids=range(8),
+)
+def test_short_and_compressed_metadata_of_a_picture_is_read(scan, name, content):
+    assert [found[2:] for found in scan({name: content})] == [("address", "192.168.1.20")]
+
+
+def test_a_photograph_that_says_where_it_was_taken_is_refused(scan):
+    exif = exif_with(ExifTags.IFD.GPSInfo, {ExifTags.GPS.GPSLatitude: (41.0, 1.0, 2.0)})
+    assert scan({"rig.jpg": picture("JPEG", exif=exif)})[0][2] == "picture with a GPS position"
 
 
 def test_a_zip_is_opened(scan, tmp_path):
@@ -79,7 +127,7 @@ def test_drawings_pictures_and_the_sites_own_address_are_no_findings(scan):
         f'<img src="data:image/png;base64,{noise(90)}/lodos/{noise(9)}">',
         "404.html": '<link href="/poyraz-lab/assets/a.css">',
         "style.css": "a{mask:url('data:image/svg+xml;utf8,<path d=%22M10.25.5.75 2z%22/>')}",
-        "photo.jpg": random.Random(1).randbytes(2**21),
+        "photo.jpg": picture("JPEG", random.Random(1).randbytes(3 * 2**20), size=1024),
     }
     assert scan(files, allow=["https://mertk.github.io/poyraz-lab/"]) == []
 
@@ -95,6 +143,15 @@ def test_a_host_named_after_a_word_of_the_theme_fails_only_as_a_host(scan, tmp_p
     files = {"a.html": '<i id="__drawers">', "b.html": "drawer.lan", "c.html": "lodos"}
     found = scan(files, ["drawer", "lodos"], stock=[tmp_path / "theme"])
     assert [finding[0] for finding in found] == ["b.html", "c.html"]
+
+
+def test_a_name_that_is_a_word_of_the_theme_is_still_found_in_the_owners_text(scan, tmp_path):
+    (tmp_path / "theme").mkdir()
+    (tmp_path / "theme" / "base.html").write_text("<i>altair</i>", encoding="utf-8")
+    owner_text = [(Path("about.md"), "Hello.\nIt ran on altair."), (Path("b.md"), "Fine.")]
+    files = {"a.html": "<i>altair</i>"}
+    found = scan(files, ["altair"], stock=[tmp_path / "theme"], owner_text=owner_text)
+    assert found == [("about.md", 2, "host", "altair")]
 
 
 def test_a_leak_on_every_page_is_reported_for_each_up_to_a_limit(scan):

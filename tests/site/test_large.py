@@ -8,7 +8,6 @@ import pytest
 
 from bench.parallel import forked_map
 from bench.plugin import PARALLEL_FROM_PAGES
-from bench.privacy.scan import PARALLEL_FROM_FILES
 from tests.support import editions
 from tests.support.publishing import write
 from tests.support.sites import make_site, mkdocs, publish, text_of
@@ -17,7 +16,7 @@ pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2,
     reason="only Linux with two cores or more builds in parallel",
 )
-PAGES = range(10, 10 + max(PARALLEL_FROM_PAGES, PARALLEL_FROM_FILES // 3))
+PAGES = range(10, 10 + max(PARALLEL_FROM_PAGES, 66))
 
 
 def numbered(number, more=""):
