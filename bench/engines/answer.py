@@ -8,7 +8,8 @@ from time import perf_counter
 from typing import Any, Literal
 
 from bench.engines.fields import storable
-from bench.records import Exchange, Outcome, ToolCall
+from bench.records import Exchange, Outcome, Request, ToolCall
+from bench.records.thinking import split_thinking
 
 MAX_LINE_BYTES = 8 * 2**20
 MAX_LINES = 2_000_000
@@ -27,8 +28,6 @@ _BEYOND_CONTEXT = re.compile(
     r"|maximum context length|context (length|size|window).{0,40}exceed",
     re.IGNORECASE,
 )
-_OPEN, _CLOSE = "<think>", "</think>"
-_SPACE = re.compile(r"\s*")
 _NOT_THE_PROTOCOL = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
@@ -42,26 +41,6 @@ def outcome_of(error: str) -> Outcome:
     if OUT_OF_MEMORY.search(error):
         return "out_of_memory"
     return "loop" if "token repeat limit" in error else "failed"
-
-
-def split_thinking(text: str) -> tuple[str, int]:
-    """The thinking that leads a text, and where the answer starts."""
-    thoughts, start = [], 0
-    closed = text.find(_CLOSE)
-    if closed >= 0 and text.find(_OPEN, 0, closed) < 0:
-        # The chat template opened the block, so only its end is in the reply.
-        thoughts, start = [text[:closed]], closed + len(_CLOSE)
-    while text.startswith(_OPEN, opened := _after_space(text, start)):
-        closed = text.find(_CLOSE, opened)
-        end = closed if closed >= 0 else len(text)
-        thoughts.append(text[opened + len(_OPEN) : end])
-        start = min(end + len(_CLOSE), len(text))
-    return "".join(thoughts).strip(), _after_space(text, start) if thoughts else 0
-
-
-def _after_space(text: str, start: int) -> int:
-    found = _SPACE.match(text, start)
-    return found.end() if found else start
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
@@ -91,9 +70,9 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
 class Answer:
     """Collects one stream. A subclass says how to read a line of its protocol."""
 
-    def __init__(self) -> None:
+    def __init__(self, request: Request | None = None) -> None:
+        self.request = request or Request(messages=[])
         self.started = perf_counter()
-        self.first_token_at: float | None = None
         self.last_token_at: float | None = None
         self.model: str | None = None  # Who says that it is answering.
         self.outcome: Outcome | None = None  # Set by the closing record, or by an error.
@@ -107,7 +86,8 @@ class Answer:
         self.thinking: list[str] = []
         self._text_times: list[float] = []
         self._calls: dict[object, tuple[str, str, list[str]]] = {}
-        self._chunks = 0
+        self._chunk_times: list[float] = []
+        self._chunk_characters: list[int] = []
         self._characters = 0
 
     def read_stream(self, chunks: Iterable[bytes]) -> None:
@@ -160,46 +140,63 @@ class Answer:
         self._heard(len(id) + len(name) + len(arguments), at)
 
     def _heard(self, characters: int, at: float) -> None:
-        if self.first_token_at is None:
-            self.first_token_at = at
         self.last_token_at = at
-        self._chunks += 1
+        self._chunk_times.append(at)
+        self._chunk_characters.append(characters)
         self._characters += characters
         if self._characters > MAX_ANSWER_CHARACTERS:
             raise Unreadable(f"it is over the limit of {MAX_ANSWER_CHARACTERS:,} characters")
 
     def exchange(self, ended_at: float) -> Exchange:
-        text, thinking = "".join(self.text), "".join(self.thinking)
+        text = "".join(self.text)
+        thinking = "".join(self.thinking)
+        answer = text
         # Where the engine has already set the thinking apart, a tag in the answer is only text.
-        inline, start = ("", 0) if thinking.strip() else split_thinking(text)
-        visible = _after_space(text, start)
-        answered_at = None
-        if visible < len(text):
-            answered_at = self._text_times[
-                bisect_right(list(accumulate(map(len, self.text))), visible)
-            ]
-        moments = {
-            "first_token_s": self.first_token_at,
-            "first_answer_s": answered_at,
-            "last_token_s": self.last_token_at,
-        }
-        # A reply that came in one piece says nothing about when its tokens were made.
-        clock = {name: at - self.started for name, at in moments.items() if at and self.streamed}
+        if not thinking.strip():
+            thinking, answer = split_thinking(text)
+
         counters = self.counters() if self.error is None else {}
-        if self.error is None and not (inline or thinking) and not counters.get("thinking_tokens"):
+        if self.error is None and not thinking and not counters.get("thinking_tokens"):
             counters["thinking_tokens"] = 0
+        calls = [
+            ToolCall(id=id, name=name, arguments=storable("".join(fragments)))
+            for id, name, fragments in self._calls.values()
+        ]
         return Exchange(
-            outcome=self.outcome or "failed",
+            outcome=self._outcome(counters.get("output_tokens")),
             error=self.error,
             fault=self.fault,
             retry_after_s=self.retry_after_s,
-            text=storable(text[start:]),
-            thinking=storable(inline or thinking),
-            tool_calls=[
-                ToolCall(id=id, name=name, arguments=storable("".join(fragments)))
-                for id, name, fragments in self._calls.values()
-            ],
+            text=storable(answer),
+            thinking=storable(thinking),
+            tool_calls=calls,
             total_s=ended_at - self.started,
-            chunks=self._chunks,
-            **(counters | clock),
+            chunks=len(self._chunk_times),
+            **counters,
+            **self._clock(text, answer.strip()),
         )
+
+    def _outcome(self, output_tokens: int | None) -> Outcome:
+        # Some servers say "stop" of an answer that they cut off.
+        if self.outcome == "stop" and output_tokens == self.request.sampling.max_tokens:
+            return "limit"
+        return self.outcome or "failed"
+
+    def _clock(self, text: str, answer: str) -> dict[str, Any]:
+        """The fields of `Exchange` that tell when the tokens came."""
+        # A reply that came in one piece says nothing about when its tokens were made.
+        if not self.streamed or not self._chunk_times:
+            return {}
+        clock: dict[str, Any] = {
+            "first_token_s": self._chunk_times[0] - self.started,
+            "last_token_s": self._chunk_times[-1] - self.started,
+        }
+        if answer:
+            chunk_ends = list(accumulate(map(len, self.text)))
+            first_chunk = bisect_right(chunk_ends, text.rfind(answer))
+            clock["first_answer_s"] = self._text_times[first_chunk] - self.started
+        if self.request.timed:
+            clock["sent_clock_s"] = self.started
+            clock["chunk_times_s"] = [at - self.started for at in self._chunk_times]
+            clock["chunk_characters"] = self._chunk_characters
+        return clock

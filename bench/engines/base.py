@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bench.errors import CouldNotFinish
-from bench.records import EngineInfo, Exchange, ModelInfo, Request
+from bench.records import EngineInfo, Exchange, ModelInfo, Request, Sampling
 from bench.rigs import Process
 
 
@@ -20,32 +20,51 @@ class Loaded:
     backend: str | None = None
     settings: dict[str, str | None] = field(default_factory=dict)
     gpu_names: list[str] = field(default_factory=list)  # The cards that the engine says it uses.
+    slots: int | None = None  # How many requests it serves at once.
+    settings_complete: bool = False  # See `Setup`.
 
 
 class Engine(Protocol):
     """One model on one server, from `open_engine`. Leaving its context unloads the model.
 
-    `info`, `model` and `not_applied` may learn more at the first load, and then stay as they are.
+    `info` and `model` may learn more at the first load. After that only `refresh` changes them.
+    `chat` may be called from many threads at once. The other methods may not.
     """
 
     known_unloaded: bool  # Its version and weights are as well known before a load as after one.
+    sets_slots: bool  # `load` gives it the slots that are asked for.
     info: EngineInfo
     model: ModelInfo
-    not_applied: list[str]  # Fields of `Sampling` that this engine or model ignores.
+
+    @property
+    def not_applied(self) -> list[str]:
+        """What `ignores` gives for the default sampling."""
 
     @property
     def process(self) -> Process | None:
         """None when the server is not seen to run on the rig."""
 
-    def load(self, context_tokens: int) -> Loaded:
-        """Have the model ready with this context, or the most that it can have.
+    def ignores(self, sampling: Sampling) -> list[str]:
+        """The fields of this sampling that the engine or the model does not apply."""
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
+        """Have the model ready with this context in each slot, or the most that it can have.
 
         The first call loads from cold where the engine allows. A call that changes nothing is
         free. A server that we started and that has died is started again.
         """
 
+    def refresh(self) -> None:
+        """Read the version, the weights' hash and the settings again."""
+
     def chat(self, request: Request) -> Exchange:
         """One try, after `load`. A failure is an outcome, but another model's answer is raised."""
 
+    def other_clients(self) -> bool | None:
+        """Whether another client is using the server, or has since the last call.
+
+        Call it with none of our own requests in flight. None where the server does not tell.
+        """
+
     def close(self) -> None:
-        """Unload the model, if we loaded it."""
+        """Unload the model, if we loaded it. `load` may be called again."""

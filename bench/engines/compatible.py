@@ -8,12 +8,13 @@ from pathlib import PureWindowsPath
 from bench.engines import identity
 from bench.engines.base import Loaded
 from bench.engines.chat import Chat
+from bench.engines.controls import controls_of
 from bench.engines.dialects import Dialect, Entry, Facts
 from bench.engines.fields import objects_at, text_at
 from bench.engines.server import Server
 from bench.engines.settings import ALWAYS_LISTED, checked
 from bench.errors import BenchError
-from bench.records import Exchange, ModelFile, Request
+from bench.records import Exchange, ModelFile, Request, Sampling
 from bench.rigs.probe.weights import shards
 
 
@@ -37,15 +38,11 @@ def names_of(entry: Entry) -> list[str]:
     return [entry["id"], *more]
 
 
-def unapplied(dialect: Dialect, facts: Facts) -> list[str]:
-    no_switch = facts.template is not None and "enable_thinking" not in facts.template
-    return list(dict.fromkeys([*dialect.not_applied, *["think"] * no_switch]))
-
-
 class Outside:
     """The servers in `on_demand.py` extend it with loading and unloading."""
 
     known_unloaded = True
+    sets_slots = False
 
     def __init__(
         self, server: Server, choice: identity.EngineChoice, dialect: Dialect, entry: Entry
@@ -70,7 +67,7 @@ class Outside:
     def _learn(self, dialect: Dialect, version: str | None, facts: Facts) -> None:
         self._facts = facts
         self.info = identity.engine_info(dialect.name, version, self._choice.table)
-        self.not_applied = unapplied(dialect, facts)
+        self._controls = controls_of(dialect.not_applied, facts.template)
         path = self._on_the_rig(facts.path)
         files: list[ModelFile] = self._choice.rig.hash_weights(path) if path else []
         known = [{"source": identity.hub_source(facts.path)}, facts.model]
@@ -90,15 +87,35 @@ class Outside:
             return path
         return posixpath.join(self.process.cwd, path) if self.process and self.process.cwd else None
 
-    def load(self, context_tokens: int) -> Loaded:
+    @property
+    def not_applied(self) -> list[str]:
+        return self.ignores(Sampling())
+
+    def ignores(self, sampling: Sampling) -> list[str]:
+        return self._controls.ignores(sampling)
+
+    def refresh(self) -> None:
+        listed = entries(self._server)
+        if listed:
+            self._entry = choose(listed, self._name, self._server)
+        self.process = self._choice.rig.find_server(self._server.url)
+        self._open()
+
+    def other_clients(self) -> bool | None:
+        return self._chat.traffic.other_clients()
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
         return self._loaded(None)
 
     def _loaded(self, seconds: float | None, backend: str | None = None) -> Loaded:
         settings = ALWAYS_LISTED | self._facts.settings
-        return Loaded(seconds, self._facts.context_tokens, None, backend, settings)
+        return Loaded(
+            seconds, self._facts.context_tokens, None, backend, settings, slots=self._facts.slots
+        )
 
     def chat(self, request: Request) -> Exchange:
         return self._chat.ask(request)
 
     def close(self) -> None:
         """Unloading would leave the owner's server with nothing to answer with."""
+        self._server.cut_streams()

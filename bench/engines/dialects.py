@@ -11,6 +11,7 @@ from bench.engines.fields import count, dig, text_at
 from bench.engines.identity import thinks
 from bench.engines.server import Server
 from bench.engines.settings import flag_value, shown
+from bench.engines.traffic import ReadTraffic, llama_cpp_traffic, sglang_traffic, vllm_traffic
 from bench.records import Request
 
 Entry = dict[str, Any]  # One model of /v1/models.
@@ -26,6 +27,7 @@ class Facts:
     settings: dict[str, str | None] = field(default_factory=dict)
     template: str | None = None
     serving: str | None = None  # The model that answers, whichever is asked for.
+    slots: int | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Dialect:
     timed: Callable[[Request], dict[str, Any]] = lambda request: {}
     tokenizer: tuple[str, str, dict[str, Any]] | None = None  # Path, the text's field, options.
     reuse_connections: bool = True
+    traffic: ReadTraffic | None = None
 
 
 def _llama_cpp(server: Server, entry: Entry, argv: Sequence[str]) -> Facts:
@@ -62,6 +65,7 @@ def _llama_cpp(server: Server, entry: Entry, argv: Sequence[str]) -> Facts:
             "slots": shown(dig(props, "total_slots")),
         },
         template=template,
+        slots=count(dig(props, "total_slots")) or None,
     )
 
 
@@ -131,6 +135,7 @@ LLAMA_CPP = Dialect(
     tokenizer=("/tokenize", "content", {}),
     # It sometimes drops the request that follows a stream on the same connection.
     reuse_connections=False,
+    traffic=llama_cpp_traffic,
 )
 LM_STUDIO = Dialect("lm-studio", owner="organization_owner", not_applied=("min_p", "think"))
 LLAMA_SWAP = Dialect("llama-swap", owner="llama-swap")
@@ -144,6 +149,7 @@ DIALECTS = (
         owner="vllm",
         version=lambda server: text_at(server.probe("/version"), "version"),
         facts=_vllm,
+        traffic=vllm_traffic,
         repeat_penalty="repetition_penalty",
         no_top_k=-1,
         timed=_salted,
@@ -154,6 +160,7 @@ DIALECTS = (
         owner="sglang",
         version=lambda server: text_at(_sglang_info(server), "version"),
         facts=_sglang,
+        traffic=sglang_traffic,
         repeat_penalty="repetition_penalty",
         no_top_k=-1,
         always={"return_spec_tokens_details": True},

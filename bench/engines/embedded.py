@@ -19,12 +19,13 @@ from bench.engines import hub, identity, llama_cpp
 from bench.engines.answer import OUT_OF_MEMORY
 from bench.engines.base import DoesNotFit, Loaded
 from bench.engines.chat import Chat
-from bench.engines.compatible import choose, entries, unapplied
+from bench.engines.compatible import choose, entries
+from bench.engines.controls import Controls, controls_of
 from bench.engines.dialects import LLAMA_CPP
 from bench.engines.server import Server
 from bench.engines.settings import checked
 from bench.errors import BenchError, CouldNotFinish
-from bench.records import EngineInfo, Exchange, Request, new_id
+from bench.records import EngineInfo, Exchange, Request, Sampling, new_id
 from bench.rigs import Launched, Rig
 from bench.rigs.probe.weights import shards
 
@@ -124,7 +125,7 @@ class Embedded:
             raise BenchError(f"The rig has no file {self._path}. Give the path that it has there.")
         self.model = identity.identify(choice, choice.model, self._files, *self._known)
         self._alias = self.model.name.replace(",", " ")  # A comma would make it two.
-        self.not_applied = [] if self.model.can_think else ["think"]
+        self._controls = Controls(has_switch=bool(self.model.can_think))
 
         self._program = server_command(choice.table, choice.rig)
         self.info = server_info(self._program, choice.rig, choice.table)
@@ -136,14 +137,39 @@ class Embedded:
         self._running = ExitStack()
         self._loaded: Loaded | None = None
         self._context = 0
+        self._slots = 1
+        self._served: dict[str, object] = {}
+        self.sets_slots = "slots" not in self._settings
 
-    def load(self, context_tokens: int) -> Loaded:
+    @property
+    def not_applied(self) -> list[str]:
+        return self.ignores(Sampling())
+
+    def ignores(self, sampling: Sampling) -> list[str]:
+        return self._controls.ignores(sampling)
+
+    def refresh(self) -> None:
+        choice = self._choice
+        self._files = choice.rig.hash_weights(self._path)
+        self.model = identity.identify(
+            choice, choice.model, self._files, *self._known, self._served
+        )
+        info = server_info(self._program, choice.rig, choice.table)
+        if info.version_origin == "measured":
+            self.info = info
+
+    def other_clients(self) -> bool | None:
+        return self._chat.traffic.other_clients() if self._loaded else None
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
         context = min(context_tokens, self.model.context_tokens or context_tokens)
         resized = context != self._context and "context" not in self._settings
+        resized = resized or (self.sets_slots and slots != self._slots)
         if self._loaded and not resized and self.process and self.process.alive():
             return replace(self._loaded, seconds=None)
         self.close()
         self._context = context
+        self._slots = slots
         try:
             self._loaded = self._start()
         except BaseException:
@@ -176,15 +202,15 @@ class Embedded:
         # logs every token. The pinned build's help still calls it debug, but has --no-ui.
         if "4: trace" in offered or "--no-ui" in offered:
             flags += ["--verbosity", "4"]
-        if "slots" not in self._settings:
-            flags += ["--parallel", "1"]
         return flags
 
     def _argv(self) -> list[str]:
         # The slots share the context out between them.
-        slots = self._settings.get("slots", "")
+        slots = self._settings.get("slots", str(self._slots))
         context = self._context * (int(slots) if slots.isdecimal() else 1)
         sized = [] if "context" in self._settings else ["--ctx-size", str(context)]
+        if self.sets_slots:
+            sized += ["--parallel", slots]
         model = ["--model", self._path, "--alias", self._alias]
         address = ["--host", "127.0.0.1", "--port", "{port}"]
         return [*self._program, *self._own_flags, *self._flags, *sized, *model, *address]
@@ -203,7 +229,8 @@ class Embedded:
         self._chat = Chat(server, LLAMA_CPP, [entry["id"]])
         facts = LLAMA_CPP.facts(server, entry, ())
         self.model = identity.identify(choice, choice.model, self._files, *self._known, facts.model)
-        self.not_applied = unapplied(LLAMA_CPP, facts)
+        self._controls = controls_of((), facts.template)
+        self._served = facts.model
         if self.info.version_origin != "measured":
             self.info = identity.engine_info(
                 LLAMA_CPP.name, LLAMA_CPP.version(server), choice.table
@@ -215,7 +242,13 @@ class Embedded:
             **report.settings,
         }
         return Loaded(
-            took, facts.context_tokens, report.gpu_share, report.backend, settings, report.gpu_names
+            took,
+            facts.context_tokens,
+            report.gpu_share,
+            report.backend,
+            settings,
+            report.gpu_names,
+            facts.slots,
         )
 
     def _wait_until_ready(self, process: Launched, server: Server) -> None:

@@ -5,15 +5,15 @@ from typing import Any
 
 from bench.engines.answer import Answer
 from bench.engines.fields import count, dig, error_message, seconds, text_at
-from bench.records import Outcome
+from bench.records import Outcome, Request
 
 _FINISHES: dict[str, Outcome] = {"length": "limit", "repetition": "loop"}
 _BROKEN_OFF = ("error", "abort", "content_filter")
 
 
 class EventAnswer(Answer):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, request: Request | None = None) -> None:
+        super().__init__(request)
         self._totals: dict[str, Any] = {}
         self._call: object = None
 

@@ -13,6 +13,7 @@ from bench.engines import identity
 from bench.engines.answer import Answer
 from bench.engines.base import Loaded
 from bench.engines.chat import call_arguments, tool_schemas
+from bench.engines.controls import Controls
 from bench.engines.fields import count, dig, error_message, objects_at, seconds, text_at
 from bench.engines.server import Rejected, Server
 from bench.engines.settings import (
@@ -25,7 +26,7 @@ from bench.engines.settings import (
     native_values,
 )
 from bench.errors import BenchError, CouldNotFinish
-from bench.records import Exchange, Message, ModelFile, Request
+from bench.records import Exchange, Message, ModelFile, Request, Sampling
 
 SETTINGS = (
     Setting("context", ("num_ctx",), POSITIVE),
@@ -42,6 +43,7 @@ _SERVER_WIDE = (
 # Longer than any pause in a run, yet the card is freed if bench is killed.
 KEEP_ALIVE = "30m"
 UNLOAD_WAIT_S = 10.0
+IDLE_WAIT_S = 1.0
 _NOT_OFFERED = (403, 404, 405, 501)
 # Ollama gives up on the 32nd equal token. Its thinking parser may hold back the last few.
 LOOP_CHUNKS = 25
@@ -52,6 +54,8 @@ _OWN_ENGINE = re.compile(
     r"|qwen3|glm(4moelite|ocr)|lfm2"
 )
 _WITHOUT_PENALTIES = re.compile(r"0\.(?!17\.[5-7]\b)([0-9]|[12][0-9])\.")
+# Signs, in a Modelfile, that the model takes a level of thinking.
+_USES_LEVELS = re.compile(r"ThinkLevel|reasoning_effort|^RENDERER (glimmer|qwen3\.8)", re.MULTILINE)
 _BLOB = re.compile(r"^(FROM|ADAPTER) (.*sha256[-:]([0-9a-f]{64}))\s*$", re.MULTILINE)
 _BAD_CALL = re.compile(r"error parsing tool call: raw='(.*)'", re.DOTALL)
 
@@ -126,10 +130,22 @@ class Ollama:
     """A gateway in front of it may pass on only the list and the chat. The rest is then unknown."""
 
     known_unloaded = True
+    sets_slots = False
 
     def __init__(self, server: Server, choice: identity.EngineChoice) -> None:
         self._server = server
-        chosen = checked(choice.settings, SETTINGS, "Ollama", _SERVER_WIDE)
+        self._choice = choice
+        self._chosen = checked(choice.settings, SETTINGS, "Ollama", _SERVER_WIDE)
+        self._options = native_values(self._chosen, SETTINGS)
+        self._fixed_context = self._options.get("num_ctx")
+        self._loaded: Loaded | None = None
+        self._touched = False
+        self._expiries: dict[str, str] | None = None
+        self._sent = 0
+        self.refresh()
+
+    def refresh(self) -> None:
+        server, choice = self._server, self._choice
         entry = self._entry("/api/tags", choice.model)
         if entry is None:
             known = [name.removesuffix(":latest") for name in model_names(server)]
@@ -155,23 +171,46 @@ class Ollama:
         self.info = identity.engine_info("ollama", version(server), choice.table)
         self.model = identity.identify(choice, entry["name"], _weights(shown, entry), facts)
         self.process = choice.rig.find_server(server.url)
-        self.not_applied = [] if self.model.can_think else ["think"]
-        architecture = text_at(metadata, "general.architecture") or ""
-        if _OWN_ENGINE.match(architecture) and _WITHOUT_PENALTIES.match(self.info.version or ""):
-            self.not_applied += ["repeat_penalty", "presence_penalty"]
-
-        self._options = native_values(chosen, SETTINGS)
-        self._fixed_context = self._options.get("num_ctx")
+        self._controls = _controls(shown, self.info.version)
         automatic = {"gpu_layers": "auto", "threads": "auto"}
-        self._settings = ALWAYS_LISTED | automatic | _modelfile_settings(shown) | chosen
-        self._loaded: Loaded | None = None
-        self._touched = False
+        self._settings = ALWAYS_LISTED | automatic | _modelfile_settings(shown) | self._chosen
 
-    def load(self, context_tokens: int) -> Loaded:
+    @property
+    def not_applied(self) -> list[str]:
+        return self.ignores(Sampling())
+
+    def ignores(self, sampling: Sampling) -> list[str]:
+        return self._controls.ignores(sampling)
+
+    def other_clients(self) -> bool | None:
+        """Ollama counts no requests, but puts off a model's expiry whenever it falls idle."""
+        before = self._expiries
+        we_asked = self._server.requests_sent != self._sent
+        self._sent = self._server.requests_sent
+        deadline = time.monotonic() + IDLE_WAIT_S
+        while True:
+            try:
+                now = self._expiries = _expiries(self._server)
+            except BenchError:
+                return None
+            if self._name not in now:
+                return None
+            if before is None:
+                return False
+            changed = {name for name in now if now[name] != before.get(name)}
+            if changed - {self._name}:
+                return True  # Another model was used.
+            if changed or not we_asked:
+                return False
+            if time.monotonic() > deadline:
+                return True  # Our request is over, yet the model has not fallen idle.
+            time.sleep(0.02)
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
         wanted = self._fixed_context or context_tokens
         context = min(wanted, self.model.context_tokens or wanted)
         if self._loaded and self._options["num_ctx"] == context:
-            return replace(self._loaded, seconds=None)
+            return replace(self._loaded, seconds=None, settings=self._settings)
         cold = self._touched or self._unload()
         self._touched, self._loaded = True, None
         self._options["num_ctx"] = context
@@ -207,15 +246,21 @@ class Ollama:
             options["seed"] = request.seed
         body = self._body(options, stream=True, messages=[_message(m) for m in request.messages])
         if self.model.can_think:
-            body["think"] = sampling.think
+            # Older versions refuse a level for a model that has none.
+            body["think"] = sampling.think if self._controls.has_levels else bool(sampling.think)
+        if request.json_schema is not None:
+            body["format"] = request.json_schema
         if request.tools:
             body["tools"] = tool_schemas(request.tools)
-        answer, exchange = self._server.stream("/api/chat", body, OllamaAnswer)
+        answer, exchange = self._server.stream("/api/chat", body, lambda: OllamaAnswer(request))
         identity.check_answered_by(answer.model, [self._name], self._server.address)
         return exchange
 
     def close(self) -> None:
+        self._server.cut_streams()
         if self._touched:
+            self._touched = False
+            self._loaded = None
             with suppress(BenchError):
                 self._unload()
 
@@ -263,6 +308,29 @@ def _message(message: Message) -> dict[str, Any]:
             for call in message.tool_calls
         ]
     return sent
+
+
+def _expiries(server: Server) -> dict[str, str]:
+    """When each loaded model is due to be unloaded."""
+    expiries = {}
+    for entry in _listed(server, "/api/ps"):
+        name = text_at(entry, "name")
+        expiry = text_at(entry, "expires_at")
+        if name and expiry:
+            expiries[name.removesuffix(":latest")] = expiry
+    return expiries
+
+
+def _controls(shown: Any, engine_version: str | None) -> Controls:
+    architecture = text_at(shown, "model_info", "general.architecture") or ""
+    ignored = []
+    if _OWN_ENGINE.match(architecture) and _WITHOUT_PENALTIES.match(engine_version or ""):
+        ignored = ["repeat_penalty", "presence_penalty"]
+    if architecture in ("gptoss", "gpt-oss"):
+        return Controls(ignored, always_thinks=True)
+    can_think = "thinking" in (dig(shown, "capabilities") or ())
+    uses_levels = _USES_LEVELS.search(text_at(shown, "modelfile") or "") is not None
+    return Controls(ignored, has_switch=can_think, has_levels=can_think and uses_levels)
 
 
 def _weights(shown: Any, entry: dict[str, Any]) -> list[ModelFile]:

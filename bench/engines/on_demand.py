@@ -44,7 +44,11 @@ class _OnDemand(Outside):
     def _inspect(self) -> None:
         raise NotImplementedError
 
-    def load(self, context_tokens: int) -> Loaded:
+    def refresh(self) -> None:
+        if self._held:
+            self._inspect()
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
         return self._loaded(None if self._held else self._reload())
 
     def _reload(self) -> float:
@@ -63,7 +67,9 @@ class _OnDemand(Outside):
         return took
 
     def close(self) -> None:
+        self._server.cut_streams()
         if self._held:
+            self._held = False
             with suppress(BenchError):
                 self._unload()
 
@@ -96,8 +102,7 @@ class Swapped(_OnDemand):
             with suppress(ValueError):
                 argv = shlex.split((command or "").replace("\\\n", " "), comments=True)
             self._learn(dialect, dialect.version(upstream), dialect.facts(upstream, entry, argv))
-        self._chat = Chat(self._server, dialect, [self._name, *names_of(entry)])
-        self._chat.tokenizer_prefix = self._prefix
+        self._chat = Chat(self._server, dialect, [self._name, *names_of(entry)], self._prefix)
 
 
 class Routed(_OnDemand):
@@ -187,7 +192,10 @@ class LmStudio(_OnDemand):
         facts = Facts(None, count(held.get("context_length")), model, settings)
         self._learn(self._dialect, text_at(self._runtime, "version"), facts)
 
-    def load(self, context_tokens: int) -> Loaded:
+    def refresh(self) -> None:
+        self._describe()
+
+    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
         wanted = int(self._chosen.get("context", context_tokens))
         context = min(wanted, self.model.context_tokens or wanted)
         took = None

@@ -4,8 +4,8 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
@@ -17,6 +17,7 @@ from bench.config import EngineConfig, reveal
 from bench.engines.answer import Answer, outcome_of
 from bench.engines.base import DoesNotFit
 from bench.engines.fields import error_message
+from bench.engines.watchdog import StreamCut, Watchdog
 from bench.engines.wire import CANNOT_CONNECT, LONGEST_WAIT_S, Wire, chunks_of, reason
 from bench.errors import BenchError, CouldNotFinish
 from bench.records import Exchange
@@ -42,10 +43,6 @@ class WantsKey(BenchError):
     """The server did not let us in."""
 
 
-class _Silent(Exception):
-    """The watchdog cut a stream."""
-
-
 class Server:
     def __init__(self, url: str, table: EngineConfig | None) -> None:
         self.url = url
@@ -60,11 +57,17 @@ class Server:
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
         self.wire = Wire(url, headers)
-        self._watchdog = _Watchdog(self.silence_s)
+        self._watchdog = Watchdog(self.silence_s)
+        self.requests_sent = 0  # Those that ask the model to write.
+        self._count_lock = threading.Lock()
 
     def close(self) -> None:
         self._watchdog.stop()
         self.wire.close()
+
+    def cut_streams(self) -> None:
+        """End the requests in flight, which a server finishes before it unloads a model."""
+        self._watchdog.cut_all()
 
     def ask(self, path: str, body: Any = None, *, wait_s: float = QUESTION_S) -> Any:
         """The JSON that a GET, or a POST of `body`, is answered with."""
@@ -99,11 +102,16 @@ class Server:
         except Rejected:
             return None
 
+    def count_request(self) -> None:
+        with self._count_lock:
+            self.requests_sent += 1
+
     def stream(self, path: str, body: Any, begin: Callable[[], Answer]) -> tuple[Answer, Exchange]:
         """One try. The answer's clock starts at `begin`, once the request is ready to be sent."""
         content = json.dumps(body).encode()
         # Time to load a model, and to read the prompt at about five tokens a second.
         patience_s = self.silence_s * (3 + len(content) / 6000)
+        self.count_request()
         answer = begin()
         try:
             with self.wire.send(path, content, patience_s) as response:
@@ -117,7 +125,7 @@ class Server:
         except CANNOT_CONNECT as error:
             answer.fail(self._unreachable(error))
             answer.fault = "down"
-        except (ReadTimeoutError, _Silent):
+        except (ReadTimeoutError, StreamCut):
             waited = perf_counter() - (answer.last_token_at or answer.started)
             answer.fail(
                 f"The engine was silent for {waited:.0f} s. "
@@ -177,52 +185,3 @@ def _parsed(response: BaseHTTPResponse, limit: int) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text.strip() or response.reason
-
-
-class _Watchdog:
-    """Cuts a stream that brings no token for too long.
-
-    A read timeout cannot do this: it is the same before the first token as after it, and a hung
-    server's keep-alive comments would satisfy it for ever.
-    """
-
-    def __init__(self, silence_s: float) -> None:
-        self._silence_s = silence_s
-        self._watched: tuple[BaseHTTPResponse, Answer, float] | None = None
-        self._has_cut = False
-        self._lock = threading.Lock()
-        self._stopped = threading.Event()
-        threading.Thread(target=self._run, name="engine watchdog", daemon=True).start()
-
-    @contextmanager
-    def watching(
-        self, response: BaseHTTPResponse, answer: Answer, patience_s: float
-    ) -> Iterator[None]:
-        """Raises `_Silent` in place of whatever a cut stream came to."""
-        self._watched, self._has_cut = (response, answer, patience_s), False
-        try:
-            yield
-        except HTTPError:
-            if not self._has_cut:
-                raise
-        finally:
-            with self._lock:
-                self._watched = None
-        if self._has_cut and not answer.over:
-            raise _Silent
-
-    def stop(self) -> None:
-        self._stopped.set()
-
-    def _run(self) -> None:
-        while not self._stopped.wait(self._silence_s / 10):
-            with self._lock:
-                if self._watched is None:
-                    continue
-                response, answer, patience_s = self._watched
-                last = answer.last_token_at
-                deadline = last + self._silence_s if last else answer.started + patience_s
-                if perf_counter() > deadline:
-                    self._has_cut = True
-                    with suppress(OSError, RuntimeError, ValueError):  # It has just ended.
-                        response.shutdown()

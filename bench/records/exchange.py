@@ -38,6 +38,7 @@ class Request(Record):
     tools: list[ToolSpec] = []
     context_tokens: int | None = None  # The context that this request needs, reply included.
     timed: bool = False  # Defeat every cache and, where the engine can, generate to the limit.
+    json_schema: dict[str, JsonValue] | None = None  # The answer's shape, where engines enforce it.
 
 
 Outcome = Literal[
@@ -83,3 +84,13 @@ class Exchange(Record):
     last_token_s: float | None = None
     total_s: float | None = None
     chunks: int = 0  # That carried text. A chunk is not a token.
+
+    # For a timed request only, and never stored: when each chunk came, and how long it was.
+    chunk_times_s: list[float] = Field(default_factory=list, exclude=True)
+    chunk_characters: list[int] = Field(default_factory=list, exclude=True)
+    sent_clock_s: float | None = Field(default=None, exclude=True)  # By `time.perf_counter`.
+
+    @property
+    def thought(self) -> bool:
+        """Whether the model thought, even if the engine only counted it."""
+        return bool(self.thinking.strip() or self.thinking_tokens)

@@ -9,6 +9,7 @@ from bench.records.base import Record
 
 Origin = Literal["measured", "declared", "unknown", "not_applicable"]
 Placement = Literal["gpu", "partial", "cpu", "declared", "unknown"]
+Think = bool | Literal["low", "medium", "high"]  # Off, on, or on at a level of effort.
 
 
 class Gpu(Record):
@@ -36,6 +37,8 @@ class EngineInfo(Record):
     version: str | None = None
     version_origin: Origin = "unknown"
     backend: str | None = None  # "CPU", "CUDA", "ROCm", "Vulkan", "Metal", ...
+    cpu_features: list[str] | None = None  # What its CPU code was built with: "AVX2", "NEON", ...
+    plain_build: bool = False  # Layers ran on the CPU, without the vector instructions it has.
 
 
 class ModelFile(Record):
@@ -76,8 +79,11 @@ class Sampling(Record):
     min_p: float = 0.0
     repeat_penalty: float = 1.0
     presence_penalty: float = 0.0
-    think: bool = True
+    think: Think = True
     max_tokens: int = 4096
+
+
+_OFF_UNLESS_SET = ("speculation", "draft_model", "adapter", "override_tensor", "remote_devices")
 
 
 class Setup(Record):
@@ -86,6 +92,7 @@ class Setup(Record):
     model: ModelInfo | None = None
     target: str | None = None  # Its name in bench.toml, else "assistant". Never an address.
     settings: dict[str, str | None] = {}  # Load settings in effect; None where not revealed.
+    settings_complete: bool = False  # We started the server, so nothing else was set.
     sampling: Sampling | None = None
     sampling_policy: Literal["suite", "recommended"] = "suite"
     not_applied: list[str] = []  # Sampling values that this engine or model ignores.
@@ -93,3 +100,10 @@ class Setup(Record):
     tools_sha256: str | None = None  # Of the tools offered; None when there were none.
     judge: str | None = None  # The model that judges against a rubric: its name and hash.
     imported_from: str | None = None  # The program that measured it, when that was not bench.
+    source_link: str | None = None  # Where an imported result was first published.
+
+    def setting(self, name: str) -> str | None:
+        """A load setting's value, also where it is not listed. None where it is unknown."""
+        if name in self.settings or not self.settings_complete:
+            return self.settings.get(name)
+        return "none" if name in _OFF_UNLESS_SET else "default"

@@ -11,11 +11,13 @@ import argparse
 import hashlib
 import itertools
 import json
+import math
 import re
 import socket
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import ThreadingHTTPServer
 from pathlib import Path
@@ -94,6 +96,7 @@ class Model:
     can_think: bool = True
     can_use_tools: bool = True
     quantisation: str = "Q8_0"
+    architecture: str = "llama"  # Ollama's. "gptoss" always thinks, and takes a level.
     sha256: str | None = None  # Ollama's blob. By default, the hash of the name.
     path: str | None = None  # Where llama.cpp, vLLM and SGLang say that the weights are.
     parameters: dict = field(default_factory=dict)  # Of Ollama's Modelfile.
@@ -108,6 +111,7 @@ class Model:
 class Turn:
     """One answer, worked out in full before any of it is sent."""
 
+    model: Model
     reply: Reply
     pieces: list  # (kind, text), a token each. Kinds: "thinking", "text", or a tool call's index.
     hit_limit: bool
@@ -138,7 +142,12 @@ class ScriptedEngine:
     filler_tokens: int = 512
     api_key: str | None = None
     port: int = 0
+    slots: int | None = None  # Further requests queue. None serves all at once, and reports 1.
+    slowdown: float = 0.0  # Each further stream adds this share to the time of every token.
+    tokens_per_chunk: int = 1
+    hides_thinking: bool = False  # It is counted, and never streamed.
 
+    most_at_once: int = 0  # The most streams that it has served together.
     requests: list = field(default_factory=list)  # The body of each chat request.
     calls: list = field(default_factory=list)  # (method, path, body) of every request.
     events: list = field(default_factory=list)  # ("load" | "unload" | "chat", model name)
@@ -150,6 +159,11 @@ class ScriptedEngine:
         self.stopping = threading.Event()
         self.connections = set()
         self.cache = []
+        self.slot_tasks = {}  # A slot's number to the number of its last request.
+        self.busy_slots = set()
+        self.started = self.finished = 0
+        self.idle_at = {}  # A model's name to the requests finished when it last fell idle.
+        self._slot_freed = threading.Condition()
         self._server = _Server(("127.0.0.1", self.port), PROTOCOLS[self.protocol])
         self._server.engine = self
         self.port = self._server.server_address[1]
@@ -173,6 +187,27 @@ class ScriptedEngine:
             except OSError:
                 continue
         self.loaded.clear()
+
+    @contextmanager
+    def slot(self, model):
+        """Wait for a free slot, and hold it. Gives the seconds waited."""
+        arrived = time.perf_counter()
+        with self._slot_freed:
+            self._slot_freed.wait_for(lambda: len(self.busy_slots) < (self.slots or math.inf))
+            number = next(n for n in itertools.count() if n not in self.busy_slots)
+            self.busy_slots.add(number)
+            self.started += 1
+            self.slot_tasks[number] = self.started
+            self.most_at_once = max(self.most_at_once, len(self.busy_slots))
+        try:
+            yield time.perf_counter() - arrived
+        finally:
+            with self._slot_freed:
+                self.busy_slots.remove(number)
+                self.finished += 1
+                if not self.busy_slots:
+                    self.idle_at[model.name] = self.finished
+                self._slot_freed.notify()
 
     def find(self, name):
         return next((m for m in self.models if name in (m.name, f"{m.name}:latest")), None)
@@ -244,11 +279,11 @@ class ScriptedEngine:
             "draft_accepted": None,
         } | reply.counters
         first_token_at = time.perf_counter() + self.queue_s + reply.delay_s + prefill_s
-        return Turn(reply, pieces, hit_limit, counters, first_token_at, token_s)
+        return Turn(model, reply, pieces, hit_limit, counters, first_token_at, token_s)
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 512
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):
@@ -270,6 +305,9 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--alias", default="tiny")
     parser.add_argument("--ctx-size", type=int)
+    parser.add_argument("--parallel", "-np", type=int, help="slots; they share the context out")
+    parser.add_argument("--slowdown", type=float, default=0.0)
+    parser.add_argument("--tokens-per-chunk", type=int, default=1)
     given, _ = parser.parse_known_args()
     if given.memory_tokens and (given.ctx_size or 0) > given.memory_tokens:
         sys.exit("ggml_backend_cuda_buffer_type_alloc_buffer: cudaMalloc failed: out of memory")
@@ -282,7 +320,10 @@ def main():
         given.prefill_rate,
         given.decode_rate,
         queue_s=given.queue_s or 0,
-        context_tokens=given.ctx_size,
+        context_tokens=given.ctx_size and given.ctx_size // (given.parallel or 1),
+        slots=given.parallel,
+        slowdown=given.slowdown,
+        tokens_per_chunk=given.tokens_per_chunk,
         filler_tokens=given.filler_tokens,
         port=given.port,
     ) as engine:

@@ -17,6 +17,12 @@ class Vllm(OpenAi):
     def uses_cache(self, body):
         return "cache_salt" not in body
 
+    def get_metrics(self, body):
+        return (
+            f'vllm:num_requests_running{{engine="0"}} {len(self.engine.busy_slots)}.0\n'
+            f'vllm:request_success_total{{finished_reason="stop"}} {self.engine.finished}.0\n'
+        ).encode()
+
     def get_version(self, body):
         return {"version": self.engine.version or "0.36.0"}
 
@@ -45,6 +51,9 @@ class SgLang(OpenAi):
 
     def about(self, model):
         return {"max_model_len": self.context(model)}
+
+    def get_metrics(self, body):
+        return f'sglang:num_requests_total{{model_name="m"}} {self.engine.finished}.0\n'.encode()
 
     def get_api_tags(self, body):
         return {"models": [{"name": model.name} for model in self.engine.models]}

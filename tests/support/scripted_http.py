@@ -54,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
         return self.refuse(404, "File Not Found")
 
     def send(self, status, data, headers=None):
-        content = json.dumps(data).encode()
+        content = data if isinstance(data, bytes) else json.dumps(data).encode()
         self.begin(status, {"Content-Length": len(content), **(headers or {})})
         self.wfile.write(content)
 
@@ -71,18 +71,40 @@ class Handler(BaseHTTPRequestHandler):
         data = self.frame(record).encode()
         self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
+    def generate(self, turn, token, waited_s):
+        """Send the tokens on schedule. Gives the seconds that other streams added."""
+        engine = self.engine
+        due = turn.first_token_at + waited_s  # Deadlines, so that oversleeping does not add up.
+        added_s = 0.0
+        held = []
+        for position, (kind, text) in enumerate(turn.pieces):
+            if position:
+                delay_s = turn.token_s * engine.slowdown * (len(engine.busy_slots) - 1)
+                due += turn.token_s + delay_s
+                added_s += delay_s
+            if kind == "thinking" and engine.hides_thinking:
+                continue
+            held.append(text)
+            last = position + 1 == len(turn.pieces) or turn.pieces[position + 1][0] != kind
+            if len(held) < engine.tokens_per_chunk and not last:
+                continue
+            if due > time.perf_counter():
+                self.wfile.flush()
+                engine.stopping.wait(due - time.perf_counter())
+            if record := token(kind, "".join(held)):
+                self.emit(record)
+            held = []
+        return added_s
+
     def stream(self, turn, content_type, opening, token, closing):
+        """`closing` makes the last records, once the turn's counters are final."""
         self.begin(200, {"Content-Type": content_type, "Transfer-Encoding": "chunked"})
         for record in opening:
             self.emit(record)
-        for position, (kind, text) in enumerate(turn.pieces):
-            # Against deadlines, so that oversleeping does not add up.
-            due = turn.first_token_at + position * turn.token_s
-            if due > time.perf_counter():
-                self.wfile.flush()
-                self.engine.stopping.wait(due - time.perf_counter())
-            if record := token(kind, text):
-                self.emit(record)
+        with self.engine.slot(turn.model) as waited_s:
+            added_s = self.generate(turn, token, waited_s)
+        if added_s and "decode_s" not in turn.reply.counters:
+            turn.counters["decode_s"] += added_s
         fault = turn.reply.fault
         if fault == "silence":
             self.wfile.flush()
@@ -92,6 +114,6 @@ class Handler(BaseHTTPRequestHandler):
             return
         if fault == "error":
             self.emit(self.error_record(500, turn.reply.error))
-        for record in () if fault else closing:
+        for record in () if fault else closing():
             self.emit(record)
         self.wfile.write(b"0\r\n\r\n")

@@ -47,7 +47,12 @@ class Ollama(Handler):
         memory = {"size": 200_000_000, "size_vram": round(200_000_000 * self.engine.gpu_share)}
         return {
             "models": [
-                self.listing(self.engine.find(name)) | memory | {"context_length": held["num_ctx"]}
+                self.listing(self.engine.find(name))
+                | memory
+                | {
+                    "context_length": held["num_ctx"],
+                    "expires_at": f"T{self.engine.idle_at.get(name)}",
+                }
                 for name, held in self.engine.loaded.items()
             ]
         }
@@ -60,9 +65,9 @@ class Ollama(Handler):
             "parameters": "\n".join(f"{key:30} {value}" for key, value in model.parameters.items()),
             "details": self.listing(model)["details"],
             "model_info": {
-                "general.architecture": "llama",
+                "general.architecture": model.architecture,
                 "general.parameter_count": 134515008,
-                "llama.context_length": model.context_tokens,
+                f"{model.architecture}.context_length": model.context_tokens,
             },
             "capabilities": [name for name, can in able.items() if can],
         }
@@ -120,27 +125,30 @@ class Ollama(Handler):
                 return record(thinking=text) if kind == "thinking" else record(content=text)
             return None
 
-        closing = []
-        for index, (name, arguments) in enumerate([] if turn.hit_limit else reply.tool_calls):
-            function = {"index": index, "name": name, "arguments": _parsed(arguments)}
-            closing.append(record(tool_calls=[{"id": f"call_{index}", "function": function}]))
-        counted = turn.counters
-        says_cached = engine.reports_cache or "cached_tokens" in reply.counters
-        durations = known(
-            load_duration=load_s + 0.00004,
-            prompt_eval_duration=counted["prefill_s"],
-            eval_duration=counted["decode_s"] or None,
-        )
-        closing.append(
-            record()
-            | {"done": True, "done_reason": "length" if turn.hit_limit else "stop"}
-            | {name: round(seconds * 1e9) for name, seconds in durations.items()}
-            | known(
-                prompt_eval_count=counted["prompt_tokens"],
-                prompt_eval_cached_count=counted["cached_tokens"] if says_cached else None,
-                eval_count=counted["output_tokens"],
+        def closing():
+            records = []
+            for index, (name, arguments) in enumerate([] if turn.hit_limit else reply.tool_calls):
+                function = {"index": index, "name": name, "arguments": _parsed(arguments)}
+                records.append(record(tool_calls=[{"id": f"call_{index}", "function": function}]))
+            counted = turn.counters
+            says_cached = engine.reports_cache or "cached_tokens" in reply.counters
+            durations = known(
+                load_duration=load_s + 0.00004,
+                prompt_eval_duration=counted["prefill_s"],
+                eval_duration=counted["decode_s"] or None,
             )
-        )
+            records.append(
+                record()
+                | {"done": True, "done_reason": "length" if turn.hit_limit else "stop"}
+                | {name: round(seconds * 1e9) for name, seconds in durations.items()}
+                | known(
+                    prompt_eval_count=counted["prompt_tokens"],
+                    prompt_eval_cached_count=counted["cached_tokens"] if says_cached else None,
+                    eval_count=counted["output_tokens"],
+                )
+            )
+            return records
+
         return self.stream(turn, "application/x-ndjson", [], token, closing)
 
 
@@ -182,8 +190,11 @@ class OpenAi(Handler):
         return f"This model's maximum context length is {context} tokens. You requested {tokens}."
 
     def usage(self, counted):
+        hidden = {"reasoning_tokens": counted["thinking_tokens"]}
         return known(
-            prompt_tokens=counted["prompt_tokens"], completion_tokens=counted["output_tokens"]
+            prompt_tokens=counted["prompt_tokens"],
+            completion_tokens=counted["output_tokens"],
+            completion_tokens_details=hidden if self.engine.hides_thinking else None,
         )
 
     def totals(self, counted):
@@ -236,10 +247,13 @@ class OpenAi(Handler):
                 call["function"]["name"] = reply.tool_calls[kind][0]
             return chunk({"tool_calls": [call]})
 
-        reason = "length" if turn.hit_limit else "tool_calls" if reply.tool_calls else "stop"
-        closing = [chunk({}, reason), "[DONE]"]
-        if body.get("stream_options", {}).get("include_usage"):
-            closing.insert(1, {"choices": []} | envelope | self.totals(turn.counters))
+        def closing():
+            reason = "length" if turn.hit_limit else "tool_calls" if reply.tool_calls else "stop"
+            records = [chunk({}, reason), "[DONE]"]
+            if body.get("stream_options", {}).get("include_usage"):
+                records.insert(1, {"choices": []} | envelope | self.totals(turn.counters))
+            return records
+
         opening = [chunk({"role": "assistant", "content": None})]
         return self.stream(turn, "text/event-stream", opening, token, closing)
 
@@ -264,11 +278,18 @@ class LlamaCpp(OpenAi):
     def get_health(self, body):
         return {"status": "ok"}
 
+    def get_slots(self, body):
+        engine = self.engine
+        return [
+            {"id": number, "id_task": task, "is_processing": number in engine.busy_slots}
+            for number, task in engine.slot_tasks.copy().items()
+        ]
+
     def get_props(self, body, model=None):
         model = model or self.engine.models[0]
         return {
             "default_generation_settings": {"n_ctx": self.context(model)},
-            "total_slots": 1,
+            "total_slots": self.engine.slots or 1,
             "model_alias": model.name,
             "model_path": model.path or f"/srv/models/{model.name}.gguf",
             "chat_template": "{% if enable_thinking %}<think>{% endif %}" * model.can_think
