@@ -73,3 +73,12 @@ def is_common(name: str) -> bool:
     ordinary = word_list("words.txt")
     is_word = name in STAND_INS or name in ordinary or name.removesuffix("s") in ordinary
     return len(name) < 3 or is_word or is_product(name)
+
+
+def is_term(word: str) -> bool:
+    """A product, a standard, or a thing that people count, such as a step or a run."""
+    return is_product(word) or word in STAND_INS or word in word_list("public_terms.txt")
+
+
+def is_public_word(word: str) -> bool:
+    return is_common(word) or is_term(word)

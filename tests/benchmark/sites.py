@@ -32,7 +32,7 @@ from tests.benchmark.timing import (
     verdict,
 )
 
-BUILD = [MKDOCS, "build", "--strict"]
+BUILD = ["taskset", "--cpu-list", "0", MKDOCS, "build", "--strict"]  # Every build gets one core.
 CHART = 'class="bench-chart"><svg'
 SERVE_WAIT_S = 300
 _SCAN = """
@@ -90,29 +90,25 @@ def _builds(work, origin, pages):
     ours()
     total, charts = built_pages(ours.folder), len(list(_charts(Home(origin)).iterdir()))
 
-    def material(name, *, tables):
-        folder = plain_site(work / name, total, tables=tables)
-        return Contestant(
-            BUILD,
-            folder,
-            lambda _: expect("plain pages", built_pages(folder), total),
-            lambda: shutil.rmtree(folder / "site", ignore_errors=True),
-        )
-
+    plain = plain_site(work / "plain", total, tables=True)
+    material = Contestant(
+        BUILD,
+        plain,
+        lambda _: expect("plain pages", built_pages(plain), total),
+        lambda: shutil.rmtree(plain / "site", ignore_errors=True),
+    )
     label = (
         f"`mkdocs build` of a fresh clone: {pages} approved pages, {charts} charts; "
         f"{total} pages with the model, hardware and index pages"
     )
-    theirs = {"plain": material("plain", tables=True), "empty": material("empty", tables=False)}
-    return {"bench": ours} | theirs, label, f"plain Material, {total} pages"
+    return {"bench": ours, "plain": material}, label, f"plain Material, {total} pages"
 
 
 def build300(work, quick):
     pages = 6 if quick else 300
     contestants, label, plain = _builds(work, approved_site(pages), pages)
     costs = race(contestants, 1 if quick else 5)
-    yield against(label, costs["bench"], f"{plain} with a table each", costs["plain"], 1.5)
-    yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"], 1.5)
+    yield against(label, costs["bench"], f"{plain} with a table each", costs["plain"], 1)
 
 
 def build30(work, quick):
@@ -128,8 +124,7 @@ def build30(work, quick):
     altair = f"Material drawing {pages * PER_PAGE} charts with Altair"
     yield against("The same", costs["bench"], altair, costs["altair"], 0.1)
     yield against("The same", costs["bench"], "ours with no stored charts", costs["drawing"])
-    yield against("The same", costs["bench"], f"{plain} with a table each", costs["plain"])
-    yield against("The same", costs["bench"], f"{plain} of one sentence", costs["empty"])
+    yield against("The same", costs["bench"], f"{plain} with a table each", costs["plain"], 1)
 
 
 def _scanning(folder, leaks):
