@@ -1,12 +1,15 @@
 """Intervals and tests that hold at three samples or ten questions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
-from math import fsum, lcm, sqrt
+from math import fsum, hypot, lcm, sqrt
 from statistics import fmean
 
+from bench.records import Metric
+
 Z = 1.96
+NEGLIGIBLE_CHANCE = 1e-18
 
 # Student's t, two-sided 95%, by degrees of freedom.
 _T = dict(enumerate((
@@ -19,25 +22,48 @@ Interval = tuple[float, float] | tuple[None, None]
 
 
 def deviation(values: Sequence[float]) -> float | None:
-    """The sample deviation. `statistics.stdev` works in fractions, which is far slower."""
+    """The sample standard deviation. `statistics.stdev` works in fractions, which is far slower."""
     if len(values) < 2:
         return None
-    middle = fmean(values)
-    return sqrt(fsum((value - middle) ** 2 for value in values) / (len(values) - 1))
+    mean = fmean(values)
+    return sqrt(fsum((value - mean) ** 2 for value in values) / (len(values) - 1))
 
 
-def t_interval(middle: float, spread: float | None, count: int) -> Interval:
+def t_margin(spread: float, count: int) -> float:
+    """Half the width of Student's 95% interval for a mean (Student, Biometrika 6, 1908)."""
+    # Between two rows of the table, the row with fewer degrees of freedom is the safe one.
+    degrees = max(row for row in _T if row < count)
+    return _T[degrees] * spread / sqrt(count)
+
+
+def t_interval(mean: float, spread: float | None, count: int, drift: float = 0.0) -> Interval:
+    """The 95% interval of a mean, widened by `drift`, a share of the mean.
+
+    The samples of one run cannot show all that differs between runs. `drift` allows for the rest.
+    The two are independent, so they add in quadrature (JCGM 100:2008, section 5.1).
+    """
     if spread is None or count < 2:
         return None, None
-    critical = _T.get(count - 1) or _T[max(degrees for degrees in _T if degrees < count)]
-    half = critical * spread / sqrt(count)
-    return max(0.0, middle - half), middle + half
+    margin = hypot(t_margin(spread, count), drift * mean)
+    return max(0.0, mean - margin), mean + margin
+
+
+def mean_interval(metric: Metric, mean: float, spread: float | None, count: int) -> Interval:
+    """The interval of a metric's mean. That of a share ends at 100%."""
+    low, high = t_interval(mean, spread, count, metric.drift)
+    if low is None or high is None:
+        return None, None
+    if metric.unit == "share":
+        high = min(high, 1.0)
+    return low, high
 
 
 def wilson(score: float, questions: int) -> tuple[float, float]:
+    """Wilson's 95% interval for a share (Wilson, JASA 22, 1927)."""
     k = Z * Z / questions
-    half = sqrt(k * score * (1 - score) + k * k / 4)
-    low, high = (score + k / 2 - half) / (1 + k), (score + k / 2 + half) / (1 + k)
+    margin = sqrt(k * score * (1 - score) + k * k / 4)
+    low = (score + k / 2 - margin) / (1 + k)
+    high = (score + k / 2 + margin) / (1 + k)
     # At a score of 0 or 1, rounding would leave the score just outside its own interval.
     return max(0.0, min(low, score)), min(1.0, max(high, score))
 
@@ -48,31 +74,47 @@ def exact(share: float) -> Fraction:
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
-    """The exact two-sided test on per-question differences."""
-    # `chances` is the distribution of the sum when each sign is flipped at random.
-    scale = lcm(*(d.denominator for d in differences))
-    steps = [int(d * scale) for d in differences if d]
+    """The exact two-sided test on paired differences (Fisher, The Design of Experiments, 1935).
+
+    It gives the chance of a sum at least this far from zero if each sign were drawn at random.
+    """
+    scale = lcm(*(difference.denominator for difference in differences))
+    steps = [int(difference * scale) for difference in differences if difference]
     chances = {0: 1.0}
     for size, count in Counter(map(abs, steps)).items():
-        flips, ways, every = [], 1, 2**count
-        for up in range(count + 1):
-            if (chance := ways / every) > 1e-18:
-                flips.append((size * (2 * up - count), chance))
-            ways = ways * (count - up) // (up + 1)
-        following: dict[int, float] = {}
-        for total, before in chances.items():
-            if before > 1e-18:
-                for step, chance in flips:
-                    following[total + step] = following.get(total + step, 0.0) + before * chance
-        chances = following
+        chances = _added(chances, _random_sums(size, count))
     observed = abs(sum(steps))
     return min(1.0, fsum(chance for total, chance in chances.items() if abs(total) >= observed))
 
 
+def _random_sums(size: int, count: int) -> dict[int, float]:
+    """The chance of each sum of `count` steps of one size, each with a random sign."""
+    chances = {}
+    ways = 1
+    all_ways = 2**count
+    for positive in range(count + 1):
+        chance = ways / all_ways
+        if chance > NEGLIGIBLE_CHANCE:
+            chances[size * (2 * positive - count)] = chance
+        ways = ways * (count - positive) // (positive + 1)
+    return chances
+
+
+def _added(first: dict[int, float], second: dict[int, float]) -> dict[int, float]:
+    """The distribution of the sum of two independent whole numbers."""
+    chances: dict[int, float] = defaultdict(float)
+    for total, before in first.items():
+        if before > NEGLIGIBLE_CHANCE:
+            for step, chance in second.items():
+                chances[total + step] += before * chance
+    return chances
+
+
 def holm(p_values: Sequence[float], level: float = 0.05) -> list[bool]:
-    """Which of several tests on one page still hold."""
+    """Which of several tests still hold when taken together (Holm, Scand. J. Statist. 6, 1979)."""
     holds = [False] * len(p_values)
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+    smallest_first = sorted(range(len(p_values)), key=lambda index: p_values[index])
+    for rank, index in enumerate(smallest_first):
         if p_values[index] > level / (len(p_values) - rank):
             break
         holds[index] = True
