@@ -7,6 +7,6 @@ Start at `Engine` in `base.py`. `opening.py` picks its implementation: `ollama.p
 
 from bench.engines.address import engine_table
 from bench.engines.identity import EngineChoice
-from bench.engines.opening import open_engine, survey
+from bench.engines.opening import open_engine, setting_name, survey
 
-__all__ = ["EngineChoice", "engine_table", "open_engine", "survey"]
+__all__ = ["EngineChoice", "engine_table", "open_engine", "setting_name", "survey"]

@@ -197,6 +197,6 @@ class Answer:
             clock["first_answer_s"] = self._text_times[first_chunk] - self.started
         if self.request.timed:
             clock["sent_clock_s"] = self.started
-            clock["chunk_times_s"] = [at - self.started for at in self._chunk_times]
+            clock["chunk_times_s"] = [round(at - self.started, 6) for at in self._chunk_times]
             clock["chunk_characters"] = self._chunk_characters
         return clock

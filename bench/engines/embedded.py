@@ -249,6 +249,7 @@ class Embedded:
             settings,
             report.gpu_names,
             facts.slots,
+            settings_complete=True,
         )
 
     def _wait_until_ready(self, process: Launched, server: Server) -> None:

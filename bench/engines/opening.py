@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from bench.config import EngineConfig
-from bench.engines import dialects, identity, ollama
+from bench.engines import dialects, identity, llama_cpp, ollama
 from bench.engines.address import base_url
 from bench.engines.base import Engine
 from bench.engines.compatible import Outside, choose, entries
 from bench.engines.dialects import Dialect, Entry
 from bench.engines.embedded import Embedded
 from bench.engines.fields import dig
-from bench.engines.on_demand import LmStudio, Routed, Swapped
+from bench.engines.on_demand import LM_STUDIO_SETTINGS, LmStudio, Routed, Swapped
 from bench.engines.server import Rejected, Server, WantsKey
+from bench.engines.settings import find_setting
 from bench.errors import BenchError, CouldNotFinish, suggestion
 from bench.records import EngineInfo
 
@@ -44,6 +45,12 @@ def survey(table: EngineConfig) -> tuple[EngineInfo, list[str]]:
             return info, ollama.model_names(server)
         info = identity.engine_info(dialect.name, dialect.version(server), table)
         return info, [entry["id"] for entry in listed]
+
+
+def setting_name(key: str) -> str:
+    """Our name for a key of `--set`, in whichever engine's spelling. An unknown key is kept."""
+    setting = find_setting(key, (*llama_cpp.SETTINGS, *ollama.SETTINGS, *LM_STUDIO_SETTINGS))
+    return setting.name if setting else key
 
 
 def _client(

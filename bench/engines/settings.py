@@ -43,14 +43,21 @@ def _plain(key: str) -> str:
     return key.lstrip("-").replace("-", "_").lower()
 
 
+def find_setting(key: str, table: Sequence[Setting]) -> Setting | None:
+    """By our name for it, or by any of the engine's own."""
+    for setting in table:
+        if _plain(key) in map(_plain, (setting.name, *setting.native)):
+            return setting
+    return None
+
+
 def checked(
     typed: Mapping[str, str], table: Sequence[Setting], engine: str, advice: str = ""
 ) -> dict[str, str]:
     """`--set` under our names. The engine's own names are understood too."""
-    spellings = {_plain(key): row for row in table for key in (*row.native, row.name)}
-    chosen = {}
+    chosen: dict[str, str] = {}
     for key, value in typed.items():
-        setting = spellings.get(_plain(key))
+        setting = find_setting(key, table)
         if setting is None:
             names = [row.name for row in table]
             close = suggestion(_plain(key), names)
@@ -60,9 +67,14 @@ def checked(
                 f"--set {key} cannot be applied to {engine}.{hint} {can} {advice}"
                 f"To record what was set elsewhere, use --label {key}={value}."
             )
-        chosen[setting.name] = setting.normal(value)
-        if not re.fullmatch(setting.values.pattern, chosen[setting.name]):
+        normal = setting.normal(value)
+        if not re.fullmatch(setting.values.pattern, normal):
             raise BenchError(f"--set {key} takes {setting.values.wording}, not '{value}'.")
+        if chosen.setdefault(setting.name, normal) != normal:
+            raise BenchError(
+                f"--set gives {setting.name} two values, {chosen[setting.name]} and {normal}. "
+                "Keep one."
+            )
     return chosen
 
 

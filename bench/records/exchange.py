@@ -85,10 +85,11 @@ class Exchange(Record):
     total_s: float | None = None
     chunks: int = 0  # That carried text. A chunk is not a token.
 
-    # For a timed request only, and never stored: when each chunk came, and how long it was.
-    chunk_times_s: list[float] = Field(default_factory=list, exclude=True)
-    chunk_characters: list[int] = Field(default_factory=list, exclude=True)
-    sent_clock_s: float | None = Field(default=None, exclude=True)  # By `time.perf_counter`.
+    # For a timed request only: when each chunk came, and how long it was.
+    chunk_times_s: list[float] = Field(default_factory=list)
+    chunk_characters: list[int] = Field(default_factory=list)
+    # When it was sent, by `time.perf_counter`. It lines up parallel streams, and is not stored.
+    sent_clock_s: float | None = Field(default=None, exclude=True)
 
     @property
     def thought(self) -> bool:

@@ -85,9 +85,10 @@ def test_a_server_that_does_not_tell_of_its_clients_gives_unknown():
         assert engine.other_clients() is None
 
 
-def test_a_timed_request_keeps_each_chunks_time_but_does_not_store_it():
+def test_a_timed_request_keeps_each_chunks_time():
     with ScriptedEngine("openai", words(10), tokens_per_chunk=4) as server, opened(server.url) as e:
         exchange = e.chat(request(timed=True))
     assert (exchange.chunks, sum(exchange.chunk_characters)) == (3, len(words(10)))
-    assert exchange.chunk_times_s[::2] == [exchange.first_token_s, exchange.last_token_s]
-    assert "chunk_times_s" not in exchange.model_dump_json()
+    assert exchange.chunk_times_s[::2] == pytest.approx(
+        [exchange.first_token_s, exchange.last_token_s], abs=1e-6
+    )

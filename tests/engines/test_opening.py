@@ -190,6 +190,7 @@ def test_a_context_that_does_not_fit_leaves_smaller_ones_possible():
         ("ollama", {"flash_attention": "on"}, "It takes: context, gpu_layers"),
         ("ollama", {"thread": "4"}, "Did you mean 'threads'"),
         ("ollama", {"threads": "many"}, "takes a whole number above 0, not 'many'"),
+        ("ollama", {"threads": "1", "num_thread": "2"}, "threads two values, 1 and 2"),
         ("llama.cpp", {"threads": "4"}, "--label threads=4"),
         ("llama-swap", {"threads": "4"}, "cannot be applied"),
     ],
