@@ -15,7 +15,7 @@ import httpx2
 
 from bench import net
 from bench.config import EngineConfig, arguments
-from bench.engines import hub, identity, llama_cpp
+from bench.engines import hub, identity, install, llama_cpp
 from bench.engines.answer import OUT_OF_MEMORY
 from bench.engines.base import DoesNotFit, Loaded
 from bench.engines.chat import Chat
@@ -47,13 +47,13 @@ def server_command(table: EngineConfig | None, rig: Rig) -> list[str]:
         return [str(found), *rest]
     if on_path := shutil.which("llama-server"):
         return [on_path]
-    from bench.engines.install import llama_server
-
-    return [str(llama_server(rig.say, rig.inventory().gpus))]
+    return [str(install.llama_server(rig.say, rig.inventory().gpus))]
 
 
 def server_info(command: Sequence[str], rig: Rig, table: EngineConfig | None) -> EngineInfo:
     version = llama_cpp.version(_printed([*command, "--version"], rig))
+    if version and install.is_rebuilt(command[0]):
+        version += "+native"  # It is several times as fast as the package, so it is not the same.
     return identity.engine_info(LLAMA_CPP.name, version, table)
 
 

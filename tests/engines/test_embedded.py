@@ -186,6 +186,7 @@ def test_a_gpu_build_is_preferred_and_an_interrupted_installation_is_redone(tmp_
             raise rattler.exceptions.InstallerError("connection reset")
 
     monkeypatch.setattr(install, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(install.native, "processor_key", lambda: None)
     monkeypatch.setattr(rattler, "solve", solve)
     monkeypatch.setattr(rattler, "install", unpack)
     cards = [Gpu(name="Tesla P40", id="GPU-1")]
