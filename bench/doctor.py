@@ -12,7 +12,7 @@ from bench.config import Config, RigConfig, ToolServerConfig, arguments, load_co
 from bench.engines import engine_table, survey
 from bench.engines.embedded import server_command, server_info
 from bench.errors import BenchError, CouldNotFinish, Say, first_few
-from bench.files import Home
+from bench.files import SITE_SETTINGS, Home
 from bench.net import full_url
 from bench.rigs import open_rig
 from bench.rigs.meters import check_meter
@@ -34,7 +34,7 @@ class Check(NamedTuple):
 
 def examine(home: Home, say: Say) -> Iterator[Check]:
     config = load_config(home)
-    if not (home.root / "mkdocs.yml").exists():
+    if not (home.root / SITE_SETTINGS).exists():
         yield Check("site", "note", f"{home.root} is not a site. `bench init` makes it one.")
     yield from _checks("results", _results(home))
     if all(rig.ssh or rig.gpus for rig in config.rigs.values()):

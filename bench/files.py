@@ -9,6 +9,11 @@ from bench.errors import BenchError
 
 MAX_FILE_BYTES = 256 * 2**20
 
+# What the site builder calls things. `plugin.py` is the only code that works with it.
+SITE_SETTINGS = "mkdocs.yml"
+BUILD_COMMAND = "mkdocs build"
+PREVIEW_COMMAND = "mkdocs serve"
+
 _IGNORE_RULES = """\
 # Everything here is private except what was approved.
 # A private repository may track the rest: add !/runs/, !/reviews/, !/truth/ and !/notes/.
@@ -21,7 +26,7 @@ _IGNORE_RULES = """\
 
 @dataclass(frozen=True)
 class Home:
-    """A site's folder. Any folder will do for measuring; only publishing needs `mkdocs.yml`."""
+    """A site's folder. Any folder will do for measuring; only publishing needs its settings."""
 
     root: Path
 
@@ -30,7 +35,7 @@ class Home:
         """The site that holds the working folder, else the working folder itself."""
         here = Path.cwd()
         for folder in (here, *here.parents):
-            is_site = (folder / "mkdocs.yml").is_file() and (folder / "results").is_dir()
+            is_site = (folder / SITE_SETTINGS).is_file() and (folder / "results").is_dir()
             if is_site or (folder / "bench.toml").is_file():
                 return cls(folder)
         return cls(here)
@@ -68,6 +73,10 @@ class Home:
         return self.results / "last"
 
     @property
+    def backup_record(self) -> Path:
+        return self.results / "backed-up.json"
+
+    @property
     def database(self) -> Path:
         return self.results / "bench.duckdb"
 
@@ -101,6 +110,11 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise BenchError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     return text
+
+
+def file_stamp(status: os.stat_result) -> str:
+    """A text that changes whenever the file does."""
+    return f"{status.st_size}@{status.st_mtime_ns}"
 
 
 def visible_files(folder: Path) -> Iterator[Path]:

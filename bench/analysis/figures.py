@@ -7,17 +7,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import fsum
-from operator import attrgetter
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from bench.analysis.intervals import deviation, exact, t_interval, wilson
+from bench.analysis.intervals import deviation, exact, mean_interval, wilson
 from bench.analysis.power import power_figures
-from bench.records import COUNTED, Figure, Metric, Source, Status, TypedWatts
-from bench.store.database import Database, RunInfo
+from bench.records import COUNTED, Conditions, Figure, Metric, Source, Status
+from bench.store import figures as stored
+from bench.store.database import Database, FigureSource, RunInfo
 
 GROUP = "group:"  # Begins the case of a figure over one kind of question.
+PLACE = "place:"  # Begins the case of a figure over the questions at one place on an axis.
+WHOLE_RUN = ""  # The case of a sample that was given for the whole run, as in a table.
 MOST_DETAILED_CASES = 200
+
+# A figure over several samples is marked with the first of these that any of them has.
+_DOUBTFUL_SOURCES: tuple[Source, ...] = ("estimated", "stream")
+_WORST_CONDITIONS_FIRST: tuple[Conditions, ...] = ("busy", "unwatched", "quiet")
 
 Figures = Mapping[tuple[str, str | None], Figure]  # By metric and case.
 
@@ -27,8 +34,24 @@ def is_group(case: str | None) -> bool:
 
 
 def is_single_case(case: str | None) -> bool:
-    """Whether a figure's case is one question or prompt, and not a group or the whole run."""
-    return case is not None and not case.startswith(GROUP)
+    """Whether a figure is of one question or prompt, and not of several together."""
+    return case is not None and not case.startswith((GROUP, PLACE))
+
+
+def place_case(axis: str, place: float) -> str:
+    """The case of the figure at a place on an axis, such as "place:difficulty=3"."""
+    return f"{PLACE}{axis}={place:.15g}"
+
+
+def place_of(case: str | None) -> tuple[str, float] | None:
+    """The axis and place that `place_case` was given, or None for any other case."""
+    if case is None or not case.startswith(PLACE):
+        return None
+    axis, _, place = case.removeprefix(PLACE).rpartition("=")
+    try:
+        return axis, float(place)
+    except ValueError:  # An owner's question whose id happens to start this way.
+        return None
 
 
 def shown_by_case(metric: Metric, cases: int) -> bool:
@@ -46,6 +69,8 @@ class Gap(NamedTuple):
 
 @dataclass
 class Measured:
+    """What one run measured."""
+
     figures: list[Figure] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     reasons: dict[Gap, str] = field(default_factory=dict)  # Private: may hold a raw error.
@@ -55,156 +80,241 @@ class Measured:
 
 
 @dataclass(slots=True)
-class _Values:
-    """One metric's values in one case."""
+class _CaseValues:
+    """One metric's values in one case, with a repeat number for each value."""
 
-    position: int
     case: str
-    group: str | None
+    where: stored.CasePlace
     source: Source
+    conditions: Conditions | None
     summary_deviation: float | None
-    summary_count: int | None  # 0 for a summary that gave none.
+    summary_count: int | None
+    gpu_share: float | None = None
     values: list[float] = field(default_factory=list)
     repeats: list[int] = field(default_factory=list)
-    gpu_share: float | None = None
+
+    def add(self, row: stored.CountedValue) -> None:
+        self.values.append(row.value)
+        self.repeats.append(row.repeat)
+        if row.source != self.source:
+            self.source = _weakest_source({row.source, self.source})
+        if row.conditions != self.conditions:
+            self.conditions = _worst_conditions({row.conditions, self.conditions})
+        if row.gpu_share is not None and (self.gpu_share is None or row.gpu_share < self.gpu_share):
+            self.gpu_share = row.gpu_share
 
 
 def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
     """Each run's figures and gaps, by run id."""
     measured = {run.id: Measured() for run in runs}
-    ids = list(measured)
-    values = _values(db, ids)
+    values = _values_by_metric(db, list(measured))
     for run in runs:
+        by_metric = values.get(run.id, {})
         for metric in run.recipe.metrics:
-            if found := values.get((run.id, metric.name)):
-                measured[run.id].figures.extend(_figures(metric, found))
-        scores = values.get((run.id, "score"), ())
-        measured[run.id].scores = {case.case: fmean(case.values) for case in scores}
-
-    limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
-    for run_id, case, status, count, retries, context, reason in db.query(
-        """SELECT run_id, case_id, status, count(*), sum(retries), min(context_tokens),
-                   arg_max(detail, position)
-            FROM attempts WHERE phase IN ('measure', 'warmup') AND run_id IN ?
-            GROUP BY ALL ORDER BY min(position)""",
-        [ids],
-    ):
-        measured[run_id].retries += retries
-        if status not in COUNTED:
-            measured[run_id].gaps.append(gap := Gap(case, status, count))
-            measured[run_id].reasons[gap] = reason or ""
-        elif context is not None and context <= limits.get(run_id, 0):
-            measured[run_id].short_context = True
-
-    for run_id, figures in _power(db, ids):
-        measured[run_id].figures.extend(figures)
+            if metric.name in by_metric:
+                measured[run.id].figures.extend(_metric_figures(metric, by_metric))
+        for case in by_metric.get("score", ()):
+            measured[run.id].scores[case.case] = fmean(case.values)
+    _add_gaps(db, runs, measured)
+    _add_power(db, measured)
     return measured
 
 
-def _values(db: Database, ids: list[str]) -> dict[tuple[str, str], list[_Values]]:
-    """By run and metric, in the order of the cases. Gathered here: SQL's lists take more memory."""
-    asked = db.rows('SELECT run_id, id, position, "group" FROM cases WHERE run_id IN ?', [ids])
-    places = {(run_id, case): place for run_id, case, *place in asked}
-    found: dict[tuple[str, str], dict[str, _Values]] = defaultdict(dict)
-    for run_id, metric, case, value, repeat, source, share, *summary in db.rows(
-        """SELECT run_id, metric, case_id, value, repeat, source, gpu_share,
-                   summary_deviation, summary_count
-            FROM counted WHERE run_id IN ?""",
-        [ids],
-    ):
-        if (row := found[run_id, metric].get(case)) is None:
-            position, group = places.get((run_id, case), (len(places), None))
-            row = found[run_id, metric][case] = _Values(position, case, group, source, *summary)
-        row.values.append(value)
-        row.repeats.append(repeat)
-        if source != row.source:
-            row.source = _weakest({source, row.source})
-        if share is not None:
-            row.gpu_share = share if row.gpu_share is None else min(share, row.gpu_share)
-    order = attrgetter("position", "case")
-    return {key: sorted(rows.values(), key=order) for key, rows in found.items()}
+def figure_source() -> FigureSource:
+    """What `open_database` needs to fill the table `figures`."""
+    # A checkout can change how figures are computed without changing its version.
+    newest_change = max(path.stat().st_mtime_ns for path in Path(__file__).parent.glob("*.py"))
+    return FigureSource(str(newest_change), _figures_by_run)
 
 
-def _power(db: Database, ids: list[str]) -> Iterator[tuple[str, list[Figure]]]:
-    stretches: dict[str, dict[str, float]] = defaultdict(dict)
-    for run_id, metric, value in db.query(
-        "SELECT run_id, metric, value FROM measurements WHERE phase = 'power' AND run_id IN ?",
-        [ids],
-    ):
-        stretches[run_id][metric] = value
-    typed = {
-        run_id: TypedWatts.model_validate_json(record)
-        for run_id, record in db.query(
-            "SELECT run_id, record FROM reviews WHERE kind = 'watts' AND run_id IN ? "
-            "ORDER BY rowid",
-            [ids],
-        )
-    }
+def _figures_by_run(db: Database, runs: Sequence[RunInfo]) -> dict[str, list[Figure]]:
+    return {run_id: measured.figures for run_id, measured in measure(db, runs).items()}
+
+
+def _values_by_metric(db: Database, run_ids: list[str]) -> dict[str, dict[str, list[_CaseValues]]]:
+    """By run, then by metric, in the order of the cases."""
+    places = stored.case_places(db, run_ids)
+    unlisted = stored.CasePlace(position=len(places))  # Such as the cold load. These come last.
+    found: dict[tuple[str, str, str], _CaseValues] = {}
+    for row in stored.counted_values(db, run_ids):
+        key = row.run_id, row.metric, row.case
+        if key not in found:
+            found[key] = _CaseValues(
+                case=row.case,
+                where=places.get((row.run_id, row.case), unlisted),
+                source=row.source,
+                conditions=row.conditions,
+                summary_deviation=row.summary_deviation,
+                summary_count=row.summary_count,
+            )
+        found[key].add(row)
+
+    by_run: dict[str, dict[str, list[_CaseValues]]] = defaultdict(dict)
+    for (run_id, metric, _), case in found.items():
+        by_run[run_id].setdefault(metric, []).append(case)
+    for by_metric in by_run.values():
+        for cases in by_metric.values():
+            cases.sort(key=lambda case: (case.where.position, case.case))
+    return by_run
+
+
+def _add_gaps(db: Database, runs: Sequence[RunInfo], measured: dict[str, Measured]) -> None:
+    token_limits = {run.id: run.setup.sampling.max_tokens for run in runs if run.setup.sampling}
+    for row in stored.status_counts(db, list(measured)):
+        result = measured[row.run_id]
+        result.retries += row.retries
+        if row.status not in COUNTED:
+            gap = Gap(row.case, row.status, row.samples)
+            result.gaps.append(gap)
+            result.reasons[gap] = row.last_detail or ""
+        elif row.smallest_context is not None:
+            result.short_context |= row.smallest_context <= token_limits.get(row.run_id, 0)
+
+
+def _add_power(db: Database, measured: dict[str, Measured]) -> None:
+    stretches = stored.power_stretches(db, list(measured))
+    typed = stored.typed_watts(db, list(measured))
     for run_id in stretches.keys() | typed.keys():
-        yield run_id, power_figures(stretches[run_id], typed.get(run_id))
+        values, conditions = stretches.get(run_id, stored.PowerStretch({}, None))
+        measured[run_id].figures.extend(power_figures(values, typed.get(run_id), conditions))
 
 
-def _figures(metric: Metric, cases: list[_Values]) -> Iterator[Figure]:
+def _metric_figures(metric: Metric, by_metric: dict[str, list[_CaseValues]]) -> Iterator[Figure]:
+    cases = by_metric[metric.name]
+    if cases[0].source == "transcribed":  # A table's values are shown as given, never combined.
+        for case in cases:
+            yield _transcribed_figure(metric, case)
+        return
+    if metric.divided_by:
+        yield from _ratio_figure(metric, cases, by_metric.get(metric.divided_by, []))
+        return
     if metric.overall:
         yield _figure(metric, None, cases)
     if metric.interval == "wilson":
-        groups: dict[str, list[_Values]] = defaultdict(list)
-        for case in cases:
-            if case.group:
-                groups[case.group].append(case)
-        for group, members in groups.items():
-            yield _figure(metric, GROUP + group, members)
+        for name, members in _pooled_cases(cases).items():
+            yield _figure(metric, name, members)
     if metric.per_case and shown_by_case(metric, len(cases)):
         for case in cases:
             yield _figure(metric, case.case, [case])
 
 
-def _figure(metric: Metric, name: str | None, cases: list[_Values]) -> Figure:
-    count = sum(len(case.values) for case in cases)
-    means = [fmean(case.values) for case in cases]
-    value, low, high, n = fmean(means), None, None, None
-    if metric.interval == "count":
-        value, n = fsum(v for case in cases for v in case.values), count
-    elif metric.interval == "wilson" and name != cases[0].case:
-        # Summed as fractions, so that 9 of 10 meets a threshold of 0.9.
-        value, n = float(sum(map(exact, means)) / len(means)), len(cases)
-        low, high = wilson(value, n)
-    elif metric.interval == "range":
-        low, high = min(min(c.values) for c in cases), max(max(c.values) for c in cases)
-        value, n = (low + high) / 2, count
-    elif metric.interval != "t":
-        n = count
-    elif cases[0].summary_count is not None:
-        n = cases[0].summary_count or None
-        low, high = t_interval(value, cases[0].summary_deviation, n or 0)
-    else:
-        rounds = _rounds(cases)
-        n = len(rounds) or None
-        low, high = t_interval(value, deviation(rounds), len(rounds))
-    shares = [case.gpu_share for case in cases if case.gpu_share is not None]
+def _pooled_cases(cases: list[_CaseValues]) -> dict[str, list[_CaseValues]]:
+    """The questions of each group, then those at each place on an axis, from the lowest."""
+    pooled: dict[str, list[_CaseValues]] = defaultdict(list)
+    at_place: dict[tuple[str, float], list[_CaseValues]] = defaultdict(list)
+    for case in cases:
+        where = case.where
+        if where.group:
+            pooled[GROUP + where.group].append(case)
+        if where.axis is not None and where.place is not None:
+            at_place[where.axis, where.place].append(case)
+    for axis, place in sorted(at_place):
+        pooled[place_case(axis, place)] = at_place[axis, place]
+    return pooled
+
+
+def _transcribed_figure(metric: Metric, case: _CaseValues) -> Figure:
     return Figure(
         metric=metric.name,
-        case=name,
-        value=value,
-        low=low,
-        high=high,
-        n=n,
-        source=_weakest({case.source for case in cases}),
-        gpu_share=min(shares, default=None),
+        case=None if case.case == WHOLE_RUN else case.case,
+        value=case.values[0],
+        n=case.summary_count or None,
+        source="transcribed",
     )
 
 
-def _rounds(cases: list[_Values]) -> list[float]:
-    """The mean of each repeat that covers every case: what would differ in a rerun."""
+def _ratio_figure(
+    metric: Metric, cases: list[_CaseValues], divisors: list[_CaseValues]
+) -> Iterator[Figure]:
+    """One total over another, of the samples that have both. No figure if the divisor is 0."""
+    above, below = _by_sample(cases), _by_sample(divisors)
+    samples = above.keys() & below.keys()
+    divisor = fsum(below[sample] for sample in samples)
+    if divisor:
+        value = fsum(above[sample] for sample in samples) / divisor
+        yield _marked(metric, None, cases, _Estimate(value, len(samples)))
+
+
+def _by_sample(cases: list[_CaseValues]) -> dict[tuple[str, int], float]:
+    values = {}
+    for case in cases:
+        for repeat, value in zip(case.repeats, case.values, strict=True):
+            values[case.case, repeat] = value
+    return values
+
+
+class _Estimate(NamedTuple):
+    value: float
+    n: int | None
+    low: float | None = None
+    high: float | None = None
+
+
+def _figure(metric: Metric, name: str | None, cases: list[_CaseValues]) -> Figure:
+    return _marked(metric, name, cases, _estimate(metric, name, cases))
+
+
+def _estimate(metric: Metric, name: str | None, cases: list[_CaseValues]) -> _Estimate:
+    """The value and interval of these cases together. In a mean, each case weighs the same."""
+    values = [value for case in cases for value in case.values]
+    case_means = [fmean(case.values) for case in cases]
+    if metric.interval == "count":
+        return _Estimate(fsum(values), len(values))
+    if metric.interval == "range":
+        low, high = min(values), max(values)
+        return _Estimate((low + high) / 2, len(values), low, high)
+    if metric.interval == "wilson" and name != cases[0].case:
+        # Summed as fractions, so that 9 of 10 meets a threshold of 0.9.
+        share = float(sum(map(exact, case_means)) / len(cases))
+        return _Estimate(share, len(cases), *wilson(share, len(cases)))
+
+    mean = fmean(case_means)
+    if metric.interval != "t":
+        return _Estimate(mean, len(values))
+    spread, count = cases[0].summary_deviation, cases[0].summary_count
+    if count is None:
+        rounds = _round_means(cases)
+        spread, count = deviation(rounds), len(rounds)
+    return _Estimate(mean, count or None, *mean_interval(metric, mean, spread, count))
+
+
+def _round_means(cases: list[_CaseValues]) -> list[float]:
+    """The mean of each repeat that covers every case. These are what would differ in a rerun."""
     if len(cases) == 1:
         return cases[0].values
     by_repeat: dict[int, list[float]] = defaultdict(list)
-    for case in cases:
-        for repeat, value in zip(case.repeats, case.values, strict=True):
-            by_repeat[repeat].append(value)
+    for (_, repeat), value in _by_sample(cases).items():
+        by_repeat[repeat].append(value)
     return [fmean(values) for values in by_repeat.values() if len(values) == len(cases)]
 
 
-def _weakest(sources: set[Source]) -> Source:
-    doubtful: tuple[Source, ...] = ("estimated", "stream")
-    return next((source for source in doubtful if source in sources), min(sources))
+def _marked(
+    metric: Metric, name: str | None, cases: list[_CaseValues], estimate: _Estimate
+) -> Figure:
+    """The estimate as a figure, marked with the worst that is known of its samples."""
+    gpu_shares = [case.gpu_share for case in cases if case.gpu_share is not None]
+    return Figure(
+        metric=metric.name,
+        case=name,
+        value=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        n=estimate.n,
+        source=_weakest_source({case.source for case in cases}),
+        gpu_share=min(gpu_shares, default=None),
+        conditions=_worst_conditions({case.conditions for case in cases}),
+    )
+
+
+def _weakest_source(sources: set[Source]) -> Source:
+    for source in _DOUBTFUL_SOURCES:
+        if source in sources:
+            return source
+    return min(sources)
+
+
+def _worst_conditions(seen: set[Conditions | None]) -> Conditions | None:
+    for conditions in _WORST_CONDITIONS_FIRST:
+        if conditions in seen:
+            return conditions
+    return None

@@ -15,11 +15,12 @@ from bench.files import Home, spreadsheet_text
 @json_option
 def sql_command(query: str, as_csv: bool, as_json: bool) -> None:
     """Run one read-only QUERY. `SHOW TABLES` lists what there is."""
+    from bench.analysis.figures import figure_source
     from bench.store.query import read_only_query
 
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
-    columns, rows = read_only_query(Home.find(), query)
+    columns, rows = read_only_query(Home.find(), query, figure_source())
     if as_json:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif as_csv:

@@ -1,22 +1,25 @@
 """Reading runs from the DuckDB database."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home
-from bench.records import Case, Header, Job, Reading, Recipe, Review, Sample, Setup
+from bench.records import Case, Figure, Header, Job, Reading, Recipe, Review, Sample, Setup
+from bench.store import loader
 from bench.store.connection import connect, is_damage, set_aside
 from bench.store.order import last_run_id, sequence_of
 from bench.store.reviews import review_adapter
-from bench.store.schema import TABLES
+from bench.store.schema import TABLES, own_tables
+
+_RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class RunInfo:
 
 
 class Database:
+    """An open database. `query`, `rows` and the `where` of `runs` are for this package only."""
+
     def __init__(self, connection: DuckDBPyConnection, home: Home) -> None:
         self.home = home
         self.connection = connection
@@ -113,7 +118,7 @@ class Database:
         return dict(self.query("SELECT status, count(*) FROM runs GROUP BY status"))
 
     def run(self, name: str) -> RunInfo:
-        """The run named by a unique prefix of its id, or by `last`."""
+        """The run named by a unique prefix of its id, or by `last`: the one last made or imported."""
         if name == "last":
             found = self.runs("id = ?", [last_run_id(self.home)]) or self.runs()[-1:]
         else:
@@ -143,6 +148,10 @@ class Database:
         sql = "SELECT DISTINCT run_id FROM readings WHERE run_id IN ?"
         return {run_id for (run_id,) in self.query(sql, [list(run_ids)])}
 
+    def own_tables(self) -> list[str]:
+        """The tables and views that the owner has added to the file."""
+        return own_tables(self.connection)
+
     def stamps(self) -> dict[str, str]:
         """For each run, a text that changes whenever its journal or its reviews do."""
         return dict(self.query("SELECT run_id, run_id || stamp FROM loaded"))
@@ -166,31 +175,80 @@ class Database:
         return [review_adapter().validate_json(record) for record in records]
 
     def readings(self, run_id: str) -> list[Reading]:
-        names = list(TABLES["readings"])[2:]
+        """In the order in which they were taken."""
+        names = [name for name in TABLES["readings"] if name not in ("run_id", "at")]
         rows = self.query(
             f'SELECT epoch("at"), {", ".join(names)} FROM readings WHERE run_id = ? ORDER BY rowid',
             [run_id],
         )
-        return [
-            Reading(at=datetime.fromtimestamp(at, UTC), **dict(zip(names, rest, strict=True)))
-            for at, *rest in rows
-        ]
+        readings = []
+        for seconds, *values in rows:
+            fields = dict(zip(names, values, strict=True))
+            readings.append(Reading(at=datetime.fromtimestamp(seconds, UTC), **fields))
+        return readings
+
+
+class FigureSource(NamedTuple):
+    """How to fill the table `figures`. The statistics lie in a higher layer, which supplies this."""
+
+    stamp: str  # Changes whenever `compute` might give other figures for the same run.
+    compute: Callable[[Database, Sequence[RunInfo]], dict[str, list[Figure]]]
 
 
 @contextmanager
 def open_database(
-    home: Home, only: Collection[str] | None = None, *, read_only: bool = False
+    home: Home, only: Collection[str] | None = None, *, figures: FigureSource | None = None
 ) -> Iterator[Database]:
-    """The database, up to date for the runs in `only`, or for all."""
-    connection = connect(home, only, read_only)
+    """The database, up to date for the runs in `only`, or for all.
+
+    Computing figures takes longer than loading, so their table is filled only if `figures` is
+    given. It never holds a stale row, because loading a run again deletes its figures.
+    """
+
+    def is_current(connection: DuckDBPyConnection) -> bool:
+        if figures and _runs_without_figures(Database(connection, home), figures):
+            return False
+        return not loader.outdated(connection, home, only)
+
+    def update(connection: DuckDBPyConnection) -> None:
+        loader.load(connection, home, only)
+        if figures:
+            _store_figures(Database(connection, home), figures)
+
+    connection = connect(home, is_current, update)
     try:
         with connection:
             yield Database(connection, home)
     except duckdb.Error as error:
         if not is_damage(error):
             raise
-        set_aside(home)
+        set_aside(home, "was damaged")
         raise CouldNotFinish(
-            f"{home.database} was damaged. Nothing is lost: repeat the command, "
-            "and it is rebuilt from the journals."
+            "Repeat the command. No run is lost: the database is rebuilt from the journals."
         ) from error
+
+
+def _runs_without_figures(db: Database, source: FigureSource) -> list[RunInfo]:
+    return db.runs("figures_stamp IS DISTINCT FROM ?", [source.stamp])
+
+
+def _store_figures(db: Database, source: FigureSource) -> None:
+    runs = _runs_without_figures(db, source)
+    run_ids = [run.id for run in runs]
+    db.connection.begin()
+    db.query("DELETE FROM figures WHERE run_id IN ?", [run_ids])
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        some = runs[start : start + _RUNS_AT_ONCE]
+        loader.insert_rows(db.connection, _figure_rows(some, source.compute(db, some)))
+    db.query("UPDATE loaded SET figures_stamp = ? WHERE run_id IN ?", [source.stamp, run_ids])
+    db.connection.commit()
+
+
+def _figure_rows(
+    runs: list[RunInfo], figures: dict[str, list[Figure]]
+) -> Iterator[tuple[str, loader.Columns]]:
+    for run in runs:
+        units = {metric.name: metric.unit for metric in run.recipe.metrics}
+        for figure in figures[run.id]:
+            more = {"run_id": run.id, "case_id": figure.case, "unit": units.get(figure.metric)}
+            yield "figures", vars(figure) | more

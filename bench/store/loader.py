@@ -3,42 +3,46 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 from pydantic_core import to_json
 
+from bench import __version__
 from bench.errors import BenchError
-from bench.files import Home
+from bench.files import Home, file_stamp
 from bench.records import Sample
 from bench.store.journal import Run, journal_path, read_journal
+from bench.store.order import sequence_of
 from bench.store.reviews import Judgements, exclusion_reason, read_reviews, review_path
 from bench.store.schema import TABLES
 
-# DuckDB needs many times a batch's size to read it, so batches grow only with the job.
+# DuckDB needs many times a batch's size to read it, so batches start small and grow slowly.
 SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2**15, 2**20
 
-Row = dict[str, object]
+Columns = dict[str, object]  # One row's values, by column.
 
 
-def _stamps(folder: Path) -> dict[str, str]:
-    """Each file's size and time, by run."""
-    if not folder.is_dir():
-        return {}
-    return {
-        entry.name.removesuffix(".jsonl"): f"{entry.stat().st_size}@{entry.stat().st_mtime_ns}"
-        for entry in os.scandir(folder)
-        if entry.name.endswith(".jsonl") and not entry.name.startswith(".")
-    }
+def _file_stamps(folder: Path) -> dict[str, str]:
+    """By run id."""
+    stamps = {}
+    if folder.is_dir():
+        for entry in os.scandir(folder):
+            if entry.name.endswith(".jsonl") and not entry.name.startswith("."):
+                stamps[entry.name.removesuffix(".jsonl")] = file_stamp(entry.stat())
+    return stamps
 
 
 def outdated(
     connection: DuckDBPyConnection, home: Home, only: Collection[str] | None
 ) -> dict[str, str | None]:
-    """The runs to load again, with their files' stamps; None for a run whose journal is gone."""
-    reviews = _stamps(home.reviews)
-    on_disk = {run: f"{stamp} {reviews.get(run)}" for run, stamp in _stamps(home.runs).items()}
+    """The runs to load again, with their new stamps; None for a run whose journal is gone."""
+    reviews = _file_stamps(home.reviews)
+    on_disk = {}
+    for run_id, journal in _file_stamps(home.runs).items():
+        # Another version of bench may read the same files into other rows.
+        on_disk[run_id] = f"{journal} {reviews.get(run_id)} {__version__}"
     loaded = dict(connection.execute("SELECT run_id, stamp FROM loaded").fetchall())
     runs = on_disk.keys() | loaded.keys() if only is None else only
     return {run: on_disk.get(run) for run in sorted(runs) if on_disk.get(run) != loaded.get(run)}
@@ -46,38 +50,47 @@ def outdated(
 
 def load(connection: DuckDBPyConnection, home: Home, only: Collection[str] | None) -> None:
     """Replace the rows of the outdated runs, in one transaction."""
-    runs = outdated(connection, home, only)
+    stamps = outdated(connection, home, only)
     connection.begin()
     for table in TABLES:
         column = "id" if table == "runs" else "run_id"
-        connection.execute(f"DELETE FROM {table} WHERE {column} IN ?", [list(runs)])
-    batches: dict[str, bytearray] = defaultdict(bytearray)
-    batch_bytes = SMALLEST_BATCH_BYTES
-    for run_id, stamp in runs.items():
-        for table, row in _rows(home, run_id, stamp) if stamp else ():
-            batches[table] += b"," + to_json(row)
-            if len(batches[table]) > batch_bytes:
-                _insert(connection, table, batches.pop(table))
-                batch_bytes = min(LARGEST_BATCH_BYTES, batch_bytes + batch_bytes // 50)
-    for table, batch in batches.items():
-        _insert(connection, table, batch)
+        connection.execute(f"DELETE FROM {table} WHERE {column} IN ?", [list(stamps)])
+    insert_rows(connection, _rows_of_runs(home, stamps))
     connection.commit()
 
 
-def _insert(connection: DuckDBPyConnection, table: str, rows: bytearray) -> None:
+def insert_rows(connection: DuckDBPyConnection, rows: Iterable[tuple[str, Columns]]) -> None:
+    """Add each row to the table that it names. A column that a row leaves out is null."""
+    batches: dict[str, bytearray] = defaultdict(bytearray)
+    batch_bytes = SMALLEST_BATCH_BYTES
+    for table, row in rows:
+        batches[table] += b"," + to_json(row)
+        if len(batches[table]) > batch_bytes:
+            _insert_batch(connection, table, batches.pop(table))
+            batch_bytes = min(LARGEST_BATCH_BYTES, batch_bytes + batch_bytes // 50)
+    for table, batch in batches.items():
+        _insert_batch(connection, table, batch)
+
+
+def _insert_batch(connection: DuckDBPyConnection, table: str, batch: bytearray) -> None:
+    """`batch` holds JSON objects, each after a comma."""
     # The types are declared, or a version that looks like a date would become one.
-    shape = {
-        column: "VARCHAR" if kind == "JSON" else kind for column, kind in TABLES[table].items()
-    }
+    types = {column: kind.replace("JSON", "VARCHAR") for column, kind in TABLES[table].items()}
     # The rows come from a subquery. As a constant, the planner would parse and copy them, slowly.
     connection.execute(
-        f"INSERT INTO {table} SELECT unnest(from_json(batch, ?), max_depth := 2) "
+        f"INSERT INTO {table} BY NAME SELECT unnest(from_json(batch, ?), max_depth := 2) "
         "FROM (SELECT unnest([?]) AS batch)",
-        [json.dumps([shape]), f"[{rows[1:].decode()}]"],
+        [json.dumps([types]), f"[{batch[1:].decode()}]"],
     )
 
 
-def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
+def _rows_of_runs(home: Home, stamps: dict[str, str | None]) -> Iterator[tuple[str, Columns]]:
+    for run_id, stamp in stamps.items():
+        if stamp is not None:
+            yield from _rows_of_run(home, run_id, stamp)
+
+
+def _rows_of_run(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Columns]]:
     """Every row of a run, with the name of its table."""
     path = journal_path(home, run_id)
     run = read_journal(path)
@@ -88,31 +101,33 @@ def _rows(home: Home, run_id: str, stamp: str) -> Iterator[tuple[str, Row]]:
         )
     reviews = read_reviews(review_path(home, run_id))
     judgements = Judgements.of(reviews)
-    mine: Row = {"run_id": run_id}
+    of_run: Columns = {"run_id": run_id}
 
     yield "runs", _run_row(run)
-    yield "loaded", mine | {"stamp": stamp, "excluded": exclusion_reason(reviews)}
+    yield "loaded", of_run | {"stamp": stamp, "excluded": exclusion_reason(reviews)}
     for position, case in enumerate(run.header.recipe.cases):
-        yield "cases", mine | vars(case) | {"position": position, "record": case.model_dump_json()}
+        record = case.model_dump_json()
+        yield "cases", of_run | vars(case) | {"position": position, "record": record}
     for position, sample in enumerate(run.samples.values()):
-        shared = mine | {
+        of_sample = of_run | {
             "case_id": sample.case,
             "repeat": sample.repeat,
             "phase": sample.phase,
             "status": sample.status,
             "gpu_share": sample.gpu_share,
+            "conditions": sample.conditions,
         }
-        yield "samples", shared | _sample_row(sample, position)
+        yield "samples", of_sample | _sample_row(sample, position)
         for row in _measurement_rows(sample, judgements):
-            yield "measurements", shared | row
+            yield "measurements", of_sample | row
     for reading in run.readings:
-        yield "readings", mine | vars(reading)
+        yield "readings", of_run | vars(reading)
     for review in reviews:
         record = review.model_dump_json()
-        yield "reviews", mine | {"at": review.at, "kind": review.record, "record": record}
+        yield "reviews", of_run | {"at": review.at, "kind": review.record, "record": record}
 
 
-def _run_row(run: Run) -> Row:
+def _run_row(run: Run) -> Columns:
     header, setup = run.header, run.header.setup
     engine, model, hardware = setup.engine, setup.model, setup.hardware
     return {
@@ -139,10 +154,11 @@ def _run_row(run: Run) -> Row:
         "bench_version": header.bench_version,
         "job_id": header.job and header.job.id,
         "header": header.model_dump_json(exclude={"recipe": {"cases"}}),
+        "sequence": sequence_of(header),
     }
 
 
-def _sample_row(sample: Sample, position: int) -> Row:
+def _sample_row(sample: Sample, position: int) -> Columns:
     return {
         "position": position,
         "detail": sample.detail,
@@ -154,17 +170,18 @@ def _sample_row(sample: Sample, position: int) -> Row:
     }
 
 
-def _measurement_rows(sample: Sample, judgements: Judgements) -> Iterator[Row]:
+def _measurement_rows(sample: Sample, judgements: Judgements) -> Iterator[Columns]:
     for metric, value in judgements.values(sample).items():
         original = sample.values.get(metric)
         source = "scorer" if original is None else sample.sources.get(metric, "client")
         yield {"metric": metric, "value": value, "original": original, "source": source}
-    if summary := sample.summary:
+    summary = sample.summary
+    if summary:
         yield {
             "metric": summary.metric,
             "value": summary.mean,
             "original": summary.mean,
-            "source": "imported",
+            "source": sample.sources.get(summary.metric, "imported"),
             "summary_deviation": summary.deviation,
             "summary_count": summary.count or 0,
         }

@@ -10,16 +10,20 @@ import duckdb
 from bench.errors import BenchError
 from bench.files import Home
 from bench.store.connection import is_damage
-from bench.store.database import open_database
+from bench.store.database import FigureSource, open_database
 
 
-def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:
-    with open_database(home, read_only=True) as db:
+def read_only_query(
+    home: Home, sql: str, figures: FigureSource
+) -> tuple[list[str], list[list[Any]]]:
+    """Run one query, and give the names of its columns and its rows."""
+    with open_database(home, figures=figures) as db:
         try:
             statements = db.connection.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise BenchError("`bench sql` is read-only. Give it one SELECT, SHOW or DESCRIBE.")
             db.connection.execute("SET TimeZone = 'UTC'; SET enable_external_access = false")
+            db.connection.execute("BEGIN TRANSACTION READ ONLY")
             result = db.connection.sql(sql)
             # Projecting gives columns of one name distinct names, which JSON needs.
             result = result.select("*")
@@ -33,7 +37,7 @@ def read_only_query(home: Home, sql: str) -> tuple[list[str], list[list[Any]]]:
                     raise
             return result.columns, [list(map(_plain, row, kinds)) for row in rows]
         except duckdb.Error as error:
-            if is_damage(error) and not isinstance(error, duckdb.CatalogException):
+            if is_damage(error):
                 raise
             raise BenchError(f"{error}\n`bench sql 'SHOW TABLES'` lists the tables.") from error
 

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from bench.catalog import labels
-from bench.records import JOURNAL_FORMAT, REVIEW_FORMAT, Case, Recipe, sequence_at
+from bench.catalog.metrics import HIT_AT_K
+from bench.records import JOURNAL_FORMAT, REVIEW_FORMAT, Case, Metric, Recipe, Text, sequence_at
 from bench.upgrade.descriptions import coded_deduction, described_metric
 
 
@@ -27,9 +28,10 @@ def _deduction(stored: object) -> object:
 
 
 def _described_recipe(recipe: Recipe) -> Recipe:
+    metrics = [described_metric(metric, recipe.suite) for metric in recipe.metrics]
     described: dict[str, object] = {
         "title": labels.TITLES.get(recipe.suite),
-        "metrics": [described_metric(metric, recipe.suite) for metric in recipe.metrics],
+        "metrics": metrics,
     }
     if recipe.scorer == "speed":
         described["kind"] = "timed"
@@ -41,7 +43,15 @@ def _described_recipe(recipe: Recipe) -> Recipe:
         described["groups"] = labels.CVE_GROUPS
     elif recipe.scorer == "testset":
         described["kind"] = "own_set"
+        described["metrics"] = [_with_k(metric, recipe) for metric in metrics]
     return recipe.model_copy(update=described)
+
+
+def _with_k(metric: Metric, recipe: Recipe) -> Metric:
+    """Label hit_at_k with the k that the run used."""
+    if metric.name != HIT_AT_K.name or not recipe.cases or "k" not in recipe.cases[0].expected:
+        return metric
+    return metric.model_copy(update={"label": Text(en=f"Hit@{recipe.cases[0].expected['k']}")})
 
 
 def _thinkbench_case(case: Case) -> Case:
