@@ -1,9 +1,12 @@
 """What can be reached, hashed and measured from here, and how to fix the rest."""
 
 import os
+import shlex
 import shutil
 import socket
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -16,6 +19,7 @@ from bench.files import SITE_SETTINGS, Home
 from bench.net import full_url
 from bench.rigs import open_rig
 from bench.rigs.meters import check_meter
+from bench.store.backup import is_backup, last_backup, not_backed_up
 from bench.store.database import open_database
 from bench.subjects.model import ModelSubject, open_model
 
@@ -37,6 +41,7 @@ def examine(home: Home, say: Say) -> Iterator[Check]:
     if not (home.root / SITE_SETTINGS).exists():
         yield Check("site", "note", f"{home.root} is not a site. `bench init` makes it one.")
     yield from _checks("results", _results(home))
+    yield from _checks("backup", _backup(home))
     if all(rig.ssh or rig.gpus for rig in config.rigs.values()):
         yield from _checks("this machine", _rig(RigConfig(), say))
     for name, rig in config.rigs.items():
@@ -72,6 +77,30 @@ def _results(home: Home) -> Findings:
     unfinished = counts.get("incomplete", 0)
     if unfinished:
         yield "note", f"Incomplete runs: {unfinished}. `bench resume` goes on."
+
+
+def _backup(home: Home) -> Findings:
+    last, behind = last_backup(home), not_backed_up(home)
+    if behind:
+        command = f"bench backup {shlex.quote(str(last.folder)) if last else 'DEST'}"
+        when = f"The last backup was on {last.at:%Y-%m-%d}" if last else "No backup is known"
+        yield "note", f"Not backed up: {_amount(home, behind)}. {when}. Run: {command}"
+    elif last:
+        yield "ok", f"Everything was copied to {last.folder} on {last.at:%Y-%m-%d}."
+    if last and not is_backup(last.folder):
+        yield "note", f"{last.folder} cannot be found now. If it is lost, make a new backup."
+
+
+def _amount(home: Home, files: dict[str, Path]) -> str:
+    """Such as "3 runs, 1 note (0.2 MB)"."""
+    kinds = {home.runs: "run", home.reviews: "review file", home.notes: "note"}
+    counts = Counter(kinds.get(path.parent, "other file") for path in files.values())
+    parts = []
+    for kind in (*kinds.values(), "other file"):
+        if counts[kind]:
+            parts.append(f"{counts[kind]} {kind}{'s' if counts[kind] > 1 else ''}")
+    megabytes = sum(path.stat().st_size for path in files.values()) / 1e6
+    return f"{', '.join(parts)} ({max(megabytes, 0.1):.1f} MB)"
 
 
 def _rig(table: RigConfig, say: Say) -> Findings:

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from bench.cli.output import json_option, out, pairs, print_json, print_table, say
+from bench.errors import first_few
 from bench.files import Home
 
 if TYPE_CHECKING:
-    from bench.importers.plan import Plan
+    from bench.importers.plan import ImportPlan
+
+MOST_FILES_NAMED = 20
 
 
 @click.command("import")
@@ -65,7 +68,7 @@ def import_command(
     _advise(plan)
 
 
-def _print_runs(plan: "Plan") -> None:
+def _print_runs(plan: "ImportPlan") -> None:
     from bench.analysis.naming import hardware_name, subject_name
 
     rows = []
@@ -87,11 +90,16 @@ def _print_runs(plan: "Plan") -> None:
     out()
 
 
-def _advise(plan: "Plan") -> None:
+def _advise(plan: "ImportPlan") -> None:
     from bench.analysis.naming import UNKNOWN_HARDWARE, hardware_name
 
     if plan.reviews or plan.truths:
         say(f"New review records: {plan.reviews}. New freezes: {len(plan.truths)}.")
+    if plan.restored:
+        say(f"Copied, since the site lacked them: {first_few(plan.restored, MOST_FILES_NAMED)}.")
+    if plan.differing:
+        differing = first_few(plan.differing, MOST_FILES_NAMED)
+        say(f"These differ from the site's own, which are kept: {differing}.")
     order = {run_id: run.header.started_at.isoformat() for run_id, run in plan.runs.items()}
     twins = {frozenset([run_id, *run.twins]) for run_id, run in plan.runs.items() if run.twins}
     for group in sorted(

@@ -11,12 +11,13 @@ from bench.files import Home
 from bench.importers.formats import read_rows
 from bench.importers.llama_bench import Importer
 from bench.importers.merge import Merger, is_journal, results_folder
-from bench.importers.plan import Plan
+from bench.importers.plan import ImportPlan
 from bench.importers.rows import Row
 from bench.importers.runs import Declared
 from bench.records import ModelFile, now, weights_sha256
 from bench.rigs import open_rig
 from bench.store.locks import writing
+from bench.store.order import remember_last, sequence_of
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".md", ".txt")
 
@@ -27,14 +28,14 @@ def import_paths(
     declared: Declared,
     model_file: str | None,
     say: Say,
-) -> Plan:
+) -> ImportPlan:
     config = load_config(home)
     if declared.rig and config.rigs and declared.rig not in config.rigs:
         hint = suggestion(declared.rig, config.rigs)
         raise BenchError(f"bench.toml has no rig '{declared.rig}'.{hint}")
     if declared.day and (declared.day - now().date()).days > 1:
         raise BenchError(f"--date {declared.day} is in the future. Give the day of the test.")
-    plan = Plan()
+    plan = ImportPlan()
     with writing(home, "import"):
         others = _merge(paths, Merger(home, plan))
         if plan.runs and declared != Declared():
@@ -48,7 +49,15 @@ def import_paths(
             importer.add(files, run_ids, declared)
         for write in plan.writes:
             write()
+        _remember_last(home, plan)
     return plan
+
+
+def _remember_last(home: Home, plan: ImportPlan) -> None:
+    """`last` becomes the newest run that the import added, even if its date is old."""
+    added = [run.header for run in plan.runs.values() if run.outcome != "unchanged"]
+    if added:
+        remember_last(home, sorted(added, key=sequence_of)[-1].id)
 
 
 def _merge(paths: Sequence[Path], merger: Merger) -> list[Path]:

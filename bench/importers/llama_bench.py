@@ -11,7 +11,7 @@ from bench.config import Config
 from bench.engines.identity import public_name
 from bench.errors import BenchError, Say
 from bench.files import Home, write_whole
-from bench.importers.plan import Imported, Plan
+from bench.importers.plan import ImportedRun, ImportPlan
 from bench.importers.rows import Row
 from bench.importers.runs import Declared, make_run, rows_of, split
 from bench.importers.setups import PROGRAM, recorded_setup
@@ -28,7 +28,7 @@ MAX_METADATA_BYTES = 64 * 2**20
 class Importer:
     """Plans the writes. `_runs` holds the imported runs that the site will have after them."""
 
-    def __init__(self, home: Home, config: Config, plan: Plan, say: Say) -> None:
+    def __init__(self, home: Home, config: Config, plan: ImportPlan, say: Say) -> None:
         self._home, self._config, self._plan, self._say = home, config, plan, say
         self._runs: dict[str, Run] = {}
         self._reviews: dict[str, list[Review]] = defaultdict(list)
@@ -69,7 +69,7 @@ class Importer:
 
         for rows in fresh:
             run = make_run(rows, declared_for(rows), self._config)
-            self._store(run, Imported(run.header, "new"))
+            self._store(run, ImportedRun(run.header, "new"))
         for run_id, rows in earlier.items():
             self._declare(self._runs[run_id], rows, declared_for(rows))
         self._name_twins()
@@ -122,19 +122,19 @@ class Importer:
         said = {"rig", "setup", "started_at"}
         is_same = run.header.model_dump(include=said) == old.header.model_dump(include=said)
         if is_same or declared == Declared():
-            self._plan.runs.setdefault(old_id, Imported(old.header, "unchanged"))
+            self._plan.runs.setdefault(old_id, ImportedRun(old.header, "unchanged"))
             return
         run_id = run.header.id
         # In this order, a crash at any step leaves what the same command can finish.
         if reviews := self._reviews[old_id]:
             self._reviews[run_id] = reviews
             self._plan.writes.append(partial(append_reviews, self._home, run_id, reviews))
-        self._store(run, Imported(run.header, "declared", replaces=old_id))
+        self._store(run, ImportedRun(run.header, "declared", replaces=old_id))
         self._replaced[old_id] = run_id
         exclusion = Exclusion(reason=REPLACED_BY + run_id)
         self._plan.writes.append(partial(append_reviews, self._home, old_id, [exclusion]))
 
-    def _store(self, run: Run, imported: Imported) -> None:
+    def _store(self, run: Run, imported: ImportedRun) -> None:
         def write() -> None:
             assert run.end
             self._home.make(self._home.runs)

@@ -6,20 +6,23 @@ from typing import Literal
 
 from bench.records import Header
 
-Outcome = Literal["new", "extended", "declared", "unchanged"]
+ImportOutcome = Literal["new", "extended", "declared", "unchanged"]
 
 
 @dataclass
-class Imported:
+class ImportedRun:
     header: Header
-    outcome: Outcome
+    outcome: ImportOutcome
     replaces: str | None = None  # The run that said less about the same measurements.
     twins: list[str] = field(default_factory=list)  # Runs that it cannot be told from.
 
 
 @dataclass
-class Plan:
-    runs: dict[str, Imported] = field(default_factory=dict)
-    reviews: int = 0
-    truths: list[str] = field(default_factory=list)
+class ImportPlan:
+    runs: dict[str, ImportedRun] = field(default_factory=dict)
+    reviews: int = 0  # How many review records are new.
+    truths: list[str] = field(default_factory=list)  # The new freezes of the CVE suite.
+    # Notes and other files, by their path within the site.
+    restored: list[str] = field(default_factory=list)
+    differing: list[str] = field(default_factory=list)  # The site keeps its own version.
     writes: list[Callable[[], None]] = field(default_factory=list)

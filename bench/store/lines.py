@@ -22,12 +22,13 @@ def encode(records: Iterable[BaseModel]) -> bytes:
 
 
 class Appender:
-    """The caller makes sure that no other process appends to the same file."""
+    """Adds records to a file and syncs them. The caller must hold the file's lock."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = Lock()
         self._file = path.open("a+b", buffering=0)
+        # A crash may have left half a record at the end.
         self._size = sum(map(len, _whole_lines(path)))
         self._file.truncate(self._size)
 
@@ -60,6 +61,12 @@ def _whole_lines(path: Path) -> Iterator[bytes]:
             yield line
     if len(line) == MAX_RECORD_BYTES:
         raise BenchError(f"{path} has a line of over {MAX_RECORD_BYTES >> 20} MB. Remove the file.")
+
+
+def whole_records(path: Path) -> bytes:
+    """The file up to its last newline, without the line endings that git on Windows adds."""
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    return content[: content.rfind(b"\n") + 1]
 
 
 def read_records(path: Path, adapter: TypeAdapter[T], known_format: int) -> Iterator[T]:

@@ -1,7 +1,10 @@
 import json
+import lzma
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -11,8 +14,12 @@ from hypothesis import strategies as st
 from bench.files import Home
 from bench.records import Exchange, Sample, now
 from bench.store.journal import Journal, journal_path, read_journal
+from tests.support.publishing import approve, published, verdict
 from tests.support.runs import figure, scored_run, setup, speed_run, write_set
 from tests.support.scripted import ScriptedEngine
+
+FIRST_SITE = Path(__file__).parents[1] / "publish" / "stored_sites" / "format-1"
+FIRST_DATABASE = Path(__file__).with_name("format-1.duckdb.xz")
 
 
 @contextmanager
@@ -77,17 +84,73 @@ def test_a_lost_or_damaged_database_comes_back_from_the_journals(bench, home, da
             assert db.sql("SELECT id FROM runs").fetchall() == [(run_id,)]
 
 
-@pytest.mark.parametrize("change", ["UPDATE format SET version = 0", "DROP TABLE format"])
-def test_an_older_database_is_rebuilt_and_the_owners_tables_are_kept(bench, home, change):
+def change_database(home, sql):
+    with duckdb.connect(home.database) as db:
+        db.execute(sql)
+
+
+def sql(bench, query):
+    return bench("sql", query, "--json").data
+
+
+def test_a_database_of_the_first_release_keeps_the_owners_tables(bench, home):
+    """It was made from the stored site, and then given `prices`, `figures` and a view."""
+    shutil.copytree(FIRST_SITE, home.results)
+    home.database.write_bytes(lzma.decompress(FIRST_DATABASE.read_bytes()))
+    assert "yours is called 'own_figures'" in bench("list").stderr
+    assert sql(bench, "FROM format") == [{"version": 2}]
+    assert sql(bench, "FROM prices") == [{"gpu": "RTX 3090", "euros": 700}]
+    assert sql(bench, "FROM own_figures") == [{"mine": 7}]
+    assert sql(bench, "SELECT count(*) n FROM my_speed_runs") == [{"n": 4}]
+    kinds = sql(bench, "SELECT DISTINCT header->>'$.recipe.kind' kind FROM my_speed_runs")
+    assert kinds == [{"kind": "timed"}]
+    assert not list(home.results.glob("bench-old*"))
+
+
+@pytest.mark.parametrize("change", ["DROP TABLE readings", "DROP VIEW counted"])
+def test_a_missing_table_is_made_again_in_the_same_file(bench, home, change):
+    speed_run(home)
+    before = bench("show", "--json").data
+    change_database(home, f"{change}; CREATE TABLE mine AS SELECT 7 n")
+    assert bench("show", "--json").data == before
+    assert "nothing_here" in bench("sql", "FROM nothing_here", status=2).stderr
+    assert sql(bench, "FROM mine") == [{"n": 7}]
+    assert not list(home.results.glob("bench-old*"))
+
+
+def test_a_file_that_was_set_aside_is_never_replaced(bench, home):
     run_id = speed_run(home)
     bench("list")
-    with duckdb.connect(home.database) as db:
-        db.execute(f"{change}; CREATE TABLE mine AS SELECT 7")
+    change_database(home, "DROP TABLE format; CREATE TABLE mine AS SELECT 7")
+    assert "kept as bench-old.duckdb" in bench("list").stderr
+    home.database.write_bytes(b"not a database" * 1000)
+    assert "kept as bench-old-2.duckdb" in bench("list").stderr
     assert ids(bench) == [run_id]
-    with duckdb.connect(home.database, read_only=True) as db:
-        assert db.sql("SELECT id FROM runs").fetchall() == [(run_id,)]
     with duckdb.connect(home.results / "bench-old.duckdb", read_only=True) as db:
         assert db.sql("FROM mine").fetchall() == [(7,)]
+
+
+def test_the_figures_table_holds_what_pages_show_and_follows_a_verdict(bench, home):
+    timed, scored = speed_run(home), scored_run(home, [1, 0, 0, 1])
+    approve(bench, "speed-rtx-3090")
+    rows = sql(
+        bench, f"SELECT metric, case_id, value, low, high, n FROM figures WHERE run_id = '{timed}'"
+    )
+    on_page = published(home, "speed-rtx-3090").figures
+    assert len(rows) == len(on_page) == 4
+    stored = {(row.pop("metric"), row.pop("case_id")): list(row.values()) for row in rows}
+    for shown in on_page:
+        numbers = [shown.value, shown.low, shown.high, shown.n]
+        assert stored[shown.metric, shown.case] == pytest.approx(numbers)
+
+    score = "SELECT value, unit FROM figures WHERE metric = 'score' AND case_id IS NULL"
+    assert sql(bench, score) == [{"value": 0.5, "unit": "share"}]
+    verdict(home, scored, "2", 1)
+    bench("list")
+    assert sql(bench, score) == [{"value": 0.75, "unit": "share"}]
+    verdict(home, scored, "3", 1)
+    with shell(home, read_only=True):
+        assert sql(bench, score) == [{"value": 1, "unit": "share"}]
 
 
 def test_a_journal_that_grows_or_goes_is_followed(bench, home):
