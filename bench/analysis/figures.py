@@ -176,7 +176,8 @@ def _add_power(db: Database, measured: dict[str, Measured]) -> None:
     typed = stored.typed_watts(db, list(measured))
     for run_id in stretches.keys() | typed.keys():
         values, conditions = stretches.get(run_id, stored.PowerStretch({}, None))
-        measured[run_id].figures.extend(power_figures(values, typed.get(run_id), conditions))
+        for figure in power_figures(values, typed.get(run_id)):
+            measured[run_id].figures.append(figure.model_copy(update={"conditions": conditions}))
 
 
 def _metric_figures(metric: Metric, by_metric: dict[str, list[_CaseValues]]) -> Iterator[Figure]:

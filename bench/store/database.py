@@ -118,7 +118,7 @@ class Database:
         return dict(self.query("SELECT status, count(*) FROM runs GROUP BY status"))
 
     def run(self, name: str) -> RunInfo:
-        """The run named by a unique prefix of its id, or by `last`: the one last made or imported."""
+        """The run named by a unique prefix of its id. `last` is the one last made or imported."""
         if name == "last":
             found = self.runs("id = ?", [last_run_id(self.home)]) or self.runs()[-1:]
         else:
@@ -189,7 +189,7 @@ class Database:
 
 
 class FigureSource(NamedTuple):
-    """How to fill the table `figures`. The statistics lie in a higher layer, which supplies this."""
+    """How to fill the table `figures`. A higher layer, which has the statistics, gives it."""
 
     stamp: str  # Changes whenever `compute` might give other figures for the same run.
     compute: Callable[[Database, Sequence[RunInfo]], dict[str, list[Figure]]]

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import duckdb
 import pytest
@@ -8,7 +9,6 @@ from bench.store.journal import journal_path
 from bench.store.reviews import read_reviews, review_path
 from tests.support.publishing import verdict, write
 from tests.support.runs import figure, scored_run, speed_run
-from tests.support.sites import git
 
 NOTE = "results/notes/speed-rtx-3090.md"
 
@@ -16,6 +16,10 @@ NOTE = "results/notes/speed-rtx-3090.md"
 @pytest.fixture
 def disk(tmp_path):
     return tmp_path / "yedek diski"
+
+
+def git(folder, *arguments):
+    subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def contents(folder):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from bench.files import Home
-from tests.support.publishing import approve, published, write
+from tests.support.publishing import approve, pages, published, write
 from tests.support.runs import figure, scored_run, speed_run, write_set
 from tests.support.scripted import ScriptedEngine
 
@@ -49,7 +49,7 @@ def test_a_rerun_reaches_its_page_and_is_last(bench, home, step_back):
     assert second["started_at"] < first["started_at"]
     assert figure(bench("show", "last", "--json").data, "score")["value"] == 1
 
-    [page] = [page["page"] for page in bench("pages", "--json").data]
+    [page] = pages(bench)
     approve(bench, page, "--unreviewed", "--unverified")
     assert [series.runs for series in published(home, page).series] == [[second["id"]]]
 
