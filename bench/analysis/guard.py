@@ -1,6 +1,7 @@
 """The one-variable guard, which serves `bench compare` and every page.
 
-`facets` flattens a setup into named values, and `check` compares those of several runs.
+A winner may be named only between runs that differ in one thing. `facets` flattens a run's setup
+into named parts, and `check` reports each part that differs although it should not.
 """
 
 from collections.abc import Collection, Sequence
@@ -9,28 +10,46 @@ from typing import NamedTuple, Protocol
 
 from bench.analysis.naming import UNKNOWN_HARDWARE, hardware_name, model_family
 from bench.errors import BenchError, suggestion
-from bench.records import Recipe, Setup, digest
+from bench.records import Hardware, ModelInfo, Recipe, Sampling, Setup, digest
 
-Facets = dict[str, str | None]  # A part of the setup, and its value; None where unknown.
+# Each part of a setup, such as "engine_version" or "setting.threads", and its value. None: unknown.
+Facets = dict[str, str | None]
 
-NONE = "(none)"
+NONE = "(none)"  # Known to be absent.
+UNKNOWN = "unknown"
 
-# What is expected to differ along with each variable. A setting or label frees only itself.
+# For each variable, the facets that are expected to change with it.
 FOLLOWS = {
     "gpu": {"gpu", "gpu_memory", "cpu", "driver", "backend", "power_limit"},
     "model": {"model", "model_sha256", "model_bytes", "parameters", "quantisation"},
     "quantisation": {"model", "model_sha256", "model_bytes", "quantisation"},
     "engine": {"engine", "engine_version", "backend"},
 }
+# The same for the few settings that bring others with them. Any other changes alone.
+_BRINGS = {
+    "setting.draft_model": {"setting.speculation", "setting.draft_tokens"},
+    "setting.speculation": {"setting.draft_model", "setting.draft_tokens"},
+    "setting.threads": {"setting.batch_threads"},
+    "sampling": {"think"},
+}
 # What the rows of any one table share. On a test page the rest may differ, and is shown.
-TABLE = ("suite", "suite_sha256", "gpu", "sampling", "tools", "judge", "measured_by")
-# Not knowing these makes a comparison "not verified".
-_VERIFIED = ("model_sha256", "engine_version", "gpu")
-# Stand in for the hash, and only where it is unknown.
+TABLE = ("suite", "suite_sha256", "gpu", "sampling", "think", "tools", "judge", "measured_by")
+
+# A comparison in which one of these is unknown is "not verified".
+_MUST_BE_KNOWN = ("model_sha256", "engine_version", "gpu")
+# These identify the weights only where the hash is unknown.
 _INSTEAD_OF_HASH = ("model", "model_bytes", "quantisation")
+_OTHER_SPELLINGS = {
+    "quantization": "quantisation",
+    "hardware": "gpu",
+    "target": "model",
+    "thinking": "think",
+}
 
 
 class Described(Protocol):
+    """A run, stored or planned."""
+
     @property
     def setup(self) -> Setup: ...
 
@@ -46,6 +65,8 @@ class Planned(NamedTuple):
 
 
 class Mismatch(NamedTuple):
+    """A facet, with two values that it has."""
+
     name: str
     first: str
     second: str
@@ -56,6 +77,8 @@ class Mismatch(NamedTuple):
 
 @dataclass
 class Fairness:
+    """What `check` found."""
+
     mismatches: list[Mismatch] = field(default_factory=list)  # Any one refuses the comparison.
     unverified: list[str] = field(default_factory=list)
     held_equal: Facets = field(default_factory=dict)  # None: not revealed by every run.
@@ -63,7 +86,7 @@ class Fairness:
 
 def facets(run: Described) -> Facets:
     """Every part of a setup that may explain a difference, in one flat table."""
-    setup, hardware = run.setup, run.setup.hardware
+    setup = run.setup
     found: Facets = {
         "suite": run.recipe.suite,
         "suite_sha256": run.recipe.sha256,
@@ -71,40 +94,62 @@ def facets(run: Described) -> Facets:
         "tools": setup.tools_sha256 or NONE,
         "judge": setup.judge or NONE,
     }
-    if hardware.origin != "not_applicable":
-        name = hardware_name(hardware)
-        limits = [gpu.power_limit_w for gpu in hardware.used]
-        found["gpu"] = None if name == UNKNOWN_HARDWARE else name
-        found["cpu"] = hardware.cpu
-        if hardware.used:
-            found["driver"] = hardware.used[0].driver
-            known = sorted(limit for limit in limits if limit)
-            found["power_limit"] = " + ".join(f"{limit:g} W" for limit in known) or None
-        # Some cards are sold under one name with two sizes of memory.
-        if hardware.used and all(gpu.memory_bytes for gpu in hardware.used):
-            sizes = sorted(round((gpu.memory_bytes or 0) / 2**30) for gpu in hardware.used)
-            found["gpu_memory"] = " + ".join(f"{size} GiB" for size in sizes)
-    if engine := setup.engine:
-        found |= {"engine": engine.name, "engine_version": engine.version}
-        found["backend"] = engine.backend
-    if model := setup.model:
-        size = sum(file.size_bytes or 0 for file in model.files)
-        found |= {"model": model.name, "model_sha256": model.sha256}
-        found["quantisation"] = model.quantisation
-        found["model_bytes"] = str(size) if size else None
-        found["parameters"] = str(model.parameters) if model.parameters else None
+    if setup.hardware.origin != "not_applicable":
+        found |= _hardware_facets(setup.hardware)
+    if setup.engine:
+        found["engine"] = setup.engine.name
+        found["engine_version"] = setup.engine.version
+        found["backend"] = setup.engine.backend
+    if setup.model:
+        found |= _model_facets(setup.model)
     else:
         found["model"] = setup.target
-    if sampling := setup.sampling:
-        values = vars(sampling)
-        if setup.sampling_policy == "recommended":
-            values = {"policy": "recommended", "think": sampling.think}
-            values["max_tokens"] = sampling.max_tokens
-        found["sampling"] = " ".join(f"{key}={value}" for key, value in values.items())
+    if setup.sampling:
+        found |= _sampling_facets(setup.sampling, setup.sampling_policy)
     else:
         found["sampling"] = NONE
-    found |= {f"setting.{key}": value for key, value in setup.settings.items()}
-    return found | {f"label.{key}": value for key, value in setup.labels.items()}
+    for key, value in setup.settings.items():
+        found[f"setting.{key}"] = value
+    for key, value in setup.labels.items():
+        found[f"label.{key}"] = value
+    return found
+
+
+def _hardware_facets(hardware: Hardware) -> Facets:
+    name = hardware_name(hardware)
+    found: Facets = {"gpu": None if name == UNKNOWN_HARDWARE else name, "cpu": hardware.cpu}
+    cards = hardware.used
+    if not cards:
+        return found
+    limits = sorted(card.power_limit_w for card in cards if card.power_limit_w)
+    found["driver"] = cards[0].driver
+    found["power_limit"] = " + ".join(f"{limit:g} W" for limit in limits) or None
+    # Some cards are sold under one name with two sizes of memory.
+    sizes = sorted(round(card.memory_bytes / 2**30) for card in cards if card.memory_bytes)
+    if len(sizes) == len(cards):
+        found["gpu_memory"] = " + ".join(f"{size} GiB" for size in sizes)
+    return found
+
+
+def _model_facets(model: ModelInfo) -> Facets:
+    size = sum(file.size_bytes or 0 for file in model.files)
+    return {
+        "model": model.name,
+        "model_sha256": model.sha256,
+        "quantisation": model.quantisation,
+        "model_bytes": str(size) if size else None,
+        "parameters": str(model.parameters) if model.parameters else None,
+    }
+
+
+def _sampling_facets(sampling: Sampling, policy: str) -> Facets:
+    """Thinking is a facet of its own. Each model's recommended values count as one policy."""
+    values = dict(vars(sampling))
+    think = "on" if values.pop("think") else "off"
+    think = values.pop("think_level", None) or think
+    if policy == "recommended":
+        values = {"policy": policy, "max_tokens": sampling.max_tokens}
+    return {"sampling": " ".join(f"{key}={value}" for key, value in values.items()), "think": think}
 
 
 def setup_key(run: Described) -> str:
@@ -119,111 +164,193 @@ def table_key(found: Facets) -> tuple[str | None, ...]:
 
 
 def changes(before: Described, after: Described) -> list[Mismatch]:
-    """Every part that differs, also one that is known on one side only."""
+    """Every facet that differs, also one that is known on one side only."""
     old, new = facets(before), facets(after)
-    return [
-        Mismatch(name, old.get(name) or "unknown", new.get(name) or "unknown")
-        for name in old | new
-        if old.get(name) != new.get(name)
-    ]
+    found = []
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            found.append(Mismatch(name, old.get(name) or UNKNOWN, new.get(name) or UNKNOWN))
+    return found
 
 
-def _columns(runs: Sequence[Described]) -> dict[str, list[str | None]]:
-    """By facet, its value in each run."""
-    rows = [facets(run) for run in runs]
-    columns = {
-        name: [row.get(name, NONE if name.startswith("label.") else None) for row in rows]
-        for name in {name: None for row in rows for name in row}
-    }
-    if None not in columns.get("model_sha256", [None]):
-        return {name: values for name, values in columns.items() if name not in _INSTEAD_OF_HASH}
-    return columns
+def differences(runs: Sequence[Described]) -> dict[str, list[str]]:
+    """The facets that are known to differ among the runs, each with its value in every run."""
+    found = {}
+    for name, values in _values_by_facet(runs).items():
+        if len(_distinct(values)) > 1:
+            found[name] = [value or UNKNOWN for value in values]
+    return found
 
 
-def _known(values: list[str | None]) -> list[str]:
-    return list(dict.fromkeys(value for value in values if value is not None))
-
-
-def _spelled(varies: str) -> str:
-    key = varies.strip().lower().replace("-", "_")
-    return {"quantization": "quantisation", "hardware": "gpu", "target": "model"}.get(key, key)
-
-
-def _named(key: str, names: Collection[str]) -> list[str]:
-    """A setting or label goes by its name with or without the prefix."""
-    return [name for name in names if key in map(_spelled, (name, name.partition(".")[2]))]
-
-
-def _variables(names: Collection[str]) -> list[str]:
-    """The facets that an owner may vary by name."""
-    return [name for name in names if name not in TABLE or name == "sampling"]
-
-
-def freed(varies: str | None, names: Collection[str]) -> set[str]:
-    """The parts that may differ, for a variable as the owner types it."""
-    if varies is None:
-        return set()
-    key = _spelled(varies)
-    if key in FOLLOWS:
-        return FOLLOWS[key]
-    own = _variables(names)
-    if found := set(_named(key, own)):
-        return found
-    known = {*FOLLOWS, *(name.rpartition(".")[2] for name in own)}
-    raise BenchError(f"These runs have no '{varies}' to vary.{suggestion(key, known)}")
-
-
-def check(runs: Sequence[Described], varies: str | None) -> Fairness:
-    """Whether the runs differ in nothing but `varies`."""
-    columns = _columns(runs)
-    free = freed(varies, columns)
+def check(runs: Sequence[Described], *variables: str | None) -> Fairness:
+    """Whether the runs differ in nothing but the variable. Only a grid has more than one."""
+    by_facet = _values_by_facet(runs)
+    free: set[str] = set()
+    for varies in variables:
+        free |= freed(varies, by_facet)
     if "engine" in free:
-        free = free | {"model"}  # Each engine has its own name for a model.
+        free.add("model")  # Each engine has its own name for a model.
     if free == FOLLOWS["quantisation"] and not _may_be_one_model(runs):
-        free = free - {"model", "model_sha256"}
+        free -= {"model", "model_sha256"}
+    if "setting.gpu_layers" in free and _differ_only_by_leaving_the_gpu(runs):
+        free |= {"gpu", "backend"}
+
     fairness = Fairness()
-    for name, values in columns.items():
-        if name in free:
+    for name, values in by_facet.items():
+        known = _distinct(values)
+        if name in free or known == [NONE]:
             continue
-        known = _known(values)
         if len(known) > 1:
             fairness.mismatches.append(Mismatch(name, known[0], known[1]))
-        elif known != [NONE]:
-            fairness.held_equal[name] = None if None in values else known[0]
-            if None in values and name in _VERIFIED:
+        elif None in values:
+            fairness.held_equal[name] = None
+            if name in _MUST_BE_KNOWN:
                 fairness.unverified.append(name)
+        else:
+            fairness.held_equal[name] = known[0]
     return fairness
 
 
+def may_rank(runs: Sequence[Described], varies: str | None = None) -> bool:
+    """Whether a winner may be named among the runs. Without `varies`, it is inferred."""
+    if from_unknown_machines(runs):
+        return False
+    return not check(runs, varies or variable(runs)).mismatches
+
+
+def from_unknown_machines(runs: Sequence[Described]) -> bool:
+    """Imported results that do not name their hardware may come from any machines."""
+    return any(
+        run.setup.imported_from and hardware_name(run.setup.hardware) == UNKNOWN_HARDWARE
+        for run in runs
+    )
+
+
+def _values_by_facet(runs: Sequence[Described]) -> dict[str, list[str | None]]:
+    """For each facet that any of the runs has, its value in each run."""
+    all_facets = [facets(run) for run in runs]
+    by_facet: dict[str, list[str | None]] = {}
+    for own in all_facets:
+        for name in own:
+            if name not in by_facet:
+                absent = NONE if name.startswith("label.") else None
+                by_facet[name] = [other.get(name, absent) for other in all_facets]
+    if all(own.get("model_sha256") for own in all_facets):
+        for name in _INSTEAD_OF_HASH:
+            by_facet.pop(name, None)
+    return by_facet
+
+
+def _distinct(values: list[str | None]) -> list[str]:
+    """The known values, each once."""
+    return list(dict.fromkeys(value for value in values if value is not None))
+
+
+def _models(runs: Sequence[Described]) -> list[ModelInfo]:
+    return [run.setup.model for run in runs if run.setup.model]
+
+
+def _families(models: list[ModelInfo]) -> set[str]:
+    return {model_family(model).lower() for model in models}
+
+
 def _may_be_one_model(runs: Sequence[Described]) -> bool:
-    """Two files under two names are two models, unless both show their sizes and quantisations."""
-    models = [run.setup.model for run in runs if run.setup.model]
-    if len({model_family(model).lower() for model in models}) < 2:
+    """Files under two names count as one model only if parameters and quantisations bear it out."""
+    models = _models(runs)
+    if len(_families(models)) < 2:
         return True
     files = {(model.sha256 or model.name, model.quantisation) for model in models}
-    requantised = len({quantisation for _, quantisation in files}) == len(files)
-    return requantised and all(model.parameters for model in models)
+    quantisations = {quantisation for _, quantisation in files}
+    return len(quantisations) == len(files) and all(model.parameters for model in models)
+
+
+def _differ_only_by_leaving_the_gpu(runs: Sequence[Described]) -> bool:
+    """With no layers on the GPU, a run's hardware goes by the name of the same machine's CPU."""
+    on_gpu = [run for run in runs if run.setup.hardware.placement != "cpu"]
+    return len(on_gpu) < len(runs) and not {"gpu", "backend"} & differences(on_gpu).keys()
+
+
+def _normal_spelling(varies: str) -> str:
+    key = varies.strip().lower().replace("-", "_")
+    return _OTHER_SPELLINGS.get(key, key)
+
+
+def short_name(facet: str) -> str:
+    """A setting's or label's name without the prefix. Any other facet's is its own."""
+    return facet.partition(".")[2] or facet
+
+
+def _may_vary(facet: str) -> bool:
+    return facet not in TABLE or facet in ("sampling", "think")
+
+
+def _facets_called(varies: str, names: Collection[str]) -> list[str]:
+    """The facets that the owner may mean. A setting or label needs no prefix."""
+    key = _normal_spelling(varies)
+    return [
+        name
+        for name in names
+        if key in (_normal_spelling(name), _normal_spelling(short_name(name)))
+    ]
+
+
+def freed(varies: str | None, names: Collection[str]) -> set[str]:
+    """The facets that may differ, for a variable as the owner types it."""
+    if varies is None:
+        return set()
+    key = _normal_spelling(varies)
+    if key in FOLLOWS:
+        return set(FOLLOWS[key])
+    candidates = [name for name in names if _may_vary(name)]
+    found = set()
+    for name in _facets_called(varies, candidates):
+        found |= {name, *_BRINGS.get(name, ())}
+    if not found:
+        known = {*FOLLOWS, *map(short_name, candidates)}
+        raise BenchError(f"These runs have no '{varies}' to vary.{suggestion(key, known)}")
+    return found
+
+
+def facet_of(varies: str, runs: Sequence[Described]) -> str:
+    """The facet that a variable stands for, such as "setting.flash_attn" for "Flash-Attn"."""
+    key = _normal_spelling(varies)
+    if key in FOLLOWS:
+        return key
+    by_facet = _values_by_facet(runs)
+    freed(varies, by_facet)  # Refuses a variable that the runs do not have.
+    called = _facets_called(varies, by_facet)
+    return max(called, key=lambda name: len(_distinct(by_facet[name])))
 
 
 def variable(runs: Sequence[Described]) -> str | None:
-    """What these runs most plausibly set out to vary; None for reruns of one setup."""
-    differing = [name for name, values in _columns(runs).items() if len(_known(values)) > 1]
-    if {"gpu", "gpu_memory"} & {*differing}:
+    """What these runs most plausibly set out to vary. None for reruns of one setup."""
+    differing = differences(runs)
+    if "setting.gpu_layers" in differing and _differ_only_by_leaving_the_gpu(runs):
+        return "gpu_layers"
+    if "gpu" in differing or "gpu_memory" in differing:
         return "gpu"
-    if "engine" not in differing and {"model", "model_sha256"} & {*differing}:
-        models = [run.setup.model for run in runs if run.setup.model]
-        families = {model_family(model).lower() for model in models}
+    if "engine" not in differing and ("model" in differing or "model_sha256" in differing):
+        models = _models(runs)
         quantisations = {model.quantisation for model in models}
-        return "quantisation" if len(families) == 1 < len(quantisations) else "model"
-    if {"engine", "engine_version"} & {*differing}:
+        if len(_families(models)) == 1 and len(quantisations) > 1:
+            return "quantisation"
+        return "model"
+    if "engine" in differing or "engine_version" in differing:
         return "engine"
-    named = _variables(differing)
-    return (named[0].partition(".")[2] or named[0]) if named else None
+    # A setting that brings others with it is the likelier cause of their differences.
+    for name in (*_BRINGS, *differing):
+        if name in differing and _may_vary(name):
+            return short_name(name)
+    return None
 
 
 def value_of(run: Described, varies: str) -> str:
     """A run's own value of the variable, which labels its row."""
-    found, key = facets(run), _spelled(varies)
-    if key == "engine":
+    found = facets(run)
+    if _normal_spelling(varies) == "engine":
         return " ".join(filter(None, (found.get("engine"), found.get("engine_version"))))
-    return next((value for name in _named(key, found) if (value := found[name])), "unknown")
+    for name in _facets_called(varies, found):
+        value = found[name]
+        if value:
+            return value
+    return UNKNOWN
