@@ -145,8 +145,9 @@ def _model_facets(model: ModelInfo) -> Facets:
 def _sampling_facets(sampling: Sampling, policy: str) -> Facets:
     """Thinking is a facet of its own. Each model's recommended values count as one policy."""
     values = dict(vars(sampling))
-    think = "on" if values.pop("think") else "off"
-    think = values.pop("think_level", None) or think
+    think = values.pop("think")
+    if isinstance(think, bool):
+        think = "on" if think else "off"
     if policy == "recommended":
         values = {"policy": policy, "max_tokens": sampling.max_tokens}
     return {"sampling": " ".join(f"{key}={value}" for key, value in values.items()), "think": think}
@@ -233,12 +234,21 @@ def _values_by_facet(runs: Sequence[Described]) -> dict[str, list[str | None]]:
     for own in all_facets:
         for name in own:
             if name not in by_facet:
-                absent = NONE if name.startswith("label.") else None
-                by_facet[name] = [other.get(name, absent) for other in all_facets]
+                pairs = zip(runs, all_facets, strict=True)
+                by_facet[name] = [its.get(name, _unlisted(run, name)) for run, its in pairs]
     if all(own.get("model_sha256") for own in all_facets):
         for name in _INSTEAD_OF_HASH:
             by_facet.pop(name, None)
     return by_facet
+
+
+def _unlisted(run: Described, facet: str) -> str | None:
+    """The value of a facet that another run has, and this one does not list."""
+    if facet.startswith("label."):
+        return NONE
+    if facet.startswith("setting."):
+        return run.setup.setting(short_name(facet))
+    return None
 
 
 def _distinct(values: list[str | None]) -> list[str]:
@@ -353,4 +363,7 @@ def value_of(run: Described, varies: str) -> str:
         value = found[name]
         if value:
             return value
-    return UNKNOWN
+    key = _normal_spelling(short_name(varies))
+    if key in FOLLOWS or key in found:
+        return UNKNOWN
+    return run.setup.setting(key) or UNKNOWN

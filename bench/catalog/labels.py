@@ -46,3 +46,8 @@ def speed_case(name: str, question: str | None = None) -> Case:
     if name.isdecimal():
         return Case(id=name, axis=PROMPT_LENGTH.name, place=int(name))
     return Case(id=name, question=question, label=SPEED_PROMPTS.get(name))
+
+
+def unlisted_case(name: str) -> Case:
+    """A case that has samples but is in no recipe, such as the cold start."""
+    return Case(id=name, label=SPEED_PROMPTS.get(name))

@@ -55,7 +55,7 @@ def _print_comparison(comparison: "Comparison") -> None:
         for run in comparison.labels:
             text = cell(row.figures.get(run), row.metric)
             if run in row.ratios:
-                text += f"  x{row.ratios[run]:.2f}"
+                text = f"{text}  x{row.ratios[run]:.2f}"
             cells.append(text)
         table.append([row.metric.name, row.case or "", *cells, _verdict(row, comparison.labels)])
     print_table(["metric", "case", *comparison.labels.values(), ""], table)

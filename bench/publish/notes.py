@@ -1,30 +1,19 @@
-"""`results/notes/`: the owner's words for a page, and the pages that they define."""
+"""`results/notes/`: the owner's words for a page, and the articles that they define."""
 
-import json
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path, PurePath
 from typing import Any, get_args
 
-import yaml
-
-from bench.edition import Language
-from bench.errors import BenchError, suggestion
+from bench.edition import Edition, Language
+from bench.errors import BenchError
 from bench.files import Home, read_text
+from bench.publish.front_matter import ChosenRuns, read_front_matter
 
 MAX_NOTE_CHARACTERS = 1_000_000
-MAX_FRONT_MATTER_CHARACTERS = 20_000
-
-_KEYS = ("title", "runs", "varies", "show_text")
-# A title on one line that is not in quotes. People write colons and # in those, whatever YAML says.
-_BARE_TITLE = re.compile(
-    r"""^title *: *(?![ |>]|"[^"\n]*" *$|'[^\n]*' *$|".*\\".*" *$)(.+)$(?!\n +\S)""",
-    re.IGNORECASE | re.MULTILINE,
-)
-_SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -33,10 +22,11 @@ class NoteFile:
     language: Language | None
     body: str
     first_line: int = 1  # Of the body.
-    title: str | None = None
-    runs: tuple[str, ...] | None = None
-    varies: str | None = None
-    show_text: bool | None = None
+    front_matter: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str | None:
+        return self.front_matter.get("title")
 
 
 @dataclass(frozen=True)
@@ -44,23 +34,39 @@ class Notes:
     """One page's notes in all languages. `fault` says why they could not be read."""
 
     files: tuple[NoteFile, ...] = ()
-    runs: tuple[str, ...] = ()
-    varies: str | None = None
+    chosen: tuple[ChosenRuns, ...] = ()  # Any make the page an article.
+    dated: date | None = None
     show_text: bool = False
     fault: str | None = None
     paths: tuple[Path, ...] = ()
 
+    @property
+    def defining_path(self) -> Path | None:
+        """The file that names the runs."""
+        for file in self.files:
+            if "runs" in file.front_matter or "comparisons" in file.front_matter:
+                return file.path
+        return None
+
 
 def read_notes(home: Home, page_of: Callable[[str], str]) -> dict[str, Notes]:
-    """By page. `page_of` is given a file's name, less the language and the extension."""
+    """By page. `page_of` is given a file's name, without the language and the extension."""
     paths: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(home.notes.glob("*")):
         if path.suffix.lower() == ".md" and not path.name.startswith("."):
-            paths[page_of(_split_name(path)[0])].append(path)
-    return {name: _notes(tuple(group)) for name, group in paths.items()}
+            name, _ = split_file_name(path)
+            paths[page_of(name)].append(path)
+    notes = {}
+    for page, own_paths in paths.items():
+        try:
+            notes[page] = _read_page_notes(tuple(own_paths))
+        except BenchError as error:
+            notes[page] = Notes(fault=str(error), paths=tuple(own_paths))
+    return notes
 
 
-def _split_name(path: Path) -> tuple[str, Language | None]:
+def split_file_name(path: PurePath) -> tuple[str, Language | None]:
+    """Split "Speed.tr.md" into "speed" and "tr"."""
     stem = unicodedata.normalize("NFC", path.stem).lower()
     for language in get_args(Language):
         if stem.endswith(f".{language}"):
@@ -68,27 +74,44 @@ def _split_name(path: Path) -> tuple[str, Language | None]:
     return stem, None
 
 
-def _notes(paths: tuple[Path, ...]) -> Notes:
-    try:
-        files = tuple(_read_note(path) for path in paths)
-        if len({file.language for file in files}) < len(files):
-            raise BenchError(
-                f"{' and '.join(map(str, paths))} are for one page and language. Keep one."
-            )
-        runs, varies, show_text = (_agreed(files, key) for key in ("runs", "varies", "show_text"))
-        if varies and not runs:
-            raise BenchError(f"{paths[0]}: `varies` needs `runs`, the runs to compare.")
-    except BenchError as error:
-        return Notes(fault=str(error), paths=paths)
-    return Notes(files, runs or (), varies, bool(show_text), paths=paths)
+def chosen_runs_of(article: Edition) -> tuple[ChosenRuns, ...]:
+    """What a note would have to say to define this published article."""
+    chosen = []
+    for part in article.results:
+        baselines = {ratio.baseline for ratio in part.ratios}
+        rows = sorted(part.series, key=lambda series: series.key not in baselines)
+        runs = tuple(run for series in rows for run in series.runs)
+        variables = tuple(part.varies.split(", ")) if len(rows) > 1 else ()
+        if runs:
+            chosen.append(ChosenRuns(part.section, runs, variables))
+    return tuple(chosen)
+
+
+def _read_page_notes(paths: tuple[Path, ...]) -> Notes:
+    files = tuple(_read_note(path) for path in paths)
+    if len({file.language for file in files}) < len(files):
+        names = " and ".join(str(path) for path in paths)
+        raise BenchError(f"{names} are for one page and language. Keep one.")
+
+    runs, variables = _agreed(files, "runs"), _agreed(files, "varies")
+    if variables and not runs:
+        raise BenchError(f"{paths[0]}: `varies` needs `runs`, the runs to compare.")
+    chosen = _agreed(files, "comparisons") or ()
+    if runs:
+        chosen = (ChosenRuns("", runs, variables or ()), *chosen)
+    dated = _agreed(files, "date")
+    if dated and not chosen:
+        raise BenchError(f"{paths[0]}: `date` is for an article, which needs `runs`.")
+    return Notes(files, chosen, dated, bool(_agreed(files, "show_text")), paths=paths)
 
 
 def _agreed(files: tuple[NoteFile, ...], key: str) -> Any:
-    saying = [file for file in files if getattr(file, key) is not None]
-    if len({getattr(file, key) for file in saying}) > 1:
+    """The value that the files give to a key, or None. They must not contradict each other."""
+    saying = [file for file in files if file.front_matter.get(key) is not None]
+    if len({file.front_matter[key] for file in saying}) > 1:
         names = " and ".join(str(file.path) for file in saying)
         raise BenchError(f"{names} disagree on `{key}`. Give it in one of them only.")
-    return getattr(saying[0], key) if saying else None
+    return saying[0].front_matter[key] if saying else None
 
 
 def _read_note(path: Path) -> NoteFile:
@@ -96,76 +119,25 @@ def _read_note(path: Path) -> NoteFile:
     if len(text) > MAX_NOTE_CHARACTERS:
         raise BenchError(f"{path} is over the limit of {MAX_NOTE_CHARACTERS:,} characters.")
     lines = text.split("\n")
-    start, keys = _skip_blank(lines, 0), {}
+    start = _next_line_with_text(lines, 0)
+    front_matter = {}
     if start < len(lines) and lines[start].strip() == "---":
-        ends = (n for n in range(start + 1, len(lines)) if lines[n].rstrip() in ("---", "..."))
-        if (end := next(ends, None)) is None:
-            raise BenchError(f"{path}, line {start + 1}: close the front matter with a --- line.")
-        keys = _front_matter(path, "\n".join([""] * (start + 1) + lines[start + 1 : end]))
-        start = _skip_blank(lines, end + 1)
-    body = "\n".join(lines[start:]).rstrip()
-    return NoteFile(path, _split_name(path)[1], body, start + 1, **keys)
+        end = _closing_line(path, lines, start)
+        blank_lines = "\n" * (start + 1)  # So that a fault is reported at its line in the file.
+        front_matter = read_front_matter(path, blank_lines + "\n".join(lines[start + 1 : end]))
+        start = _next_line_with_text(lines, end + 1)
+    _, language = split_file_name(path)
+    return NoteFile(path, language, "\n".join(lines[start:]).rstrip(), start + 1, front_matter)
 
 
-def _skip_blank(lines: list[str], start: int) -> int:
-    return next((n for n in range(start, len(lines)) if lines[n].strip()), len(lines))
+def _next_line_with_text(lines: list[str], start: int) -> int:
+    while start < len(lines) and not lines[start].strip():
+        start += 1
+    return start
 
 
-def _front_matter(path: Path, text: str) -> dict[str, Any]:
-    if len(text) > MAX_FRONT_MATTER_CHARACTERS:
-        raise BenchError(
-            f"{path}: the front matter is over {MAX_FRONT_MATTER_CHARACTERS:,} characters."
-        )
-    # Nodes, not values: they know their lines, and a run id such as 12e4 stays text.
-    text = text.replace("\xa0", " ").expandtabs(2)
-    text = _BARE_TITLE.sub(lambda found: f"title: {json.dumps(found[1], ensure_ascii=False)}", text)
-    try:
-        root = yaml.compose(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
-        raise BenchError(
-            f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}. "
-            "Write one `key: value` a line."
-        ) from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise BenchError(f"{path}: the front matter is not plain `key: value` lines.") from error
-    if root is None:
-        return {}
-    if not isinstance(root, yaml.MappingNode):
-        line = root.start_mark.line + 1
-        raise BenchError(f"{path}, line {line}: write `key: value`, with a space after the colon.")
-    keys: dict[str, Any] = {}
-    for name, node in root.value:
-        try:
-            key = _text(name).lower().replace("-", "_")
-            if key not in _KEYS:
-                raise ValueError(f"unknown key '{key}'.{suggestion(key, _KEYS)}")
-            if key in keys:
-                raise ValueError(f"`{key}` is given twice.")
-            keys[key] = _value(key, node)
-        except ValueError as error:
-            raise BenchError(f"{path}, line {name.start_mark.line + 1}: {error}") from error
-    return keys
-
-
-def _text(node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode):
-        raise ValueError("expected plain text. Put it in straight quotes.")
-    return " ".join(node.value.split())
-
-
-def _value(key: str, node: yaml.Node) -> object:
-    if key == "runs":
-        entries = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        runs = re.findall(r"""[^\s,;“”‘’]+""", " ".join(map(_text, entries)).lower())
-        if not runs or "last" in runs:
-            raise ValueError("`runs` takes run ids, as `bench list` shows them.")
-        return tuple(runs)
-    text = _text(node)
-    if key == "show_text":
-        if text.lower() not in _SWITCH:
-            raise ValueError(f"`show_text` is true or false, not '{text}'.")
-        return _SWITCH[text.lower()]
-    if "{{" in text:
-        raise ValueError("figures are quoted in the text, not in the front matter.")
-    return text or None
+def _closing_line(path: Path, lines: list[str], opening: int) -> int:
+    for number in range(opening + 1, len(lines)):
+        if lines[number].rstrip() in ("---", "..."):
+            return number
+    raise BenchError(f"{path}, line {opening + 1}: close the front matter with a --- line.")

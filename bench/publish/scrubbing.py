@@ -63,11 +63,11 @@ class PageScrubber(Scrubber):
 
     def __init__(self, secrets: Secrets) -> None:
         super().__init__(secrets.names, secrets.allow, secrets.public)
-        self._secrets = secrets
+        self.secrets = secrets
         self._known: dict[tuple[str, str], str] = {}
 
     def text(self, text: str, key: str = "") -> str:
-        if (text, key) in self._secrets.harmless:
+        if (text, key) in self.secrets.harmless:
             return text
         if (text, key) not in self._known:
             # Text with a cleared value is not harmless: each page must record that value.
@@ -75,13 +75,13 @@ class PageScrubber(Scrubber):
             scrubbed = self.scrub(self._without_folders(_UNPRINTABLE.sub("", text)), key)
             self._known[text, key] = scrubbed
             if scrubbed == text and not self.cleared:
-                self._secrets.harmless.add((text, key))
+                self.secrets.harmless.add((text, key))
             self.cleared |= before
         return self._known[text, key]
 
     def _without_folders(self, text: str) -> str:
         """Only of paths typed into a label or a setting. Those in answers and notes are content."""
-        for path in self._secrets.paths:
+        for path in self.secrets.paths:
             if path in text:
                 told = Replacement("path", path, PureWindowsPath(path).name)
                 text = text.replace(path, told.placeholder)
@@ -114,7 +114,7 @@ class PageScrubber(Scrubber):
         answer = _UNPRINTABLE.sub("", answer).strip()
         if len(answer) <= QUOTE_CHARACTERS:
             return answer
-        aside = self._secrets.scrubber()
+        aside = self.secrets.scrubber()
         whole, end = aside.scrub(answer[-_CONTEXT_CHARACTERS:]), answer[-QUOTE_CHARACTERS:]
         # Text that is not yet scrubbed is preferred, so that the owner is told what was replaced.
         return f"…{end if whole.endswith(aside.scrub(end)) else whole[-QUOTE_CHARACTERS:]}"

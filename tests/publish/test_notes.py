@@ -49,12 +49,12 @@ def test_a_ratio_can_be_quoted(bench, home):
     assert "1.50× as fast." in approve(bench, page).stdout
 
 
-def test_an_unknown_figure_is_an_error_that_lists_the_known_ones(bench, home):
+def test_an_unknown_figure_is_an_error_that_names_the_nearest(bench, home):
     speed_run(home)
     note(home, PAGE, "\nSee\n{{ qwen3-8b.decode.1000 }}", title="T")
     message = approve(bench, status=2).stderr
     assert f"{PAGE}.md, line 6" in message
-    assert NAME in message and "qwen3-8b.prefill_tokens_per_s.8000" in message
+    assert NAME in message and message.count("{{ qwen3-8b.") == 3
     assert f"{{{{ {NAME} }}}}" in bench("pages", PAGE).stdout
 
 

@@ -1,7 +1,8 @@
 from datetime import date
 
-from bench.publish.plan.all_pages import pages_joined
-from bench.records import Case, Hardware, Job, Recipe, Sampling, TypedWatts, digest
+from bench.catalog.labels import speed_case
+from bench.publish.plan.lookup import pages_joined
+from bench.records import Hardware, Job, Recipe, Sampling, TypedWatts, digest
 from bench.store.reviews import append_reviews
 from tests.support.publishing import (
     DECODE,
@@ -73,7 +74,7 @@ def test_each_case_comes_from_the_newest_run_that_has_it(bench, home):
 
 
 def test_a_length_that_did_not_fit_is_a_gap_and_no_figure(bench, home):
-    cases = [Case(id="1000"), Case(id="168000")]
+    cases = [speed_case("1000"), speed_case("168000")]
     recipe = Recipe(suite="speed", scorer="speed", sha256="0", cases=cases, metrics=SPEED_METRICS)
     samples = [
         {"case": "1000", "values": {DECODE: 50}},

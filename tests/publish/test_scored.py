@@ -73,6 +73,7 @@ def confidential_run(home):
     recipe = Recipe(
         suite="set-project-falcon",
         scorer="testset",
+        kind="own_set",
         sha256="0",
         cases=[case],
         metrics=[SCORE, judged],
@@ -107,6 +108,7 @@ def test_a_confidential_comparison_holds_no_file_name_either(bench, home):
         recipe = Recipe(
             suite="set-falcon",
             scorer="testset",
+            kind="own_set",
             sha256="0",
             cases=[Case(id="1")],
             metrics=[SCORE],

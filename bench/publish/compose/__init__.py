@@ -1,4 +1,5 @@
-"""Step 2: turn a page's plan and its runs' results into an `Edition`, which is not yet scrubbed.
+"""Step 2: turn a page's plan and its runs' results into an `Edition`.
 
-Start at `composer.Composer.compose`. Each other module supplies one part of the edition.
+Start at `pages.PageComposer`, which makes a whole page. `composer.Composer` makes one test or
+comparison on it, and each other module supplies one part of that.
 """

@@ -1,94 +1,117 @@
-"""Builds one page's edition from its plan and its results."""
+"""Builds one test or comparison from its plan and its results. It is not yet scrubbed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import UTC, date
 from functools import cached_property
 from itertools import pairwise
 
 from bench import edition
 from bench.analysis import guard
-from bench.analysis.figures import (
-    MOST_DETAILED_CASES,
-    Figures,
-    is_group,
-    is_single_case,
-    shown_by_case,
-)
+from bench.analysis.figures import MOST_DETAILED_CASES, Figures, is_single_case, shown_by_case
 from bench.analysis.ranking import best_first
-from bench.catalog.metrics import POWER_METRICS
-from bench.publish.compose.findings import Rows, findings, headlines, ratios, rounded
-from bench.publish.compose.public_setup import command, job_of, public_setup
-from bench.publish.compose.results import ResultReader
+from bench.config import PricesConfig
+from bench.publish.compose import descriptions
+from bench.publish.compose.answers import public_answers, public_judgements
+from bench.publish.compose.commands import command, job_of
+from bench.publish.compose.costs import cost_of, declared_prices
+from bench.publish.compose.descriptions import PublicCases, public_text
+from bench.publish.compose.display_names import DisplayNames
+from bench.publish.compose.findings import Ranker, headlines, is_busy, is_speed, rounded
+from bench.publish.compose.public_setup import public_setup
+from bench.publish.compose.results import ResultReader, SetupResults
 from bench.publish.compose.row_names import NamedRow, named_rows
-from bench.publish.corrections import shown_figures
-from bench.publish.plan.all_pages import TEST_SET
-from bench.publish.plan.page import Plan
-from bench.publish.plan.run_index import SetupKey, Stage
+from bench.publish.plan.page import PagePlan
+from bench.publish.plan.run_index import SetupKey, SetupRuns, run_order
 from bench.publish.scrubbing import PageScrubber
-from bench.records import Metric
 from bench.store.database import RunInfo
 
 
-class Composer:
-    """For a plan that has at least one row."""
+@dataclass(frozen=True)
+class SiteFacts:
+    """What all the pages of a site are composed from."""
+
+    reader: ResultReader
+    setup_ids: Mapping[SetupKey, str]
+    names: DisplayNames
+    prices: PricesConfig | None
+
+
+class ResultsComposer:
+    """For a plan that has at least one row, and no sections."""
 
     def __init__(
         self,
-        plan: Plan,
-        reader: ResultReader,
-        setup_ids: Mapping[SetupKey, str],
+        plan: PagePlan,
+        site: SiteFacts,
         scrubber: PageScrubber,
         published: edition.Edition | None,
     ) -> None:
-        self.plan, self.published, self.reader = plan, published, reader
-        self.setup_ids, self.scrubber = setup_ids, scrubber
-        self.groups = named_rows(plan, published, reader.index, scrubber)
-        self.results = {stage: reader.results(stage) for stage in plan.stages}
+        self.plan, self.site, self.scrubber, self.published = plan, site, scrubber, published
+        self.reader = site.reader
+        self.groups = named_rows(plan, published, self.reader.index, scrubber, site.names)
+        self.results = {setup: self.reader.results(setup) for setup in plan.setups}
         runs = [run for results in self.results.values() for run in results.runs]
-        self.runs = sorted(runs, key=lambda run: run.started_at, reverse=True)
+        self.runs = sorted(runs, key=run_order, reverse=True)
         self.recipe = self.runs[0].recipe
-        self.timed = self.recipe.suite == "speed"
-        self.confidential = plan.confidential
-        self.hide_text = self.confidential and not plan.notes.show_text
-        self.suite = public_suite(self.runs[0], plan)
-        self.metrics = self._metrics()
-        self.case_ids, self.cases = self._cases()
-        self.figures = {stage: self._shown_figures(stage) for stage in plan.stages}
+        self.hide_text = plan.confidential and not plan.notes.show_text
+        self.suite = descriptions.public_suite(self.runs[0], plan.notes.show_text)
+
+        measured = {metric for results in self.results.values() for metric, _ in results.figures}
+        self.metrics = descriptions.declared_metrics(self.runs, measured)
+        self.leading = headlines(list(self.metrics.values()), plan.varies)
+        self.cases = PublicCases(
+            [case for run in reversed(self.runs) for case in self.reader.cases.get(run.id, ())],
+            list(dict.fromkeys(case for own in self.results.values() for case in own.cases)),
+            numbered=plan.confidential,
+            hide_text=self.hide_text,
+            generated=self.recipe.seed is not None,
+        )
+        self.figures = {setup: self._shown_figures(setup) for setup in plan.setups}
+        self.rankers = [self._ranker(group) for group in self.groups]
 
     def compose(self) -> edition.Edition:
-        leading = headlines(list(self.metrics.values()), timed=self.timed, varies=self.plan.varies)
-        metrics = [*leading, *(m for m in self.metrics.values() if m not in leading)]
-        found: list[edition.Finding] = []
-        compared: list[edition.Ratio] = []
-        rows = []
-        for group in self.groups:
-            figures = {row.key: self.figures[row.current] for row in group}
-            found += findings(leading, self.cases, figures)
-            if self.plan.kind == "comparison":
-                compared += ratios(metrics, figures, by_case=self.timed)
-            rows += self._ordered(group, figures, leading)
+        plan, newest = self.plan, self.runs[0]
+        metrics = self.leading + [m for m in self.metrics.values() if m not in self.leading]
+        rows: list[NamedRow] = []
+        findings: list[edition.Finding] = []
+        ratios: list[edition.Ratio] = []
+        costs: list[edition.Cost] = []
+        for group, ranker in zip(self.groups, self.rankers, strict=True):
+            own_findings = ranker.findings(self.leading)
+            rows += self._in_order(group, ranker, own_findings)
+            findings += own_findings
+            costs += self._costs(group, own_findings)
+            if plan.kind == "comparison" or plan.is_article:
+                ratios += ranker.ratios(metrics, by_case=self.recipe.kind == "timed")
+
         return edition.Edition(
-            page=self.plan.page,
-            kind=self.plan.kind,
+            page=plan.page,
+            section=plan.section,
+            kind=plan.kind,
+            anchors=plan.anchors,
+            confidential=plan.confidential,
             suite=self.suite,
-            varies=self.plan.varies,
-            anchors=self.plan.anchors,
-            confidential=self.confidential,
+            suite_title=descriptions.suite_title(newest, plan.notes.show_text),
+            suite_about=public_text(self.recipe.about),
+            suite_kind=self.recipe.kind,
             truth_date=self.runs[-1].recipe.truth_date,
-            k=job_of(self.runs[0]).k if "hit_at_k" in self.metrics else None,
-            metrics=[
-                edition.Metric(name=m.name, unit=m.unit, better=m.better, interval=m.interval)
-                for m in metrics
-            ],
-            cases=self.cases,
+            k=descriptions.cut_off_rank(metrics, newest),
+            metrics=[descriptions.public_metric(metric, newest) for metric in metrics],
+            axes=descriptions.public_axes(self.runs),
+            groups=descriptions.public_groups(self.recipe, self.hide_text),
+            cases=self.cases.cases,
+            varies=plan.varies,
+            swept=plan.swept,
+            held_equal=self._held_equal(),
+            unverified=plan.unverified,
             series=[self._series(row, row.current) for row in rows],
             figures=[figure for row in rows for figure in self._figures(row, row.current)],
             gaps=[gap for row in rows for gap in self._gaps(row)],
-            findings=found,
-            ratios=compared,
+            findings=findings,
+            ratios=ratios,
             traces=[trace for row in rows for trace in self._traces(row)],
-            held_equal=self._held_equal(),
-            unverified=self.plan.unverified,
+            costs=costs,
             answers=[answer for row in rows for answer in self._answers(row)],
             judgements=[judgement for row in rows for judgement in self._judgements(row)],
             unreviewed=sum(self.unread().values()),
@@ -96,53 +119,89 @@ class Composer:
         )
 
     def unread(self) -> dict[str, int]:
-        """Penalised answers that nobody has read, by run."""
-        counts = {run.id: self.reader.unread.get(run.id) for run in self.runs}
-        return {run: count for run, count in counts.items() if count}
+        """How many penalised answers nobody has read, by run."""
+        unread = self.reader.unread
+        return {run.id: unread[run.id] for run in self.runs if run.id in unread}
 
-    def _metrics(self) -> dict[str, Metric]:
-        shown = {metric for results in self.results.values() for metric, _ in results.figures}
-        declared = [*(metric for run in self.runs for metric in run.recipe.metrics), *POWER_METRICS]
-        metrics: dict[str, Metric] = {}
-        for metric in declared:
-            if metric.name in shown:
-                metrics.setdefault(metric.name, metric)
-        return metrics
-
-    def _cases(self) -> tuple[dict[str | None, str | None], list[edition.Case]]:
-        """Each case's public id, and the cases with the shortest prompt first."""
-        asked = {case.id: case for run in self.runs[::-1] for case in self.reader.cases[run.id]}
-        # A dict as an ordered set, of the cases that have a figure or a gap.
-        met = {case: None for r in self.results.values() for _, case in r.figures if case}
-        met |= {gap.case: None for results in self.results.values() for gap in results.gaps}
-        ids: dict[str | None, str | None] = {None: None}
-        ids |= {case: case for case in met if is_group(case) and not self.hide_text}
-        cases = []
-        names = [*asked, *(case for case in met if case not in asked and not is_group(case))]
-        for number, name in enumerate(names, start=1):
-            if name in met:
-                ids[name] = public = str(number) if self.confidential else name
-                case = None if self.hide_text else asked.get(name)
-                cases.append(
-                    edition.Case(
-                        id=public,
-                        tokens=int(name) if self.timed and name.isdecimal() else None,
-                        question=case.question if case else None,
-                        group=case.group if case else None,
-                    )
-                )
-        return ids, sorted(cases, key=lambda case: (case.tokens is None, case.tokens))
-
-    def _shown_figures(self, stage: Stage) -> Figures:
+    def _shown_figures(self, setup: SetupRuns) -> Figures:
         """By public case id. A page's length decides the detail, so that all rows have the same."""
-        return {
-            (metric, self.case_ids[case]): figure
-            for (metric, case), figure in self.results[stage].figures.items()
-            if case in self.case_ids
-            and (case is None or shown_by_case(self.metrics[metric], len(self.cases)))
-        }
+        shown = {}
+        for (metric, case), figure in self.results[setup].figures.items():
+            is_detailed = shown_by_case(self.metrics[metric], len(self.cases.cases))
+            if case in self.cases.ids and (case is None or is_detailed):
+                shown[metric, self.cases.ids[case]] = figure
+        return shown
 
-    def _figures(self, row: NamedRow, stage: Stage, by_case: bool = True) -> list[edition.Figure]:
+    def _ranker(self, group: list[NamedRow]) -> Ranker:
+        has_one_variable = self.plan.kind == "comparison" and len(self.plan.variables) == 1
+        return Ranker(
+            {row.key: self.figures[row.current] for row in group},
+            {row.key: row.current.newest for row in group},
+            self.cases.cases,
+            self.plan.varies if has_one_variable else None,
+        )
+
+    def _in_order(
+        self, group: list[NamedRow], ranker: Ranker, findings: list[edition.Finding]
+    ) -> list[NamedRow]:
+        """Best first, then rows without the leading figure. Compared speeds keep their order."""
+        if not self.leading or self.plan.swept:
+            return group
+        metric = self.leading[0]
+        if self.plan.kind == "comparison" and metric.interval != "wilson":
+            return group
+        ranked = []
+        if findings and findings[0].metric == metric.name:
+            ranked = best_first(metric, findings[0].case, ranker.figures)
+        rows = {row.key: row for row in group}
+        return [rows[key] for key in dict.fromkeys([*ranked, *sorted(rows)])]
+
+    @cached_property
+    def _differs(self) -> dict[str, dict[str, str]]:
+        """By row, the values of what is swept, or else of what keeps it from being ranked."""
+        found: dict[str, dict[str, str]] = {}
+        for group, ranker in zip(self.groups, self.rankers, strict=True):
+            found |= ranker.obstacles()
+            for row in group:
+                for facet in self.plan.swept:
+                    found[row.key][facet] = guard.value_of(row.current.newest, facet)
+        return found
+
+    def _series(self, row: NamedRow, setup: SetupRuns) -> edition.Series:
+        results = self.results[setup]
+        run, telemetry = results.runs[0], self.reader.telemetry(results)
+        own_cases = set(results.cases)
+        places = [case.place for case in self.cases.cases if case.place and case.id in own_cases]
+        return edition.Series(
+            key=row.key,
+            label=row.label,
+            group=row.group,
+            setup=public_setup(run, telemetry.links, self.site.names),
+            setup_id=self.site.setup_ids[setup.key],
+            measured_on=day_of(run),
+            runs=[source.id for source in results.runs],
+            command=command(run, self.suite, places),
+            short_context=results.short_context,
+            throttled=telemetry.throttled(results.cards),
+            conditions=self._conditions(results),
+            differs=self._differs[row.key] if setup is row.current else {},
+        )
+
+    def _conditions(self, results: SetupResults) -> list[edition.Condition]:
+        figures = results.figures.values()
+        setup = results.runs[0].setup
+        should_think = self.recipe.kind != "timed" and setup.sampling and setup.sampling.think
+        holds: dict[edition.Condition, object] = {
+            "busy": any(is_busy(self.metrics[figure.metric], figure) for figure in figures),
+            "unwatched": any(figure.conditions == "unwatched" for figure in figures),
+            "plain_build": any(r.setup.engine and r.setup.engine.plain_build for r in results.runs),
+            "parallel": job_of(results.runs[0]).parallel not in (None, 1),
+            "cannot_think": should_think and setup.model and setup.model.can_think is False,
+            "transcribed": any(figure.source == "transcribed" for figure in figures),
+        }
+        return [condition for condition, is_so in holds.items() if is_so]
+
+    def _figures(self, row: NamedRow, setup: SetupRuns) -> list[edition.Figure]:
         return [
             edition.Figure(
                 series=row.key,
@@ -154,128 +213,108 @@ class Composer:
                 n=figure.n,
                 source=figure.source,
                 gpu_share=figure.gpu_share,
+                busy=is_busy(self.metrics[metric], figure),
             )
-            for (metric, case), figure in self.figures[stage].items()
-            if by_case or not is_single_case(case)
+            for (metric, case), figure in self.figures[setup].items()
         ]
 
-    def _ordered(
-        self, group: list[NamedRow], figures: Rows, leading: list[Metric]
-    ) -> list[NamedRow]:
-        """Best first, then rows without the leading figure. Compared speeds keep their order."""
-        if not leading or (self.plan.kind == "comparison" and leading[0].interval != "wilson"):
-            return group
-        finding = next(findings(leading[:1], self.cases, figures), None)
-        keys = best_first(leading[0], finding.case, figures) if finding else []
-        rows = {row.key: row for row in group}
-        return [rows[key] for key in dict.fromkeys([*keys, *sorted(rows)])]
+    def _gaps(self, row: NamedRow) -> list[edition.Gap]:
+        return [
+            edition.Gap(series=row.key, case=self.cases.ids[case] or "", status=status, count=count)
+            for case, status, count in self.results[row.current].gaps
+        ]
 
-    def _series(self, row: NamedRow, stage: Stage) -> edition.Series:
-        results = self.results[stage]
-        run, telemetry = results.runs[0], self.reader.telemetry(results)
-        cases = {case for _, case in results.figures} | {gap.case for gap in results.gaps}
-        lengths = [case.tokens for case in self.cases if case.tokens and case.id in cases]
-        suite = "SET.jsonl" if self.recipe.scorer == TEST_SET else self.suite
-        return edition.Series(
-            key=row.key,
-            label=row.label,
-            group=row.group,
-            setup=public_setup(run, telemetry.links),
-            setup_id=self.setup_ids[stage.key],
-            measured_on=_day(run),
-            runs=[run.id for run in results.runs],
-            command=command(run, suite, lengths),
-            short_context=results.short_context,
-            throttled=telemetry.throttled(results.cards),
-        )
+    def _traces(self, row: NamedRow) -> list[edition.Trace]:
+        results = self.results[row.current]
+        return self.reader.telemetry(results).traces(row.key, results.cards)
 
-    def _gaps(self, row: NamedRow) -> Iterator[edition.Gap]:
-        for case, status, count in self.results[row.current].gaps:
-            # A gap's status is never a counted one, and pydantic would refuse it.
-            yield edition.Gap(series=row.key, case=self.case_ids[case], status=status, count=count)  # type: ignore[arg-type]
-
-    def _traces(self, row: NamedRow) -> Iterator[edition.Trace]:
-        if self.plan.kind == "comparison":
-            results = self.results[row.current]
-            yield from self.reader.telemetry(results).traces(row.key, results.cards)
+    def _costs(self, group: list[NamedRow], findings: list[edition.Finding]) -> list[edition.Cost]:
+        """An article keeps the prices of its day. Any other page has those of bench.toml."""
+        kept = {}
+        if self.plan.is_article and self.published:
+            kept = {cost.series: cost for cost in self.published.costs}
+        speed = next((f for f in findings if is_speed(self.metrics[f.metric])), None)
+        costs = []
+        for row in group:
+            hardware = self.site.names.hardware_table(row.current.newest.setup.hardware)
+            prices = kept.get(row.key) or declared_prices(row.key, self.site.prices, hardware)
+            if prices:
+                metrics = list(self.metrics.values())
+                costs.append(cost_of(prices, self.figures[row.current], metrics, speed))
+        return [cost for cost in costs if cost]
 
     def _held_equal(self) -> list[edition.Control]:
         """What all the models' comparisons share comes once, ahead of what is each one's own."""
-        held = [
-            (rows[0].group, group.fairness.held_equal | {"suite": self.suite})
-            for group, rows in zip(self.plan.groups, self.groups, strict=True)
-            if group.fairness.held_equal
-        ]
-        common = {
-            name: value
-            for name, value in (held[0][1] if held else {}).items()
-            if all(name in facets and facets[name] == value for _, facets in held)
-        }
-        return [edition.Control(name=name, value=value) for name, value in common.items()] + [
-            edition.Control(name=name, value=value, group=title)
-            for title, facets in held
-            for name, value in facets.items()
-            if name not in common
-        ]
+        held: dict[str | None, guard.Facets] = {}
+        for group, rows in zip(self.plan.groups, self.groups, strict=True):
+            if group.fairness.held_equal:
+                held[rows[0].group] = group.fairness.held_equal | {"suite": self.suite}
+        shared, own = {}, []
+        for title, facets in held.items():
+            for name, value in facets.items():
+                if all((name, value) in others.items() for others in held.values()):
+                    shared[name] = edition.Control(name=name, value=value)
+                else:
+                    own.append(edition.Control(name=name, value=value, group=title))
+        return [*shared.values(), *own]
 
-    def _answers(self, row: NamedRow) -> Iterator[edition.Answer]:
-        """Those that were reviewed or used tools. Only a reviewed one is quoted."""
-        for scored in self.reader.answers[row.current.newest.id]:
-            verdict, sample = scored.verdict, scored.sample
-            tools = [call.name for turn in sample.exchanges for call in turn.tool_calls]
-            told = verdict if not self.hide_text else None
-            if verdict or (tools and not self.hide_text):
-                yield edition.Answer(
-                    series=row.key,
-                    case=self.case_ids[sample.case] or "",
-                    repeat=sample.repeat,
-                    score=scored.score,
-                    scorer_score=scored.scorer_score,
-                    reviewer=verdict.reviewer if verdict else None,
-                    reviewed_by=verdict.by if verdict else None,
-                    reason=(told.reason or None) if told else None,
-                    deductions=scored.reasons if told else [],
-                    quote=(self.scrubber.ending(sample.answer) or None) if told else None,
-                    tools=[] if self.hide_text else tools,
-                )
+    def _answers(self, row: NamedRow) -> list[edition.Answer]:
+        answers = self.reader.answers(row.current.newest)
+        return public_answers(row.key, answers, self.cases, self.scrubber, self.hide_text)
 
-    def _judgements(self, row: NamedRow) -> Iterator[edition.Judgement]:
+    def _judgements(self, row: NamedRow) -> list[edition.Judgement]:
         run = row.current.newest
         if self.hide_text or not run.setup.judge:
-            return
-        for sample in self.reader.db.samples(run.id):
-            said, score = sample.evidence.get("judge"), sample.values.get("judge_score", 1)
-            if isinstance(said, dict) and score < 1:
-                yield edition.Judgement(
-                    series=row.key,
-                    case=self.case_ids[sample.case] or "",
-                    repeat=sample.repeat,
-                    score=score,
-                    reason=str(said.get("reason", "")),
+            return []
+        return public_judgements(row.key, self.reader.db.samples(run.id), self.cases)
+
+    def _history(self, row: NamedRow) -> list[edition.Earlier]:
+        """In a long set, an earlier setup keeps only its totals and what was published of it."""
+        history = []
+        for setup, successor in pairwise(row.setups):
+            figures = self._figures(row, setup)
+            is_long = len(self.cases.cases) > MOST_DETAILED_CASES
+            if is_long and self.site.setup_ids[setup.key] not in self._published_by_case:
+                figures = [figure for figure in figures if not is_single_case(figure.case)]
+            later_runs = [run for run in successor.runs if run_order(run) > setup.order]
+            changes = guard.changes(setup.newest, successor.newest)
+            history.append(
+                edition.Earlier(
+                    series=self._series(row, setup),
+                    figures=figures,
+                    replaced_on=day_of(min(later_runs, key=run_order, default=successor.newest)),
+                    changed=[change.name for change in changes],
                 )
+            )
+        return history
 
     @cached_property
-    def _public_by_case(self) -> set[str]:
-        """The setups whose figures for single cases are published, and so must stay."""
-        shown = shown_figures(self.published) if self.published else ()
-        return {series.setup_id for series, figure in shown if is_single_case(figure.case)}
-
-    def _history(self, row: NamedRow) -> Iterator[edition.Earlier]:
-        few = len(self.cases) <= MOST_DETAILED_CASES
-        for stage, heir in pairwise(row.stages):
-            since = next((run for run in heir.runs if run.started_at > stage.at), heir.newest)
-            by_case = few or self.setup_ids[stage.key] in self._public_by_case
-            yield edition.Earlier(
-                series=self._series(row, stage),
-                figures=self._figures(row, stage, by_case),
-                replaced_on=_day(since),
-                changed=[change.name for change in guard.changes(stage.newest, heir.newest)],
-            )
+    def _published_by_case(self) -> set[str]:
+        """The ids of the setups whose figures for single cases are published, and so must stay."""
+        if self.published is None:
+            return set()
+        keys = {figure.series for figure in self.published.figures if is_single_case(figure.case)}
+        setups = {series.setup_id for series in self.published.series if series.key in keys}
+        for earlier in self.published.history:
+            if any(is_single_case(figure.case) for figure in earlier.figures):
+                setups.add(earlier.series.setup_id)
+        return setups
 
 
-def public_suite(run: RunInfo, plan: Plan) -> str:
-    return TEST_SET if run.recipe.scorer == TEST_SET and not plan.notes.show_text else run.suite
-
-
-def _day(run: RunInfo) -> date:
+def day_of(run: RunInfo) -> date:
     return run.started_at.astimezone(UTC).date()
+
+
+def Composer(
+    plan: PagePlan,
+    reader: ResultReader,
+    setup_ids: Mapping[SetupKey, str],
+    scrubber: PageScrubber,
+    published: edition.Edition | None,
+) -> ResultsComposer:
+    site = SiteFacts(reader, setup_ids, DisplayNames(), None)
+    return ResultsComposer(plan.results[0], site, scrubber, published)
+
+
+def public_suite(run: RunInfo, plan: PagePlan) -> str:
+    return descriptions.public_suite(run, plan.notes.show_text)

@@ -1,22 +1,21 @@
 """The results of the setups that pages show, read from the database in bulk."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
-from bench.analysis import answers
+from bench.analysis.answers import ScoredAnswer, each_answer, unread_counts
 from bench.analysis.figures import Gap, Measured, measure
 from bench.publish.compose.telemetry import Telemetry
-from bench.publish.plan.run_index import RunIndex, Stage
+from bench.publish.plan.run_index import RunIndex, SetupRuns
 from bench.records import Case, Figure
+from bench.store.answers import Selection
 from bench.store.database import Database, RunInfo
 
 _RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
 
 
 @dataclass
-class Results:
+class SetupResults:
     """One setup's results. Each case comes whole from the newest run that has it."""
 
     runs: list[RunInfo]  # Newest first.
@@ -28,59 +27,71 @@ class Results:
     def cards(self) -> set[str | None]:
         return {gpu.id for run in self.runs for gpu in run.setup.hardware.used}
 
+    @property
+    def cases(self) -> list[str]:
+        """Those that have a figure or a gap."""
+        with_figures = [case for _, case in self.figures if case]
+        return list(dict.fromkeys([*with_figures, *(gap.case for gap in self.gaps)]))
+
 
 class ResultReader:
-    """Holds what the runs of `stages` measured. Its dicts are by run id."""
+    """Holds what runs measured. Its dicts are by run id."""
 
-    def __init__(self, db: Database, index: RunIndex, stages: Iterable[Stage]) -> None:
+    def __init__(self, db: Database, index: RunIndex, setups: Iterable[SetupRuns]) -> None:
+        """Reads the results of `setups` at once, which is quicker. Others are read on demand."""
         self.db, self.index = db, index
-        self.cases: dict[str, list[Case]] = defaultdict(list)
-        # At least those that were reviewed or used tools.
-        self.answers: dict[str, list[answers.ScoredAnswer]] = defaultdict(list)
+        self.cases: dict[str, list[Case]] = {}
+        self.unread = unread_counts(db)
+        self._answers: dict[str, dict[str, ScoredAnswer]] = {}
         self._measured: dict[str, Measured] = {}
-        self._shared_case = cache(Case)  # Runs share their questions.
+        self._with_readings: set[str] = set()
         self._telemetry: dict[str, Telemetry] = {}
-        runs = {run.id: run for stage in stages for run in index.sources(stage)}
-        in_order = sorted(runs.values(), key=lambda run: run.id)
-        for start in range(0, len(in_order), _RUNS_AT_ONCE):
-            self._fetch(in_order[start : start + _RUNS_AT_ONCE])
-        sql = "SELECT DISTINCT run_id FROM readings WHERE run_id IN ?"
-        self._with_readings = {run for (run,) in db.query(sql, [list(runs)])}
-        self.unread = answers.lost_points(db) | {
-            run: sum(answer.unread for answer in self.answers[run])
-            for run in answers.reviewed_runs(db)
-        }
+        self._read(run for setup in setups for run in index.sources(setup))
 
-    def _fetch(self, runs: list[RunInfo]) -> None:
-        self._measured |= measure(self.db, runs)
-        for run, case, question, group in self.db.query(
-            'SELECT run_id, id, question, "group" FROM cases WHERE run_id IN ? ORDER BY position',
-            [[run.id for run in runs]],
-        ):
-            self.cases[run].append(self._shared_case(id=case, question=question, group=group))
-        if scored := [run.id for run in runs if self._measured[run.id].scores]:
-            where = answers.MAYBE_REVIEWED_OR_WITH_TOOLS
-            self.answers |= answers.answers_by_run(self.db, scored, where)
+    def _read(self, wanted: Iterable[RunInfo]) -> None:
+        missing = {run.id: run for run in wanted if run.id not in self._measured}
+        ids = sorted(missing)
+        for start in range(0, len(ids), _RUNS_AT_ONCE):
+            batch = ids[start : start + _RUNS_AT_ONCE]
+            self._measured |= measure(self.db, [missing[run_id] for run_id in batch])
+            self.cases |= self.db.cases_by_run(batch)
+            self._with_readings |= self.db.runs_with_readings(batch)
+            self._read_answers([run_id for run_id in batch if self._measured[run_id].scores])
 
-    def results(self, stage: Stage) -> Results:
-        results = Results(self.index.sources(stage))
+    def _read_answers(self, run_ids: list[str]) -> None:
+        if not run_ids:
+            return
+        for selection in (Selection.MAYBE_REVIEWED_OR_WITH_TOOLS, Selection.MAYBE_TO_READ):
+            for answer in each_answer(self.db, run_ids, selection):
+                self._answers.setdefault(answer.run_id, {})[answer.name] = answer
+
+    def answers(self, run: RunInfo) -> list[ScoredAnswer]:
+        """At least those that lost points, were reviewed or used tools."""
+        return list(self._answers.get(run.id, {}).values())
+
+    def results(self, setup: SetupRuns) -> SetupResults:
+        results = SetupResults(self.index.sources(setup))
+        self._read(results.runs)
         settled: set[str | None] = set()
         for run in results.runs:
             measured = self._measured[run.id]
             fresh = [figure for figure in measured.figures if figure.case not in settled]
-            results.figures |= {(figure.metric, figure.case): figure for figure in fresh}
+            for figure in fresh:
+                results.figures[figure.metric, figure.case] = figure
             results.gaps += [gap for gap in measured.gaps if gap.case not in settled]
             results.short_context |= measured.short_context
             if not run.setup.imported_from:  # Those add to a case, and replace nothing.
-                settled.update(self.index.cases.get(run.id, ()), (figure.case for figure in fresh))
+                settled.update(self.index.cases.get(run.id, ()))
+                settled.update(figure.case for figure in fresh)
         return results
 
-    def telemetry(self, results: Results) -> Telemetry:
-        """Of the run that gave the power figures, else of the newest that has any."""
+    def telemetry(self, results: SetupResults) -> Telemetry:
+        """Of the run that gave the power figures, else of the newest that has any readings."""
         runs = [run.id for run in results.runs if run.id in self._with_readings]
         if not runs:
             return Telemetry([])
-        run = next((run for run in runs if "power" in self.index.cases.get(run, ())), runs[0])
-        if run not in self._telemetry:
-            self._telemetry[run] = Telemetry(self.db.readings(run))
-        return self._telemetry[run]
+        with_power = [run for run in runs if "power" in self.index.cases.get(run, ())]
+        run_id = (with_power or runs)[0]
+        if run_id not in self._telemetry:
+            self._telemetry[run_id] = Telemetry(self.db.readings(run_id))
+        return self._telemetry[run_id]

@@ -3,19 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
 
 from bench.analysis import guard
 from bench.analysis.naming import model_family, subject_name
 from bench.edition import Edition
-from bench.publish.compose.public_setup import job_of
-from bench.publish.plan.page import Group, Plan, all_series
-from bench.publish.plan.run_index import Row, RunIndex, SetupKey, Stage, is_rerun
+from bench.publish.compose.commands import job_of
+from bench.publish.compose.display_names import DisplayNames
+from bench.publish.plan.names import free_name
+from bench.publish.plan.page import PagePlan, RowGroup, all_series
+from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey, SetupRuns, is_rerun
 from bench.publish.scrubbing import PageScrubber
 from bench.site.addresses import slug
+from bench.store.database import RunInfo
 
 # What tells two rows of one name apart where no setting does, the plainest first.
-_DISTINGUISHING = ("power_limit", "engine_version", "backend", "cpu", "driver", "model_sha256")
+_TELLING_FACETS = ("power_limit", "engine_version", "backend", "cpu", "driver", "model_sha256")
 _SHORT_HASH = 8
 
 
@@ -24,11 +26,11 @@ class NamedRow:
     key: str
     label: str
     group: str | None
-    stages: Row
+    setups: RowHistory
 
     @property
-    def current(self) -> Stage:
-        return self.stages[-1]
+    def current(self) -> SetupRuns:
+        return self.setups[-1]
 
 
 def setup_ids(index: RunIndex, editions: Iterable[Edition]) -> dict[SetupKey, str]:
@@ -40,119 +42,155 @@ def setup_ids(index: RunIndex, editions: Iterable[Edition]) -> dict[SetupKey, st
     published: dict[SetupKey, str] = {}
     for edition in editions:
         for series in all_series(edition):
-            if key := next((index.keys[run] for run in series.runs if run in index.keys), None):
-                published.setdefault(key, series.setup_id)
+            known_runs = [run for run in series.runs if run in index.keys]
+            if known_runs:
+                published.setdefault(index.keys[known_runs[0]], series.setup_id)
     return {key: run.id for key, run in index.first_run.items()} | published
 
 
 def named_rows(
-    plan: Plan, published: Edition | None, index: RunIndex, scrubber: PageScrubber
+    plan: PagePlan,
+    published: Edition | None,
+    index: RunIndex,
+    scrubber: PageScrubber,
+    display_names: DisplayNames,
 ) -> list[list[NamedRow]]:
-    """By group. Everything is scrubbed first, since scrubbing can make two names one."""
-    kept = _published_keys(plan, published, index, scrubber) if published else {}
-    taken, unclaimed = set(kept.values()), set(kept.values())
+    """Name the rows of a test or comparison, by group. Keys ignore display names."""
+    shown = _Labeller(plan, scrubber, display_names)
+    plain = _Labeller(plan, scrubber, DisplayNames())
+    inherited = _inherited_keys(plan, published, index, scrubber) if published else {}
+    taken, unclaimed = set(inherited.values()), set(inherited.values())
+    prefix = f"{plan.section}." if plan.section else ""
+
+    def key_of(row: RowHistory, title: str | None, label: str) -> str:
+        for setup in reversed(row):
+            if inherited.get(setup.key) in unclaimed:
+                unclaimed.remove(inherited[setup.key])
+                return inherited[setup.key]
+        if title:
+            return free_name(taken, "-", prefix + slug(f"{title} {label}"))
+        # The first row keeps its plain name when a namesake joins it.
+        name = scrubber.text(subject_name(row[-1].newest.setup))
+        return free_name(taken, "-", prefix + slug(name), prefix + slug(label))
+
     groups = []
-    for group, title in zip(plan.groups, _group_titles(plan, scrubber), strict=True):
-        labels: set[str] = set()
+    for group, title, plain_title in zip(plan.groups, shown.titles(), plain.titles(), strict=True):
         rows = []
-        for row, label in zip(group.rows, _labels(plan, group), strict=True):
-            label = _claim(labels, " #", scrubber.text(label))
-            key = next((kept[s.key] for s in reversed(row) if kept.get(s.key) in unclaimed), None)
-            if key:
-                unclaimed.remove(key)
-            elif title:
-                key = _claim(taken, "-", slug(f"{title} {label}"))
-            else:  # The first row keeps its plain name when a namesake joins it.
-                name = scrubber.text(subject_name(row[-1].newest.setup))
-                key = _claim(taken, "-", slug(name), slug(label))
-            rows.append(NamedRow(key, label, title, row))
+        labels = zip(group.rows, shown.labels(group), plain.labels(group), strict=True)
+        for row, label, plain_label in labels:
+            rows.append(NamedRow(key_of(row, plain_title, plain_label), label, title, row))
         groups.append(rows)
     return groups
 
 
-def _published_keys(
-    plan: Plan, published: Edition, index: RunIndex, scrubber: PageScrubber
+def _inherited_keys(
+    plan: PagePlan, published: Edition, index: RunIndex, scrubber: PageScrubber
 ) -> dict[SetupKey, str]:
     """The row key that each setup inherits from the published page."""
-    kept = {
-        index.keys[run]: series.key
-        for series in all_series(published)
-        for run in series.runs
-        if run in index.keys and scrubber.text(series.key) == series.key
-    }
+    keys: dict[SetupKey, str] = {}
+    for series in all_series(published):
+        if scrubber.text(series.key) == series.key:  # A name in it may have become private.
+            keys |= {index.keys[run]: series.key for run in series.runs if run in index.keys}
+
     # A row whose runs were all excluded leaves its key to their rerun.
-    orphaned = set(kept.values()) - {kept.get(stage.key) for stage in plan.stages}
+    orphaned = set(keys.values()) - {keys.get(setup.key) for setup in plan.setups}
     for series in published.series:
-        if series.key in orphaned and (run := index.runs.get(series.runs[0])):
-            kept = {s.key: series.key for s in plan.stages if is_rerun(run, s.newest)} | kept
-    return kept
+        run = index.runs.get(series.runs[0])
+        if run and series.key in orphaned:
+            for setup in plan.setups:
+                if is_rerun(run, setup.newest):
+                    keys.setdefault(setup.key, series.key)
+    return keys
 
 
-def _claim(taken: set[str], separator: str, *names: str) -> str:
-    """Take the first of `names` that is free, or else the last with a number after it."""
-    numbered = (f"{names[-1]}{separator}{number}" for number in count(2))
-    name = next(name for name in chain(names, numbered) if name not in taken)
-    taken.add(name)
-    return name
+class _Labeller:
+    """Labels are scrubbed before they are made unique, since scrubbing can make two names one."""
+
+    def __init__(self, plan: PagePlan, scrubber: PageScrubber, names: DisplayNames) -> None:
+        self.plan, self.scrubber, self.names = plan, scrubber, names
+
+    def titles(self) -> Sequence[str | None]:
+        """Of each group: on a comparison, the model whose rows it holds."""
+        if self.plan.kind == "test":
+            return [None] * len(self.plan.groups)
+        baselines = [group.rows[0][-1] for group in self.plan.groups]
+        titles = self._subjects(baselines)
+        if self.plan.variables == ["quantisation"]:
+            for position, baseline in enumerate(baselines):
+                if baseline.newest.setup.model:
+                    titles[position] = model_family(baseline.newest.setup.model)
+        return self._unique(titles)
+
+    def labels(self, group: RowGroup) -> list[str]:
+        setups = [row[-1] for row in group.rows]
+        if self.plan.kind == "test":
+            return self._unique(self._subjects(setups))
+        labels = []
+        for setup in setups:
+            values = [self._value(setup.newest, name) for name in self.plan.variables]
+            labels.append(", ".join(values))
+        return self._unique(labels)
+
+    def _unique(self, labels: list[str]) -> list[str]:
+        taken: set[str] = set()
+        return [free_name(taken, " #", self.scrubber.text(label)) for label in labels]
+
+    def _value(self, run: RunInfo, variable: str) -> str:
+        value = guard.value_of(run, variable)
+        if variable == "gpu":
+            return self.names.hardware(run.setup.hardware) or value
+        is_set = variable in run.setup.settings or variable in run.setup.labels
+        if is_set or variable == "think" or value in ("none", "default"):
+            return f"{variable}={value}"
+        return value
+
+    def _subjects(self, setups: Sequence[SetupRuns]) -> list[str]:
+        """Each setup's model or target, with just enough to tell namesakes apart."""
+        namesakes: dict[str, list[SetupRuns]] = defaultdict(list)
+        for setup in setups:
+            model = setup.newest.setup.model
+            display_name = self.names.model(model) if model else None
+            namesakes[display_name or subject_name(setup.newest.setup)].append(setup)
+        labels = {}
+        for name, alike in namesakes.items():
+            facets = _telling_facets(alike) if len(alike) > 1 else []
+            for setup in alike:
+                details = _details(setup, facets)
+                labels[setup] = f"{name} ({details})" if details else name
+        return [labels[setup] for setup in setups]
 
 
-def _labels(plan: Plan, group: Group) -> list[str]:
-    if plan.kind == "test":
-        return _subject_labels([row[-1] for row in group.rows])
-    labels = []
-    for run in (row[-1].newest for row in group.rows):
-        value = guard.value_of(run, plan.varies)
-        is_named = plan.varies in run.setup.settings or plan.varies in run.setup.labels
-        labels.append(f"{plan.varies}={value}" if is_named else value)
-    return labels
-
-
-def _group_titles(plan: Plan, scrubber: PageScrubber) -> list[str | None]:
-    if plan.kind == "test":
-        return [None for _ in plan.groups]
-    baselines = [group.rows[0][-1] for group in plan.groups]
-    titles = _subject_labels(baselines)
-    if plan.varies == "quantisation":
-        models = (stage.newest.setup.model for stage in baselines)
-        titles = [model_family(m) if m else t for m, t in zip(models, titles, strict=True)]
-    taken: set[str] = set()
-    return [_claim(taken, " #", scrubber.text(title)) for title in titles]
-
-
-def _subject_labels(stages: Sequence[Stage]) -> list[str]:
-    """Each setup's model or target, with just enough to tell namesakes apart."""
-    namesakes: dict[str, list[Stage]] = defaultdict(list)
-    for stage in stages:
-        namesakes[subject_name(stage.newest.setup)].append(stage)
-    labels = {}
-    for name, alike in namesakes.items():
-        facets = _distinguishing(alike) if len(alike) > 1 else []
-        for stage in alike:
-            parts = [_part(facet, value) for facet in facets if (value := stage.facets.get(facet))]
-            labels[stage] = f"{name} ({', '.join(parts)})" if parts else name
-    return [labels[stage] for stage in stages]
-
-
-def _distinguishing(alike: list[Stage]) -> list[str]:
+def _telling_facets(alike: list[SetupRuns]) -> list[str]:
     """The facets to name: those the owner set that differ, then any that separate more rows."""
 
-    def kinds(names: list[str]) -> int:
-        return len({tuple(stage.facets.get(name) for name in names) for stage in alike})
+    def count_distinct(names: list[str]) -> int:
+        return len({tuple(setup.facets.get(name) for name in names) for setup in alike})
 
-    asked = {f"label.{key}" for stage in alike for key in stage.newest.setup.labels}
-    asked |= {f"setting.{key}" for s in alike for key in job_of(s.newest).settings}
-    found = [name for name in sorted(asked) if kinds([name]) > 1]
-    facets = sorted({name for stage in alike for name in stage.facets})
+    asked = set()
+    for setup in alike:
+        asked |= {f"label.{key}" for key in setup.newest.setup.labels}
+        asked |= {f"setting.{key}" for key in job_of(setup.newest).settings}
+    found = [name for name in sorted(asked) if count_distinct([name]) > 1]
+
+    facets = sorted({name for setup in alike for name in setup.facets})
     settings = [name for name in facets if name.startswith("setting.")]
-    for name in ("quantisation", "engine", *settings, *_DISTINGUISHING, *facets):
-        if kinds([*found, name]) > kinds(found):
+    for name in ("quantisation", "engine", *settings, *_TELLING_FACETS, *facets):
+        if count_distinct([*found, name]) > count_distinct(found):
             found.append(name)
     return found
 
 
-def _part(facet: str, value: str) -> str:
-    if "." in facet:
-        return f"{facet.partition('.')[2]}={value}"
-    if facet == "model_sha256":
-        return value[:_SHORT_HASH]
-    return value if facet in ("quantisation", "engine", *_DISTINGUISHING) else f"{facet}={value}"
+def _details(setup: SetupRuns, facets: list[str]) -> str:
+    """Such as "Q8_0, flash_attn=on". A value that explains itself goes without its name."""
+    parts = []
+    for facet in facets:
+        value = setup.facets.get(facet)
+        if not value:
+            continue
+        if facet == "model_sha256":
+            parts.append(value[:_SHORT_HASH])
+        elif facet in ("quantisation", "engine", *_TELLING_FACETS):
+            parts.append(value)
+        else:
+            parts.append(f"{guard.short_name(facet)}={value}")
+    return ", ".join(parts)

@@ -1,169 +1,208 @@
 """Which pages there are, and what each is called."""
 
-from collections.abc import Hashable, Iterator
-from datetime import datetime
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 from bench.analysis import guard
-from bench.config import load_config
 from bench.edition import Edition
 from bench.errors import suggestion
 from bench.files import Home
 from bench.publish.notes import Notes, read_notes
 from bench.publish.own_files import docs_folder
 from bench.publish.plan.from_note import plan_from_note
-from bench.publish.plan.gpu_pairs import NearMiss, card, find_pairs, pairing
-from bench.publish.plan.page import Blocker, Group, Plan, published_runs
-from bench.publish.plan.run_index import Row, RunIndex, Table, twins_advice
+from bench.publish.plan.gpu_pairs import NearMiss, card, find_pairs, pair_key
+from bench.publish.plan.lookup import pages_joined as pages_joined
+from bench.publish.plan.names import page_names
+from bench.publish.plan.page import (
+    Blocker,
+    PagePlan,
+    RowGroup,
+    published_parts,
+    published_runs,
+)
+from bench.publish.plan.run_index import RowHistory, RunIndex, run_order, twins_advice
+from bench.publish.plan.sweeps import find_sweeps, sweep_key
 from bench.publish.scrubbing import PageScrubber, Secrets
-from bench.publish.shelf import Shelf, read_shelf
-from bench.records import Header, Job, Recipe, Setup, now
 from bench.site.addresses import RESERVED, slug
-from bench.store.database import RunInfo, open_database
 
-SET_PREFIX = "set-"  # Begins the suite's name in a run of an owner's set.
-TEST_SET = "testset"  # Stands for an owner's set, whose own name is that of a private file.
+SET_PREFIX = "set-"
+TEST_SET = "testset"
+
+# The plans of the pages that draft themselves, by what each is about: a table, a pair or a sweep.
+UnnamedPlans = dict[Hashable, PagePlan]
 
 
-class Plans(NamedTuple):
-    pages: dict[str, Plan]
+class SitePlan(NamedTuple):
+    pages: dict[str, PagePlan]
     near_misses: list[NearMiss]
     hints: list[str]  # About no page in particular.
 
 
-def plan_pages(home: Home, index: RunIndex, shelf: Shelf, secrets: Secrets) -> Plans:
-    scrubber, outlines = PageScrubber(secrets), shelf.outlines
-    notes = read_notes(home, lambda name: name if name in outlines else slug(scrubber.text(name)))
-    pairs, near_misses = find_pairs(index)
-    unnamed: dict[Hashable, Plan] = {table: _test_plan(rows) for table, rows in index.rows.items()}
-    unnamed |= {about: _comparison_plan(index, groups) for about, groups in pairs.items()}
+def plan_pages(
+    home: Home, index: RunIndex, published: Mapping[str, Edition] | Any, secrets: Secrets
+) -> SitePlan:
+    """Plan every page. `published` has the stored editions by page, withdrawn ones too."""
+    published = getattr(published, "outlines", published)
+    scrubber = PageScrubber(secrets)
 
-    # Published pages and notes come first, since their names are fixed.
-    pages: dict[str, Plan] = {}
-    for page in sorted(outlines.keys() | notes.keys()):
-        published, note = outlines.get(page), notes.get(page, Notes())
-        if note.runs or (published and not published.anchors):
-            pages[page] = plan_from_note(index, note, published)
-        elif published:
-            pages[page] = _reclaim(index, published, unnamed)
-    # A page that was withdrawn when its journals were lost leaves its name to the new runs.
-    lost = {
-        page: pages.pop(page)
-        for page, published in outlines.items()
-        if published.withdrawal and not pages[page].example
-    }
-    # An excluded run's page keeps its name while a note has it, lest the note pass to another.
-    for table, run in _emptied_tables(index):
-        unnamed.setdefault(table, Plan("test", run))
-    for plan in sorted(unnamed.values(), key=lambda plan: _first_measured(index, plan)):
-        page = next(name for name in _names(index, plan, scrubber) if name not in pages)
-        if plan.rows or (page in notes and page not in outlines):
-            pages[page] = plan
-    pages = lost | pages
+    def page_of(file_name: str) -> str:
+        return file_name if file_name in published else slug(scrubber.text(file_name))
 
-    hints = list(dict.fromkeys(map(twins_advice, index.twins.values())))
+    notes = read_notes(home, page_of)
+    unnamed, near_misses = _plan_unnamed(index)
+
+    # Published pages and articles come first, since their names are fixed.
+    pages: dict[str, PagePlan] = {}
+    for page in sorted(published.keys() | notes.keys()):
+        edition, note = published.get(page), notes.get(page, Notes())
+        if note.chosen or (edition and not edition.anchors):
+            pages[page] = plan_from_note(index, note, edition, scrubber)
+        elif edition:
+            pages[page] = _take_plan_of(edition, index, unnamed)
+    pages |= _name_new_pages(index, unnamed, pages, published, notes, scrubber)
+
+    hints = list(dict.fromkeys(twins_advice(twins) for twins in index.twins.values()))
     for page, note in notes.items():
         if page not in pages and note.fault:
-            pages[page] = Plan("test", example=None)
+            pages[page] = PagePlan("test", example=None)
         elif page not in pages:
             hint = suggestion(page, pages)
             hints.append(f"{note.paths[0]} belongs to no page, and has no `runs`.{hint}")
-    taken = RESERVED | {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
+
+    taken = RESERVED | _former_pages(published) | _own_pages(home)
     for page, plan in pages.items():
-        plan.page, plan.notes = page, notes.get(page, Notes())
+        for part in (plan, *plan.sections):
+            part.page, part.notes = page, notes.get(page, Notes())
         if plan.notes.fault:
             plan.blockers.insert(0, Blocker("note", plan.notes.fault))
-        if page in outlines:
-            _keep_history(plan, outlines[page], index)
+        if page in published:
+            _continue_published(plan, published[page], index)
         elif page in taken:
             text = f"The site already has the address '{page}'. Rename the note or your own page."
             plan.blockers.append(Blocker("name", text))
-    return Plans(dict(sorted(pages.items())), near_misses, hints)
+    return SitePlan(dict(sorted(pages.items())), near_misses, hints)
 
 
-def _test_plan(rows: list[Row]) -> Plan:
-    run = rows[0][-1].newest
-    return Plan("test", run, [Group(rows)], anchors=[run.id])
+def _own_pages(home: Home) -> set[str]:
+    return {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
 
 
-def _comparison_plan(index: RunIndex, groups: list[Group]) -> Plan:
-    groups.sort(key=lambda group: index.row_of[group.rows[0][-1].key][0].runs[0].started_at)
-    runs = [row[-1].newest for row in groups[0].rows]
-    return Plan("comparison", runs[0], groups, "gpu", [run.id for run in runs])
+def _former_pages(published: Mapping[str, Edition]) -> set[str]:
+    return {name for edition in published.values() for name in edition.former_pages}
 
 
-def _reclaim(index: RunIndex, published: Edition, unnamed: dict[Hashable, Plan]) -> Plan:
-    """Take the plan that a published page is about. Its runs may all be gone from it."""
-    anchors = [index.runs[run] for run in published.anchors if run in index.runs]
-    empty = Plan(published.kind, None, varies=published.varies, anchors=published.anchors)
-    if len(anchors) < len(published.anchors):
+def _plan_unnamed(index: RunIndex) -> tuple[UnnamedPlans, list[NearMiss]]:
+    plans: UnnamedPlans = {}
+    for table, rows in index.tables.items():
+        run = rows[0][-1].newest
+        plans[table] = PagePlan("test", run, [RowGroup(list(rows))], anchors=[run.id])
+
+    def first_measured(group: RowGroup) -> tuple[int, str]:
+        whole_row = index.row_of[group.rows[0][-1].key]
+        return min(run_order(run) for run in whole_row[0].runs)
+
+    pairs, near_misses = find_pairs(index)
+    for pair, groups in pairs.items():
+        groups.sort(key=first_measured)
+        runs = [row[-1].newest for row in groups[0].rows]
+        anchors = [run.id for run in runs]
+        plans[pair] = PagePlan("comparison", runs[0], groups, ["gpu"], anchors=anchors)
+    return plans | find_sweeps(index), near_misses
+
+
+def _take_plan_of(published: Edition, index: RunIndex, unnamed: UnnamedPlans) -> PagePlan:
+    """Take the plan that a published page is about out of `unnamed`. It may have no row left."""
+    empty = PagePlan(published.kind, None, variables=[published.varies], anchors=published.anchors)
+    if not all(run in index.runs for run in published.anchors):
         return empty
-    facets = [guard.facets(run) for run in anchors]
-    plan = unnamed.pop(pairing(*facets) if len(facets) == 2 else guard.table_key(facets[0]), empty)
+    anchors = [index.runs[run] for run in published.anchors]
+    is_pair = len(anchors) == 2
+    if is_pair:
+        plan = unnamed.pop(pair_key(*map(guard.facets, anchors)), empty)
+    elif published.kind == "comparison":
+        plan = unnamed.pop(sweep_key(anchors[0]), empty)
+    else:
+        plan = unnamed.pop(guard.table_key(guard.facets(anchors[0])), empty)
     plan.example = plan.example or anchors[0]
-    if len(anchors) == 2 and card(plan.example) != card(anchors[0]):
-        plan.anchors.reverse()  # The baseline never moves.
+    if is_pair and card(plan.example) != card(anchors[0]):  # The baseline never moves.
+        plan.anchors.reverse()
         for group in plan.groups:
             group.rows.reverse()
     return plan
 
 
-def _keep_history(plan: Plan, published: Edition, index: RunIndex) -> None:
-    """Put the setups that the page once showed behind the newer ones that took their place."""
-    shown = {stage.key for stage in plan.stages}
-    for run in published_runs(published):
-        key = index.keys.get(run)
-        if key in shown or key is None or (stage := index.stages.get(key)) is None:
-            continue
-        heirs = (row for row in plan.rows if index.row_of[row[-1].key] is index.row_of[key])
-        if row := next((row for row in heirs if row[-1].at > stage.at), None):
-            row.append(stage)
-            row.sort(key=lambda stage: stage.at)
-            shown.add(key)
+def _name_new_pages(
+    index: RunIndex,
+    unnamed: UnnamedPlans,
+    named: Mapping[str, PagePlan],
+    published: Mapping[str, Edition],
+    notes: Mapping[str, Notes],
+    scrubber: PageScrubber,
+) -> dict[str, PagePlan]:
+    """Give each remaining plan the best name that is free, the oldest plan first."""
+    taken = named.keys() | _former_pages(published)
+    for page, edition in published.items():
+        if edition.withdrawal and not named[page].example:
+            taken.remove(page)  # Its journals were lost, so new runs may bring it back.
 
-
-def _emptied_tables(index: RunIndex) -> Iterator[tuple[Table, RunInfo]]:
-    """The tables that have complete runs but no usable one, each with such a run."""
+    # A table whose runs are all excluded keeps its name while a note has that name. Otherwise the
+    # note would pass to another page.
     for key, run in index.first_run.items():
-        if run.status == "complete" and key not in index.stages:
+        if run.status == "complete" and key not in index.setups:
             table = guard.table_key(guard.facets(run))
-            if table not in index.rows:
-                yield table, run
+            if table not in index.tables:
+                unnamed.setdefault(table, PagePlan("test", run))
+
+    def first_measured(plan: PagePlan) -> tuple[int, str]:
+        runs = [plan.example, *(index.first_run[setup.key] for setup in plan.setups)]
+        return min(run_order(run) for run in runs if run)
+
+    pages = {}
+    for plan in sorted(unnamed.values(), key=first_measured):
+        assert plan.example
+        names = page_names(plan, plan.example, scrubber)
+        page = next(name for name in names if name not in taken)
+        if plan.rows or (page in notes and page not in published):
+            pages[page] = plan
+            taken.add(page)
+    return pages
 
 
-def _first_measured(index: RunIndex, plan: Plan) -> tuple[datetime, str]:
-    runs = [plan.example, *(index.first_run[stage.key] for stage in plan.stages)]
-    return min((run.started_at, run.id) for run in runs if run)
+def _continue_published(plan: PagePlan, published: Edition, index: RunIndex) -> None:
+    for part, published_part in zip(plan.results, published_parts(plan, published), strict=True):
+        if published_part:
+            _keep_history(part, published_part, index)
+            _keep_rows_apart(part, published_part, index)
 
 
-def _names(index: RunIndex, plan: Plan, scrubber: PageScrubber) -> Iterator[str]:
-    """Names for a page that has none yet, the best first."""
-    run = plan.example
-    assert run
-    cards = [card(index.runs[anchor]) for anchor in plan.anchors] or [card(run)]
-    words = [TEST_SET if run.recipe.scorer == TEST_SET else run.suite]
-    words.append(" vs ".join(name.replace("(CPU)", "cpu") or "assistant" for name in cards))
-    words += ["imported"] if run.setup.imported_from else []
-    base = slug(" ".join(map(scrubber.text, words)))
-    yield base
-    if run.setup.sampling_policy == "recommended":
-        yield slug(f"{base} recommended")
-    if run.recipe.truth_date:
-        yield slug(f"{base} {run.recipe.truth_date}")
-    yield from (slug(f"{base} {number}") for number in count(2))
+def _keep_history(plan: PagePlan, published: Edition, index: RunIndex) -> None:
+    """Put the setups that the page once showed behind the newer ones that took their place."""
+    planned = {setup.key for setup in plan.setups}
+    for run in published_runs(published):
+        setup = index.setups.get(index.keys.get(run, ""))
+        if setup is None or setup.key in planned:
+            continue
+        for row in plan.rows:
+            is_same_row = index.row_of.get(row[-1].key) is index.row_of[setup.key]
+            if is_same_row and row[-1].order > setup.order:
+                row.append(setup)
+                row.sort(key=lambda member: member.order)
+                planned.add(setup.key)
+                break
 
 
-def pages_joined(home: Home, setup: Setup, recipe: Recipe, job: Job | None = None) -> list[str]:
-    """The pages that a run would be on, once it is made."""
-    header = Header(started_at=now(), bench_version="", setup=setup, recipe=recipe, job=job)
-    future = RunInfo.of(header)
-    with open_database(home) as db:
-        index = RunIndex(db, [future])
-    secrets = Secrets(load_config(home), index.runs.values())
-    plans = plan_pages(home, index, read_shelf(home), secrets)
-    return [
-        page
-        for page, plan in plans.pages.items()
-        if any(row[-1].newest is future for row in plan.rows)
-    ]
+def _keep_rows_apart(plan: PagePlan, published: Edition, index: RunIndex) -> None:
+    """An assistant's versions that were published side by side stay so until the next version."""
+    side_by_side = {index.keys.get(series.runs[0]) for series in published.series}
+    for group in plan.groups:
+        rows: list[RowHistory] = []
+        for row in group.rows:
+            if row[-1].key not in side_by_side:
+                rows.append(row)
+                continue
+            start = 0
+            for end, setup in enumerate(row, start=1):
+                if setup.key in side_by_side:
+                    rows.append(row[start:end])
+                    start = end
+        group.rows = rows

@@ -1,40 +1,97 @@
-"""A page that a note defines, from the runs that it names."""
+"""An article: a page that a note defines, from the runs that it names."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from bench.analysis import guard
-from bench.analysis.naming import model_family, subject_name
+from bench.catalog.labels import OWN_SET
 from bench.edition import Edition
 from bench.errors import BenchError
-from bench.publish.notes import Notes
-from bench.publish.plan.page import Blocker, Group, Plan, published_runs
-from bench.publish.plan.run_index import RunIndex, SetupKey, Stage, is_rerun, twins_advice
+from bench.publish.front_matter import ChosenRuns
+from bench.publish.notes import Notes, chosen_runs_of
+from bench.publish.plan.comparing import plan_comparison
+from bench.publish.plan.names import free_name
+from bench.publish.plan.page import Blocker, PagePlan, RowGroup, published_runs
+from bench.publish.plan.run_index import (
+    RunIndex,
+    SetupKey,
+    SetupRuns,
+    is_rerun,
+    run_order,
+    twins_advice,
+)
+from bench.publish.scrubbing import PageScrubber
+from bench.records import sequence_at
+from bench.site.addresses import slug
 from bench.store.database import RunInfo
 
 
-def plan_from_note(index: RunIndex, notes: Notes, published: Edition | None) -> Plan:
-    """A published page outlives its note, and then keeps the runs that it has."""
-    names, varies = notes.runs, notes.varies
-    if published and not names:
-        names = tuple(run for series in published.series for run in series.runs)
-        varies = published.varies
-    plan = Plan("test", example=None)
+def plan_from_note(
+    index: RunIndex, notes: Notes, published: Edition | None, scrubber: PageScrubber
+) -> PagePlan:
+    """Plan a section for each suite of each comparison. A single one is the whole page.
+
+    A published article outlives its note, and then keeps the runs that it has.
+    """
+    choices = notes.chosen
+    if published and not choices:
+        choices = chosen_runs_of(published)
     try:
-        runs = [_find_run(index, name) for name in names]
-        plan.example = runs[0] if runs else None
-        stages = _stages(index, runs, published)
-        if notes.varies and len({index.keys[run.id] for run in runs}) == 1:
-            text = f"{notes.varies} does not vary: the runs all have one setup."
-            plan.blockers.append(Blocker("mismatch", text))
-        if len(stages) > 1:
-            _compare(plan, stages, varies)
-        elif stages:
-            plan.groups = [Group([stages])]
+        sections = _plan_sections(index, choices, published, scrubber)
     except BenchError as error:
-        where = next((file.path for file in notes.files if file.runs), "the published page")
-        plan.blockers.append(Blocker("note", f"{where}: {error}"))
-        return plan
+        where = notes.defining_path or "the published page"
+        blocker = Blocker("note", f"{where}: {error}")
+        return PagePlan("test", example=None, is_article=True, blockers=[blocker])
+
+    if not sections:
+        return PagePlan("test", example=None, is_article=True)
+    if len(sections) == 1 and not choices[0].name:
+        sections[0].section = ""
+        return sections[0]
+    plan = PagePlan("article", sections[0].example, sections=sections, is_article=True)
+    for section in sections:
+        plan.blockers += [Blocker(b.gate, f"{section.section}: {b.text}") for b in section.blockers]
+        plan.hints += section.hints
+    return plan
+
+
+def _plan_sections(
+    index: RunIndex,
+    choices: Sequence[ChosenRuns],
+    published: Edition | None,
+    scrubber: PageScrubber,
+) -> list[PagePlan]:
+    sections = []
+    taken: set[str] = set()
+    for choice in choices:
+        by_suite: dict[str, list[RunInfo]] = defaultdict(list)
+        for prefix in choice.runs:
+            run = find_run(index, prefix)
+            by_suite[run.suite].append(run)
+        # Beside a suite that is compared, another may have a single run.
+        must_vary = all(len({index.keys[r.id] for r in runs}) == 1 for runs in by_suite.values())
+        for runs in by_suite.values():
+            section = _plan_section(index, runs, choice.variables, published)
+            if choice.variables and must_vary:
+                text = f"{', '.join(choice.variables)} does not vary: the runs all have one setup."
+                section.blockers.insert(0, Blocker("mismatch", text))
+            words = [choice.name]
+            if len(by_suite) > 1 or not choice.name:
+                words.append(OWN_SET if runs[0].recipe.kind == "own_set" else runs[0].suite)
+            section.section = free_name(taken, "-", slug(scrubber.text(" ".join(words).strip())))
+            sections.append(section)
+    return sections
+
+
+def _plan_section(
+    index: RunIndex, runs: list[RunInfo], variables: Sequence[str], published: Edition | None
+) -> PagePlan:
+    setups = _shown_setups(index, runs, published)
+    if len(setups) > 1:
+        plan = plan_comparison(setups, variables)
+    else:
+        plan = PagePlan("test", runs[0], [RowGroup([setups])] if setups else [])
+    plan.is_article = True
     for run in runs:
         if run.excluded is not None:
             plan.hints.append(f"Run {run.id} is excluded, so it is left out.")
@@ -46,7 +103,7 @@ def plan_from_note(index: RunIndex, notes: Notes, published: Edition | None) -> 
     return plan
 
 
-def _find_run(index: RunIndex, prefix: str) -> RunInfo:
+def find_run(index: RunIndex, prefix: str) -> RunInfo:
     if prefix in index.runs:
         return index.runs[prefix]
     found = [run for run in index.runs.values() if run.id.startswith(prefix)]
@@ -57,88 +114,63 @@ def _find_run(index: RunIndex, prefix: str) -> RunInfo:
     return found[0]
 
 
-def _stages(index: RunIndex, runs: Sequence[RunInfo], published: Edition | None) -> list[Stage]:
-    """A stage for each chosen setup.
+def _shown_setups(
+    index: RunIndex, named: Sequence[RunInfo], published: Edition | None
+) -> list[SetupRuns]:
+    """For each named setup, its named runs and the later runs that correct them."""
+    named_by_setup: dict[SetupKey, list[RunInfo]] = defaultdict(list)
+    for run in sorted(named, key=run_order):
+        if run not in named_by_setup[index.keys[run.id]]:
+            named_by_setup[index.keys[run.id]].append(run)
+    newest_named = [runs[-1] for runs in named_by_setup.values()]
 
-    A published page also follows later reruns of its setups, or it would miss their corrections.
+    shown = []
+    for key in dict.fromkeys(index.keys[run.id] for run in named):
+        own = named_by_setup[key]
+        runs = [run for run in own if index.usable(run)]
+        if published:
+            reruns = _reruns(index, own[-1], newest_named)
+            runs += _correcting(index, own, reruns, published)
+        if runs:
+            runs.sort(key=run_order)
+            newest_key = index.keys[runs[-1].id]
+            shown.append(SetupRuns(newest_key, [r for r in runs if index.keys[r.id] == newest_key]))
+    return shown
+
+
+def _reruns(index: RunIndex, chosen: RunInfo, all_chosen: list[RunInfo]) -> list[RunInfo]:
+    """The later runs of this setup, also those that recorded it with more or less detail."""
+    chosen_keys = {index.keys[run.id] for run in all_chosen}
+    found = []
+    for row in index.tables.get(guard.table_key(guard.facets(chosen)), ()):
+        for setup in row:
+            is_same = setup.key == index.keys[chosen.id]
+            if setup.key not in chosen_keys and not chosen.setup.imported_from:
+                # It must not be a rerun of another of the article's rows as well.
+                is_same = [run for run in all_chosen if is_rerun(run, setup.newest)] == [chosen]
+            if is_same:
+                found += [run for run in setup.runs if run_order(run) > run_order(chosen)]
+    return found
+
+
+def _correcting(
+    index: RunIndex, named: list[RunInfo], reruns: list[RunInfo], published: Edition
+) -> list[RunInfo]:
+    """The reruns that take the place of the named runs on a published article.
+
+    A rerun from before the approval does not, since the owner chose the older run knowingly.
+    Nor does one that agrees with the published figures, or that measured other cases only.
     """
-    named = {run.id for run in runs}
-    followed = set(published_runs(published)) if published else set()
-    approval = published and published.approval
-    latest: dict[SetupKey, RunInfo] = {}
-    for run in runs:
-        other = latest.setdefault(index.keys[run.id], run)
-        latest[index.keys[run.id]] = max(run, other, key=lambda run: run.started_at)
-
-    def follows(run: RunInfo, chosen: RunInfo) -> bool:
-        if not approval or run.started_at <= chosen.started_at:
-            return False
-        return run.id in followed or run.started_at > approval.at or not index.usable(chosen)
-
-    def repeats(stage: Stage, chosen: RunInfo) -> bool:
-        """It is that run's setup, recorded a little otherwise, and no other chosen run's."""
-        if stage.key in latest or chosen.setup.imported_from:
-            return False
-        return [run for run in latest.values() if is_rerun(run, stage.newest)] == [chosen]
-
-    stages = []
-    for key, chosen in latest.items():
-        found = [
-            Stage(stage.key, kept)
-            for row in index.rows.get(guard.table_key(guard.facets(chosen)), ())
-            for stage in row
-            if stage.key == key or (follows(stage.newest, chosen) and repeats(stage, chosen))
-            if (kept := [run for run in stage.runs if run.id in named or follows(run, chosen)])
-        ]
-        if found:
-            stages.append(max(found, key=lambda stage: stage.at))
-    return stages
-
-
-def _compare(plan: Plan, stages: list[Stage], typed: str | None) -> None:
-    """Fill in the plan's variable and groups, with a blocker for any second difference."""
-    runs = [stage.newest for stage in stages]
-    plan.varies = _canonical(typed or guard.variable(runs) or "model", stages)
-    plan.kind = "test" if plan.varies == "model" else "comparison"
-    parts = _by_model(stages, plan.varies)
-    first_seen = [*dict.fromkeys(guard.value_of(run, plan.varies) for run in runs)]
-    mismatches = []
-    for part in parts:
-        # So that every model has the same baseline.
-        part.sort(key=lambda stage: first_seen.index(guard.value_of(stage.newest, plan.varies)))
-        fairness = guard.check([stage.newest for stage in part], plan.varies)
-        if any(guard.value_of(stage.newest, plan.varies) == "unknown" for stage in part):
-            fairness.unverified.append(plan.varies)
-        plan.groups.append(Group([[stage] for stage in part], fairness))
-        mismatches += fairness.mismatches
-    mismatches += [m for m in guard.check(runs, plan.varies).mismatches if m.name in guard.TABLE]
-    for mismatch in dict.fromkeys(mismatches):
-        text = f"Only {plan.varies} may vary, but {mismatch}."
-        plan.blockers.append(Blocker("mismatch", text))
-    if len(first_seen) == 1 and plan.varies != "model" and not mismatches:
-        text = f"{plan.varies} does not vary: every run has {first_seen[0]}."
-        plan.blockers.append(Blocker("mismatch", text))
-
-
-def _canonical(varies: str, stages: list[Stage]) -> str:
-    """The variable as an edition spells it, such as "quantisation" for "Quantization"."""
-    facets = {name for stage in stages for name in stage.facets}
-    is_exact = any(name.endswith(f".{varies}") for name in facets)
-    freed = guard.freed(varies if is_exact else varies.lower(), facets)
-    named = (name for name, follows in guard.FOLLOWS.items() if follows == freed)
-    return next(named, None) or min(freed).removeprefix("setting.").removeprefix("label.")
-
-
-def _by_model(stages: list[Stage], varies: str) -> list[list[Stage]]:
-    """Several models may each be compared on one page. One with no partner is a mismatch."""
-    hashed = all(stage.facets.get("model_sha256") for stage in stages)
-    parts: dict[str | None, list[Stage]] = defaultdict(list)
-    for stage in stages:
-        setup = stage.newest.setup
-        if varies == "quantisation" and setup.model:
-            parts[model_family(setup.model).lower()].append(stage)
-        else:
-            parts[stage.facets["model_sha256"] if hashed else subject_name(setup)].append(stage)
-    if varies == "model" or any(len(part) < 2 for part in parts.values()):
-        return [stages]
-    return list(parts.values())
+    if published.approval is None:
+        return []
+    approved_at = published.approval.newest_run or sequence_at(published.approval.at)
+    already_shown = set(published_runs(published))
+    named_cases = {case for run in named for case in index.cases.get(run.id, ())}
+    found = []
+    for run in reruns:
+        is_due = run.sequence > approved_at or not index.usable(named[-1])
+        repeats_a_case = not named_cases.isdisjoint(index.cases.get(run.id, ()))
+        is_correction = is_due and repeats_a_case and run.id not in index.confirming
+        if is_correction or run.id in already_shown:
+            found.append(run)
+    return found

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from bench.analysis.guard import Fairness
 from bench.edition import Edition, Series
 from bench.publish.notes import Notes
-from bench.publish.plan.run_index import Row, Stage
+from bench.publish.plan.run_index import RowHistory, SetupRuns
 from bench.store.database import RunInfo
 
 # A flag of `bench approve` lifts the first three. A note that cannot be read is bad input.
@@ -16,50 +16,106 @@ Gate = Literal[
 
 
 class Blocker(NamedTuple):
+    """Why a page cannot be approved."""
+
     gate: Gate
     text: str
 
 
 @dataclass
-class Group:
-    """Rows that are compared with each other. On a comparison the first is the baseline."""
+class RowGroup:
+    """Rows that are compared with each other. The first is the baseline."""
 
-    rows: list[Row]
+    rows: list[RowHistory]
     fairness: Fairness = field(default_factory=Fairness)
 
 
 @dataclass
-class Plan:
+class PagePlan:
+    """It has the shape of the `Edition` that it becomes: groups of rows, or else sections."""
+
     kind: Literal["test", "comparison", "article"]
     example: RunInfo | None  # Any run of its suite, also where no row is left.
-    groups: list[Group] = field(default_factory=list)
-    varies: str = "model"
+    groups: list[RowGroup] = field(default_factory=list)
+    variables: list[str] = field(default_factory=lambda: ["model"])  # A grid has two.
+    swept: list[str] = field(default_factory=list)  # The variables as facets, in a sweep.
     anchors: list[str] = field(default_factory=list)  # See `Edition.anchors`.
+    sections: list["PagePlan"] = field(default_factory=list)
+    section: str = ""  # In a section, its name.
+    is_article: bool = False  # A note chose its runs.
     page: str = ""
     notes: Notes = field(default_factory=Notes)
     blockers: list[Blocker] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
 
     @property
-    def rows(self) -> list[Row]:
-        return [row for group in self.groups for row in group.rows]
+    def varies(self) -> str:
+        return ", ".join(self.variables)
 
     @property
-    def stages(self) -> list[Stage]:
-        return [stage for row in self.rows for stage in row]
+    def results(self) -> list["PagePlan"]:
+        """The plans of its tests and comparisons. See `Edition.results`."""
+        return self.sections or [self]
+
+    @property
+    def all_groups(self) -> list[RowGroup]:
+        return [group for part in self.results for group in part.groups]
+
+    @property
+    def rows(self) -> list[RowHistory]:
+        return [row for group in self.all_groups for row in group.rows]
+
+    @property
+    def setups(self) -> list[SetupRuns]:
+        return [setup for row in self.rows for setup in row]
+
+    stages = setups
 
     @property
     def confidential(self) -> bool:
-        return any(stage.newest.recipe.confidential for stage in self.stages)
+        return any(setup.newest.recipe.confidential for setup in self.setups)
 
     @property
     def unverified(self) -> list[str]:
-        return sorted({name for group in self.groups for name in group.fairness.unverified})
+        return sorted({name for group in self.all_groups for name in group.fairness.unverified})
+
+
+Plan = PagePlan
 
 
 def all_series(edition: Edition) -> list[Series]:
-    return [*edition.series, *(earlier.series for earlier in edition.history)]
+    """The rows of a page and its sections, with those in their history."""
+    found = []
+    for part in edition.results:
+        found += part.series
+        found += [earlier.series for earlier in part.history]
+    return found
 
 
 def published_runs(edition: Edition) -> list[str]:
     return [run for series in all_series(edition) for run in series.runs]
+
+
+def published_parts(plan: PagePlan, published: Edition | None) -> list[Edition | None]:
+    """For each of `plan.results`, the part of the published page that it continues.
+
+    Sections match by name. One that was renamed, or was once the whole page, matches by its suite.
+    """
+    if published is None:
+        return [None] * len(plan.results)
+    by_name = {part.section: part for part in published.results}
+    planned_names = {part.section for part in plan.results}
+    spare = [part for part in published.results if part.section not in planned_names]
+    matched = []
+    for part in plan.results:
+        match = by_name.get(part.section)
+        if match is None:
+            match = next((old for old in spare if _same_suite(part, old)), None)
+            spare = [old for old in spare if old is not match]
+        matched.append(match)
+    return matched
+
+
+def _same_suite(plan: PagePlan, published: Edition) -> bool:
+    hashes = {series.setup.suite_sha256 for series in published.series}
+    return plan.example is not None and plan.example.recipe.sha256 in hashes

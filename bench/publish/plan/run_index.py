@@ -1,27 +1,29 @@
 """The stored runs, grouped three times.
 
-Runs of one setup make a `Stage`. The stages that one model or target went through, such as an
-engine's versions, make a `Row`. Rows that may stand side by side make a `Table`.
+The runs of one setup make a `SetupRuns`. The setups that one model or target went through, such as
+an engine's versions, make a `RowHistory`. Rows that may stand side by side share a `TableKey`.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 
 from bench.analysis import guard
 from bench.analysis.naming import subject_name
 from bench.store.database import Database, RunInfo
 
-SetupKey = str
-Table = tuple[str | None, ...]  # See `guard.table_key`.
+SetupKey = str  # See `guard.setup_key`.
+TableKey = tuple[str | None, ...]  # See `guard.table_key`.
+
+# On an assistant, these labels say which version it is. Any other label makes a row of its own.
+VERSION_LABELS = ("version", "commit", "release", "build")
 
 
 @dataclass(eq=False)
-class Stage:
-    """The usable runs of one setup, oldest first."""
+class SetupRuns:
+    """The usable runs of one setup. The figures come from the last, and then from earlier ones."""
 
     key: SetupKey
     runs: list[RunInfo]
@@ -31,15 +33,20 @@ class Stage:
         return self.runs[-1]
 
     @property
-    def at(self) -> datetime:
-        return self.newest.started_at
+    def order(self) -> tuple[int, str]:
+        return run_order(self.newest)
 
     @cached_property
     def facets(self) -> guard.Facets:
         return guard.facets(self.newest)
 
 
-Row = list[Stage]  # Oldest first, so the last is current.
+RowHistory = list[SetupRuns]  # Oldest first, so the last is the row's current setup.
+
+
+def run_order(run: RunInfo) -> tuple[int, str]:
+    """Sorts runs from the oldest to the newest, whatever the clock showed."""
+    return run.sequence, run.id
 
 
 class RunIndex:
@@ -48,61 +55,93 @@ class RunIndex:
         self.runs = {run.id: run for run in (*db.runs(), *planned)}
         self.cases = db.measured_cases(self.runs)
         self.keys = {run.id: guard.setup_key(run) for run in self.runs.values()}
-        self.twins = self._twins(db)
+        self.twins = self._find_twins(db)
         self.first_run: dict[SetupKey, RunInfo] = {}
-        self.stages: dict[SetupKey, Stage] = {}
         for run in self.runs.values():
-            key = self.keys[run.id]
-            self.first_run.setdefault(key, run)
-            if self.usable(run):
-                self.stages.setdefault(key, Stage(key, [])).runs.append(run)
-        self.rows = self._rows()
-        self.row_of = {s.key: row for rows in self.rows.values() for row in rows for s in row}
+            self.first_run.setdefault(self.keys[run.id], run)
+        self.confirming: set[str] = set()
+        self._group()
+
+    def set_confirming(self, run_ids: Iterable[str]) -> None:
+        """Name the reruns that agree with published figures, and so replace none of them."""
+        confirming = set(run_ids)
+        if confirming != self.confirming:
+            self.confirming = confirming
+            self._group()
 
     def usable(self, run: RunInfo) -> bool:
         return run.status == "complete" and run.excluded is None and run.id not in self.twins
 
-    def _twins(self, db: Database) -> dict[str, list[str]]:
-        """Imported runs that repeat a test, which often hides a variable. None replaces another."""
-        imported = [
-            r.id for r in self.runs.values() if r.setup.imported_from and r.excluded is None
-        ]
-        if not imported:
-            return {}
-        tests: dict[object, list[str]] = defaultdict(list)
-        sql = "SELECT DISTINCT run_id, metric, case_id FROM counted WHERE run_id IN ?"
-        for run, metric, case in sorted(db.query(sql, [imported])):
-            tests[self.keys[run], metric, case].append(run)
-        return {run: runs for runs in tests.values() if len(runs) > 1 for run in runs}
-
-    def _rows(self) -> dict[Table, list[Row]]:
-        """A stage joins the closest row that it updates, or else starts a row."""
-        tables: dict[Table, list[Row]] = defaultdict(list)
-        namesakes: dict[object, list[Row]] = defaultdict(list)
-        for stage in self.stages.values():
-            table = guard.table_key(stage.facets)
-            run = stage.newest
-            rows = namesakes[table, stage.key if run.setup.imported_from else _intent(run)]
-            if updated := [row for row in rows if _updates(stage, row[-1])]:
-                min(updated, key=lambda row: _settings_changed(stage, row[-1])).append(stage)
-            else:
-                rows.append([stage])
-                tables[table].append(rows[-1])
-        for rows in tables.values():
-            for row in rows:
-                row.sort(key=lambda stage: stage.at)
-        return dict(tables)
-
-    def sources(self, stage: Stage) -> list[RunInfo]:
-        """The runs that its figures come from, newest first: each is the newest with some case."""
+    def sources(self, setup: SetupRuns) -> list[RunInfo]:
+        """The runs that its figures come from: the newest, then each that has some other case."""
         seen: set[str] = set()
         found: list[RunInfo] = []
-        for run in reversed(stage.runs):
+        for run in reversed(setup.runs):
             cases = self.cases.get(run.id, ())
             if not found or run.setup.imported_from or not seen.issuperset(cases):
                 found.append(run)
                 seen.update(cases)
         return found
+
+    def _find_twins(self, db: Database) -> dict[str, list[str]]:
+        """Find imported runs that repeat a test on one recorded setup. Each maps to its group.
+
+        Such a repeat often hides a variable, so neither run may replace the other.
+        """
+        imported = [
+            run.id for run in self.runs.values() if run.setup.imported_from and run.excluded is None
+        ]
+        runs_by_test: dict[object, list[str]] = defaultdict(list)
+        for run_id, metric, case in db.measured_tests(imported) if imported else ():
+            runs_by_test[self.keys[run_id], metric, case].append(run_id)
+        twins: dict[str, list[str]] = {}
+        for group in runs_by_test.values():
+            if len(group) > 1:
+                twins |= dict.fromkeys(group, group)
+        return twins
+
+    def _group(self) -> None:
+        self.setups = self._group_runs()
+        self.tables = _group_setups(self.setups.values())
+        self.row_of: dict[SetupKey, RowHistory] = {}
+        for rows in self.tables.values():
+            for row in rows:
+                self.row_of |= {setup.key: row for setup in row}
+
+    def _group_runs(self) -> dict[SetupKey, SetupRuns]:
+        usable = [run for run in self.runs.values() if self.usable(run)]
+        setups: dict[SetupKey, SetupRuns] = {}
+        for run in usable:
+            if run.id not in self.confirming:
+                key = self.keys[run.id]
+                setups.setdefault(key, SetupRuns(key, [])).runs.append(run)
+        # A confirming run goes first, where it only supplies the cases that no other run has.
+        for run in usable:
+            if run.id in self.confirming and self.keys[run.id] in setups:
+                setups[self.keys[run.id]].runs.insert(0, run)
+        return setups
+
+
+def _group_setups(setups: Iterable[SetupRuns]) -> dict[TableKey, list[RowHistory]]:
+    """A setup joins the closest row that it updates, or else starts a row."""
+    tables: dict[TableKey, list[RowHistory]] = defaultdict(list)
+    rows_by_intent: dict[object, list[RowHistory]] = defaultdict(list)
+    for setup in setups:
+        table = guard.table_key(setup.facets)
+        # An imported result never updates another.
+        intent = setup.key if setup.newest.setup.imported_from else _intent(setup.newest)
+        updated = [row for row in rows_by_intent[table, intent] if _updates(setup, row[-1])]
+        if updated:
+            closest = min(updated, key=lambda row: _settings_changed(setup, row[-1]))
+            closest.append(setup)
+        else:
+            row = [setup]
+            rows_by_intent[table, intent].append(row)
+            tables[table].append(row)
+    for rows in tables.values():
+        for row in rows:
+            row.sort(key=lambda setup: setup.order)
+    return dict(tables)
 
 
 def twins_advice(runs: Sequence[str]) -> str:
@@ -118,41 +157,53 @@ def is_rerun(old: RunInfo, new: RunInfo) -> bool:
 
     A part that only one of them recorded is no change, nor is a driver within its major version.
     """
-    if new.started_at <= old.started_at or _intent(old) != _intent(new):
+    if run_order(new) <= run_order(old):
         return False
-    return old.setup.sampling == new.setup.sampling and all(
-        name == "driver" and re.findall(r"\d+", first)[:1] == re.findall(r"\d+", second)[:1]
-        for name, first, second in guard.check([old, new], None).mismatches
-    )
+    if _intent(old) != _intent(new) or old.setup.sampling != new.setup.sampling:
+        return False
+    for name, first, second in guard.check([old, new]).mismatches:
+        if name != "driver" or _major_version(first) != _major_version(second):
+            return False
+    return True
+
+
+def _major_version(version: str) -> str | None:
+    number = re.search(r"\d+", version)
+    return number[0] if number else None
 
 
 def _intent(run: RunInfo) -> object:
     """What the owner asked for. Setups that differ in this are never one row."""
+    labels = run.setup.labels
+    if run.setup.model is None:
+        labels = {key: value for key, value in labels.items() if key.lower() not in VERSION_LABELS}
     return (
         subject_name(run.setup),
         run.setup.engine and run.setup.engine.name,
-        frozenset(run.setup.labels.items()),
+        frozenset(labels.items()),
         frozenset(run.job.settings.items() if run.job else ()),
     )
 
 
-def _settings_changed(a: Stage, b: Stage) -> int:
+def _settings_changed(new: SetupRuns, old: SetupRuns) -> int:
     """How many settings are known to differ."""
-    return sum(
-        value is not None and b.facets.get(name) not in (None, value)
-        for name, value in a.facets.items()
-        if name == "power_limit" or name.startswith("setting.")
-    )
+    changed = 0
+    for name, value in new.facets.items():
+        is_setting = name == "power_limit" or name.startswith("setting.")
+        if is_setting and value is not None and old.facets.get(name) not in (None, value):
+            changed += 1
+    return changed
 
 
-def _updates(new: Stage, old: Stage) -> bool:
+def _updates(new: SetupRuns, old: SetupRuns) -> bool:
     """Whether `new` takes over the row of `old`.
 
     A new engine or file may bring new defaults. Without one, a changed setting was meant.
     """
-    if len({stage.facets.get("quantisation") for stage in (new, old)} - {None}) > 1:
+    quantisations = {new.facets.get("quantisation"), old.facets.get("quantisation")} - {None}
+    if len(quantisations) > 1:
         return False
-    renewed = any(
-        new.facets.get(n) != old.facets.get(n) for n in ("engine_version", "model_sha256")
-    )
-    return renewed or not _settings_changed(new, old)
+    for name in ("engine_version", "model_sha256"):
+        if new.facets.get(name) != old.facets.get(name):
+            return True
+    return not _settings_changed(new, old)

@@ -1,0 +1,128 @@
+"""What a page says about its suite, metrics and cases. All of it comes from the runs' recipes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from bench import edition
+from bench.analysis.figures import is_group, place_of
+from bench.catalog import labels
+from bench.catalog.metrics import POWER_METRICS
+from bench.publish.compose.commands import job_of
+from bench.records import Axis, Case, Metric, Recipe, Text
+from bench.store.database import RunInfo
+
+# A generated question that is longer stays off the page. Its seed makes it again.
+_LONGEST_GENERATED_QUESTION = 4000
+
+
+def public_text(text: Text | None) -> edition.Text | None:
+    return edition.Text(en=text.en, tr=text.tr) if text else None
+
+
+def public_suite(run: RunInfo, show_text: bool) -> str:
+    """An owner's set is named after a private file, so it needs `show_text` to be named."""
+    if run.recipe.kind == "own_set" and not show_text:
+        return labels.OWN_SET
+    return run.suite
+
+
+def suite_title(run: RunInfo, show_text: bool) -> edition.Text | None:
+    if run.recipe.kind == "own_set" and not show_text:
+        return public_text(labels.OWN_SET_TITLE)
+    return public_text(run.recipe.title)
+
+
+def declared_metrics(runs: Sequence[RunInfo], measured: Collection[str]) -> dict[str, Metric]:
+    """The measured metrics by name, each as the first of the runs to declare it describes it."""
+    metrics: dict[str, Metric] = {}
+    for metric in [*(metric for run in runs for metric in run.recipe.metrics), *POWER_METRICS]:
+        if metric.name in measured:
+            metrics.setdefault(metric.name, metric)
+    return metrics
+
+
+def public_metric(metric: Metric, run: RunInfo) -> edition.Metric:
+    public = edition.Metric(**metric.model_dump(include=edition.field_names(edition.Metric)))
+    if public.label and public.label.en.endswith("@k"):
+        return replace(public, label=edition.Text(en=f"{public.label.en[:-1]}{job_of(run).k}"))
+    return public
+
+
+def cut_off_rank(metrics: Sequence[Metric], run: RunInfo) -> int | None:
+    """The job's k, if some metric counts only the first k of something, as "Hit@k" does."""
+    if any(metric.label and "@" in metric.label.en for metric in metrics):
+        return job_of(run).k
+    return None
+
+
+def public_axes(runs: Sequence[RunInfo]) -> list[edition.Axis]:
+    axes: dict[str, Axis] = {}
+    for run in runs:
+        for axis in run.recipe.axes:
+            axes.setdefault(axis.name, axis)
+    return [edition.Axis(**axis.model_dump()) for axis in axes.values()]
+
+
+def public_groups(recipe: Recipe, hide_text: bool) -> dict[str, edition.Text]:
+    if hide_text:
+        return {}
+    return {name: edition.Text(en=text.en, tr=text.tr) for name, text in recipe.groups.items()}
+
+
+class PublicCases:
+    """A page's cases, and the public id of each private one.
+
+    In a confidential set, questions go by their numbers, and their text may be hidden.
+    """
+
+    def __init__(
+        self,
+        asked: Sequence[Case],
+        met: Sequence[str],
+        *,
+        numbered: bool,
+        hide_text: bool,
+        generated: bool,
+    ) -> None:
+        """`asked` are the recipes' cases, oldest run first. `met` have a figure or a gap."""
+        self.ids: dict[str | None, str | None] = {None: None}  # None stands for the whole run.
+        self.cases: list[edition.Case] = []
+        self._hide_text, self._generated = hide_text, generated
+
+        known = {case.id: case for case in asked}
+        pooled_axes = set()
+        for name in met:
+            place = place_of(name)
+            if place:  # A figure over all the questions at one place.
+                pooled_axes.add(place[0])
+                self.ids[name] = name
+                self.cases.append(edition.Case(id=name, axis=place[0], place=place[1]))
+            elif is_group(name):
+                if not hide_text:
+                    self.ids[name] = name
+            elif name not in known:
+                known[name] = labels.unlisted_case(name)
+
+        met_names = set(met)
+        for number, case in enumerate(known.values(), start=1):
+            if case.id in met_names:
+                public_id = str(number) if numbered else case.id
+                self.ids[case.id] = public_id
+                self.cases.append(self._public(case, public_id, case.axis not in pooled_axes))
+        self.cases.sort(key=lambda case: (case.place is None, case.place or 0))
+
+    def _public(self, case: Case, public_id: str, on_its_axis: bool) -> edition.Case:
+        if self._hide_text:
+            return edition.Case(id=public_id)
+        too_long = self._generated and len(case.question or "") > _LONGEST_GENERATED_QUESTION
+        return edition.Case(
+            id=public_id,
+            tokens=int(case.place or 0) if case.axis == labels.PROMPT_LENGTH.name else None,
+            question=None if too_long else case.question,
+            group=case.group,
+            label=public_text(case.label),
+            axis=case.axis if on_its_axis else None,
+            place=case.place if on_its_axis else None,
+            translations={} if too_long else case.translations,
+            answer=case.answer,
+        )

@@ -1,0 +1,45 @@
+"""The comparison that each `bench run --sweep` makes."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from bench.publish.plan.comparing import group_by_model, plan_comparison, that_vary
+from bench.publish.plan.page import PagePlan
+from bench.publish.plan.run_index import RunIndex, SetupKey
+from bench.records import Job
+from bench.store.database import RunInfo
+
+
+def sweep_key(run: RunInfo) -> Hashable:
+    """Equal for the runs of one suite in one sweep. None for a run that was not swept."""
+    job = run.job
+    if job is None or not job.swept:
+        return None
+    # A plan file may hold several sweeps, which all have the command's id.
+    fixed = frozenset(item for item in job.settings.items() if item[0] not in job.swept)
+    return job.id, run.suite, tuple(job.swept), job.engine, fixed, frozenset(job.labels.items())
+
+
+def find_sweeps(index: RunIndex) -> dict[Hashable, PagePlan]:
+    """A plan for each sweep. One that only repeats an earlier sweep's setups is its rerun."""
+    jobs: dict[Hashable, list[tuple[Job, RunInfo]]] = defaultdict(list)
+    for run in index.runs.values():
+        if run.job and run.job.swept:
+            jobs[sweep_key(run)].append((run.job, run))
+
+    plans = {}
+    earlier: list[set[SetupKey]] = []
+    for key, parts in jobs.items():
+        parts.sort(key=lambda part: part[0].part)  # The order in which the values were typed.
+        setup_keys = list(dict.fromkeys(index.keys[run.id] for _, run in parts))
+        if any(swept.issuperset(setup_keys) for swept in earlier):
+            continue
+        earlier.append(set(setup_keys))
+        usable = [index.setups[setup] for setup in setup_keys if setup in index.setups]
+        compared = [s for model in group_by_model(usable) if len(model) > 1 for s in model]
+        if compared:
+            first_job, first_run = parts[0]
+            varied = that_vary(first_job.swept, [setup.newest for setup in compared])
+            plans[key] = plan_comparison(compared, varied)
+            plans[key].anchors = [first_run.id]
+    return plans
