@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from bench.catalog import explanations
 from bench.records import Metric, Text
 
 
@@ -26,11 +27,12 @@ def total(
     )
 
 
-def _power(name: str, label: Text, unit: str) -> Metric:
+def _power(name: str, label: Text, unit: str, about: Text | None = None) -> Metric:
     """Power or energy over the whole run, as a range from the lowest reading to the highest."""
     return Metric(
         name=name,
         label=label,
+        about=about,
         unit=unit,
         better="lower",
         interval="range",
@@ -44,6 +46,7 @@ def _power(name: str, label: Text, unit: str) -> Metric:
 DECODE = Metric(
     name="decode_tokens_per_s",
     label=Text(en="Decode speed", tr="Üretim hızı"),
+    about=explanations.DECODE,
     unit="tok/s",
     better="higher",
     chart="line",
@@ -53,6 +56,7 @@ DECODE = Metric(
 PREFILL = Metric(
     name="prefill_tokens_per_s",
     label=Text(en="Prefill speed", tr="İstem işleme hızı"),
+    about=explanations.PREFILL,
     unit="tok/s",
     better="higher",
     chart="line",
@@ -70,6 +74,7 @@ PROMPT_AND_ANSWER = Metric(
 FIRST_TOKEN = Metric(
     name="first_token_s",
     label=Text(en="Time to first token", tr="İlk token süresi"),
+    about=explanations.WAITING_TIME,
     unit="s",
     better="lower",
     topic="speed",
@@ -84,6 +89,7 @@ FIRST_ANSWER = Metric(
 REQUEST_TIME = Metric(
     name="seconds_per_answer",
     label=Text(en="Time per answer", tr="Yanıt süresi"),
+    about=explanations.WAITING_TIME,
     unit="s",
     better="lower",
     topic="speed",
@@ -91,6 +97,7 @@ REQUEST_TIME = Metric(
 DRAFT_ACCEPTANCE = Metric(
     name="draft_acceptance",
     label=Text(en="Draft acceptance", tr="Taslak kabul oranı"),
+    about=explanations.DRAFT_ACCEPTANCE,
     unit="share",
     format="percent",
     better="higher",
@@ -98,6 +105,7 @@ DRAFT_ACCEPTANCE = Metric(
 LOAD_TIME = Metric(
     name="load_s",
     label=Text(en="Cold load time", tr="Soğuk yükleme süresi"),
+    about=explanations.LOAD_TIME,
     unit="s",
     better="lower",
 )
@@ -118,6 +126,7 @@ SCORE = Metric(
 HIT_AT_K = Metric(
     name="hit_at_k",
     label=Text(en="Hit@k"),
+    about=explanations.HIT_AT_K,
     unit="share",
     format="percent",
     better="higher",
@@ -129,6 +138,7 @@ HIT_AT_K = Metric(
 MRR = Metric(
     name="mrr",
     label=Text(en="Mean reciprocal rank", tr="Ortalama ters sıra (MRR)"),
+    about=explanations.MRR,
     unit="",
     format="decimal",
     better="higher",
@@ -140,6 +150,7 @@ MRR = Metric(
 JUDGE_SCORE = Metric(
     name="judge_score",
     label=Text(en="Judge's score", tr="Hakem puanı"),
+    about=explanations.JUDGE_SCORE,
     unit="share",
     format="percent",
     better="higher",
@@ -153,10 +164,7 @@ WRONG = total("wrong", Text(en="Wrong", tr="Yanlış"))
 HIT_LIMIT = total(
     "hit_limit",
     Text(en="Ran into the limit", tr="Sınıra takılan yanıt"),
-    about=Text(
-        en="Answers that ran into the token limit. They score nothing.",
-        tr="Token sınırına takılan yanıtlar. Bunlar puan almaz.",
-    ),
+    about=explanations.HIT_LIMIT,
     warning="page",
 )
 TOOL_CALLS = total("tool_calls", Text(en="Tool calls", tr="Araç çağrısı"))
@@ -165,38 +173,26 @@ FABRICATED_IDS = total(
     "fabricated_ids",
     Text(en="Fabricated ids", tr="Uydurulan CVE numarası"),
     better="lower",
-    about=Text(
-        en="CVE ids in the answers that do not exist.",
-        tr="Yanıtlarda geçen, ama gerçekte var olmayan CVE numaraları.",
-    ),
+    about=explanations.FABRICATED_IDS,
     warning="headline",
 )
 IDS_FROM_MEMORY = total(
     "ids_from_memory",
     Text(en="Ids from memory", tr="Ezberden yazılan CVE numarası"),
     better="lower",
-    about=Text(
-        en="Real CVE ids that neither the question nor a tool had given to the model.",
-        tr="Ne soruda ne de bir aracın yanıtında geçen, gerçek CVE numaraları.",
-    ),
+    about=explanations.IDS_FROM_MEMORY,
 )
 UNCHECKED_IDS = total(
     "unchecked_ids",
     Text(en="Ids not checked", tr="Denetlenemeyen CVE numarası"),
     better="lower",
-    about=Text(
-        en="CVE ids that could not be looked up, so they may be real or fabricated.",
-        tr="Sorgulanamayan CVE numaraları. Gerçek de olabilirler, uydurma da.",
-    ),
+    about=explanations.UNCHECKED_IDS,
 )
 WRONG_LANGUAGE = total(
     "wrong_language",
     Text(en="Answers in the wrong language", tr="Yanlış dilde yanıt"),
     better="lower",
-    about=Text(
-        en="Answers that were not written in the language of the question.",
-        tr="Sorunun dilinde yazılmamış yanıtlar.",
-    ),
+    about=explanations.WRONG_LANGUAGE,
 )
 
 # What an answer cost.
@@ -212,6 +208,7 @@ OUTPUT_TOKENS = Metric(
 THINKING_TOKENS = Metric(
     name="thinking_tokens",
     label=Text(en="Thinking tokens", tr="Düşünme tokenları"),
+    about=explanations.THINKING_TOKENS,
     unit="tokens",
     overall=True,
     chart="bars",
@@ -223,20 +220,26 @@ ANSWER_TIME = REQUEST_TIME.model_copy(
 ANSWER_DECODE = DECODE.model_copy(update={"overall": True, "chart": "none", "headline": None})
 
 # Power and energy.
-WALL_WATTS = _power("wall_watts", Text(en="Wall power", tr="Prizden çekilen güç"), "W")
+WALL_WATTS = _power(
+    "wall_watts", Text(en="Wall power", tr="Prizden çekilen güç"), "W", explanations.WALL_WATTS
+)
 IDLE_WATTS = _power("idle_watts", Text(en="Idle wall power", tr="Boşta prizden çekilen güç"), "W")
 JOULES_PER_TOKEN = _power(
-    "joules_per_token", Text(en="Energy per token", tr="Token başına enerji"), "J"
+    "joules_per_token",
+    Text(en="Energy per token", tr="Token başına enerji"),
+    "J",
+    explanations.JOULES_PER_TOKEN,
 ).model_copy(update={"chart": "bars", "headline": 7})
 WH_PER_1000_TOKENS = _power(
     "wh_per_1000_tokens", Text(en="Energy per 1,000 tokens", tr="1.000 token başına enerji"), "Wh"
 )
-GPU_WATTS = _power("gpu_watts", Text(en="GPU power", tr="GPU gücü"), "W")
+GPU_WATTS = _power("gpu_watts", Text(en="GPU power", tr="GPU gücü"), "W", explanations.GPU_ONLY)
 GPU_IDLE_WATTS = _power("gpu_idle_watts", Text(en="Idle GPU power", tr="Boşta GPU gücü"), "W")
 GPU_JOULES_PER_TOKEN = _power(
     "gpu_joules_per_token",
     Text(en="GPU-only energy per token", tr="Token başına yalnızca GPU enerjisi"),
     "J",
+    explanations.GPU_ONLY,
 )
 SUSTAINED_DECODE = Metric(
     name="sustained_tokens_per_s",

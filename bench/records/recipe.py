@@ -48,7 +48,7 @@ class Metric(Record):
     divided_by: str | None = None  # Its figure is its own total over the total of that metric.
     drift: float = 0.0  # The share by which a rerun may move it, beyond the spread within one run.
 
-    label: Text | None = None  # Without one, the name is shown. "@k" shows the job's k.
+    label: Text | None = None  # Without one, the name is shown.
     about: Text | None = None  # A sentence for readers, where the label does not say enough.
     # number: about three significant digits. percent: a share times 100. decimal: two places.
     # bytes: a size in bytes, which is shown in GiB.

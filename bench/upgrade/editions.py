@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from bench import edition as public
-from bench.catalog import labels
+from bench.catalog import explanations, labels
 from bench.edition import EDITION_FORMAT, Edition, Series, field_names
 from bench.records import Case, Metric
 from bench.upgrade.descriptions import coded_deduction, described_metric
@@ -14,6 +14,7 @@ from bench.upgrade.descriptions import coded_deduction, described_metric
 Stored = dict[str, Any]  # An edition or a part of one, as JSON. Default values are left out.
 
 _NO_LABEL = "(none)"
+_UNKNOWN_HARDWARE = "Unknown hardware"
 
 
 def read_edition(text: str) -> Edition:
@@ -103,6 +104,13 @@ def _describe_suite(stored: Stored) -> None:
     if title:
         stored["suite_title"] = title.model_dump()
 
+    rows = stored.get("series", [])
+    imported_from = rows[0]["setup"].get("imported_from") if rows else None
+    scorer = labels.OWN_SET if stored.get("suite_kind") == "own_set" else suite
+    about = explanations.of_suite(scorer, imported_from)
+    if about:
+        stored["suite_about"] = about.model_dump()
+
 
 def _describe_metric(metric: Stored, stored: Stored) -> None:
     described = described_metric(Metric(**metric), stored["suite"])
@@ -148,6 +156,10 @@ def _retract_unfair_winners(stored: Stored) -> None:
 
 def _unfair_differences(rows: list[Stored]) -> list[str]:
     """The parts of the rows' setups that differ, unless they amount to a single variable."""
+    for row in rows[1:]:
+        setup = row["setup"]
+        if setup.get("imported_from") and setup["hardware"]["name"] == _UNKNOWN_HARDWARE:
+            return ["gpu"]  # They may come from any machines.
     known: dict[str, set[str]] = defaultdict(set)
     all_parts = [_setup_parts(row["setup"]) for row in rows]
     for name in dict.fromkeys(name for parts in all_parts for name in parts):

@@ -15,7 +15,7 @@ from bench.publish.compose import descriptions
 from bench.publish.compose.answers import public_answers, public_judgements
 from bench.publish.compose.commands import command, job_of
 from bench.publish.compose.costs import cost_of, declared_prices
-from bench.publish.compose.descriptions import PublicCases, public_text
+from bench.publish.compose.descriptions import PublicCases
 from bench.publish.compose.display_names import DisplayNames
 from bench.publish.compose.findings import Ranker, headlines, is_busy, is_speed, rounded
 from bench.publish.compose.public_setup import public_setup
@@ -93,11 +93,11 @@ class ResultsComposer:
             confidential=plan.confidential,
             suite=self.suite,
             suite_title=descriptions.suite_title(newest, plan.notes.show_text),
-            suite_about=public_text(self.recipe.about),
+            suite_about=descriptions.suite_about(newest),
             suite_kind=self.recipe.kind,
             truth_date=self.runs[-1].recipe.truth_date,
             k=descriptions.cut_off_rank(metrics, newest),
-            metrics=[descriptions.public_metric(metric, newest) for metric in metrics],
+            metrics=[descriptions.public_metric(metric) for metric in metrics],
             axes=descriptions.public_axes(self.runs),
             groups=descriptions.public_groups(self.recipe, self.hide_text),
             cases=self.cases.cases,

@@ -1,11 +1,10 @@
 """What a page says about its suite, metrics and cases. All of it comes from the runs' recipes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 from bench import edition
 from bench.analysis.figures import is_group, place_of
-from bench.catalog import labels
+from bench.catalog import explanations, labels
 from bench.catalog.metrics import POWER_METRICS
 from bench.publish.compose.commands import job_of
 from bench.records import Axis, Case, Metric, Recipe, Text
@@ -32,6 +31,11 @@ def suite_title(run: RunInfo, show_text: bool) -> edition.Text | None:
     return public_text(run.recipe.title)
 
 
+def suite_about(run: RunInfo) -> edition.Text | None:
+    known = explanations.of_suite(run.recipe.scorer, run.setup.imported_from)
+    return public_text(run.recipe.about or known)
+
+
 def declared_metrics(runs: Sequence[RunInfo], measured: Collection[str]) -> dict[str, Metric]:
     """The measured metrics by name, each as the first of the runs to declare it describes it."""
     metrics: dict[str, Metric] = {}
@@ -41,15 +45,12 @@ def declared_metrics(runs: Sequence[RunInfo], measured: Collection[str]) -> dict
     return metrics
 
 
-def public_metric(metric: Metric, run: RunInfo) -> edition.Metric:
-    public = edition.Metric(**metric.model_dump(include=edition.field_names(edition.Metric)))
-    if public.label and public.label.en.endswith("@k"):
-        return replace(public, label=edition.Text(en=f"{public.label.en[:-1]}{job_of(run).k}"))
-    return public
+def public_metric(metric: Metric) -> edition.Metric:
+    return edition.Metric(**metric.model_dump(include=edition.field_names(edition.Metric)))
 
 
 def cut_off_rank(metrics: Sequence[Metric], run: RunInfo) -> int | None:
-    """The job's k, if some metric counts only the first k of something, as "Hit@k" does."""
+    """The job's k, if some metric counts only the first k of something, as "Hit@5" does."""
     if any(metric.label and "@" in metric.label.en for metric in metrics):
         return job_of(run).k
     return None
