@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from bench.catalog.metrics import POWER_METRICS
 from bench.records import Figure, Reading, Source, TypedWatts
@@ -12,6 +12,7 @@ from bench.records import Figure, Reading, Source, TypedWatts
 WALL = "wall"
 MAX_TRACE_POINTS = 120
 MAX_READING_S = 60.0  # A longer wait for the next reading is a pause in the run.
+JOULES_PER_WH = 3600
 
 
 class Watts(NamedTuple):
@@ -22,8 +23,10 @@ class Watts(NamedTuple):
     readings: int | None = None  # None for a range that was typed in.
 
     def stored(self, name: str) -> dict[str, float]:
-        parts = {f"{name}_{part}": value for part, value in self._asdict().items()}
-        return {key: value for key, value in parts.items() if value is not None}
+        values = {f"{name}_low": self.low, f"{name}_high": self.high}
+        if self.readings is not None:
+            values[f"{name}_readings"] = self.readings
+        return values
 
     @classmethod
     def read(cls, values: Mapping[str, float], name: str) -> "Watts | None":
@@ -52,57 +55,69 @@ def power_figures(values: Mapping[str, float], typed: TypedWatts | None) -> list
         if typed.idle:
             ranges["idle_watts"] = Watts(*typed.idle)
     figures = [watts.figure(name) for name, watts in ranges.items() if watts]
-    if rate := values.get("sustained_tokens_per_s"):
+
+    rate = values.get("sustained_tokens_per_s")
+    wall, gpu = ranges["wall_watts"], ranges["gpu_watts"]
+    if rate:
         source: Source = "stream" if values.get("sustained_by_stream") else "engine"
         figures.append(Figure(metric="sustained_tokens_per_s", value=rate, source=source))
-        if wall := ranges["wall_watts"]:
-            figures.append(wall.figure("joules_per_token", rate))
-            figures.append(wall.figure("wh_per_1000_tokens", rate * 3600 / 1000))
-        if gpu := ranges["gpu_watts"]:
-            figures.append(gpu.figure("gpu_joules_per_token", rate))
+    if rate and wall:
+        figures.append(wall.figure("joules_per_token", rate))
+        figures.append(wall.figure("wh_per_1000_tokens", rate * JOULES_PER_WH / 1000))
+    if rate and gpu:
+        figures.append(gpu.figure("gpu_joules_per_token", rate))
+
     order = [metric.name for metric in POWER_METRICS]
     return sorted(figures, key=lambda figure: order.index(figure.metric))
 
 
-Quantity = Literal["watts", "temperature_c"]
+Quantity = Literal["watts", "temperature_c", "core_mhz"]
+Point = tuple[float, float]  # Seconds into the run, and a value.
 
 
 class Trace(NamedTuple):
     device: str  # "wall", or a `Gpu.id`, which must not be published.
     quantity: Quantity
-    points: list[tuple[float, float]]  # Seconds into the run, and the mean around then.
+    points: list[Point]
 
 
-def _by_device(readings: Iterable[Reading]) -> dict[str, list[Reading]]:
-    devices = defaultdict(list)
-    for reading in sorted(readings, key=lambda reading: reading.at):
-        devices[reading.device].append(reading)
-    return devices
+def _seconds_between(earlier: Reading, later: Reading) -> float:
+    """Without a pause before a resume, and without a step back of the clock."""
+    return min(max((later.at - earlier.at).total_seconds(), 0), MAX_READING_S)
 
 
 def traces(readings: Iterable[Reading]) -> list[Trace]:
-    """Power and temperature over time, thinned for a chart. Pauses before a resume are cut out."""
-    devices = _by_device(readings)
-    moments = sorted({reading.at for series in devices.values() for reading in series})
-    elapsed = dict.fromkeys(moments[:1], 0.0)
-    for before, after in pairwise(moments):
-        elapsed[after] = elapsed[before] + min((after - before).total_seconds(), MAX_READING_S)
-    width = max(elapsed.values(), default=0) / (MAX_TRACE_POINTS - 1) or 1
+    """Each device's sensors over time, thinned for a chart. Readings come in journal order."""
+    by_device: dict[str, list[tuple[float, Reading]]] = defaultdict(list)
+    elapsed_s = 0.0
+    previous = None
+    for reading in readings:
+        if previous:
+            elapsed_s += _seconds_between(previous, reading)
+        by_device[reading.device].append((elapsed_s, reading))
+        previous = reading
+
+    bin_s = elapsed_s / (MAX_TRACE_POINTS - 1) or 1
     found = []
-    quantities: tuple[Quantity, ...] = ("watts", "temperature_c")
-    for device, series in devices.items():
-        for quantity in quantities:
-            bins = defaultdict(list)
-            for reading in series:
-                if (value := getattr(reading, quantity)) is not None:
-                    bins[int(elapsed[reading.at] / width)].append((elapsed[reading.at], value))
-            means = [
-                (round(fmean(s for s, _ in near), 1), round(fmean(v for _, v in near), 1))
-                for near in bins.values()
-            ]
-            if means:
-                found.append(Trace(device, quantity, means))
+    for device, timed in by_device.items():
+        for quantity in get_args(Quantity):
+            points = [(seconds, getattr(reading, quantity)) for seconds, reading in timed]
+            known = [(seconds, value) for seconds, value in points if value is not None]
+            if known:
+                found.append(Trace(device, quantity, _thinned(known, bin_s)))
     return found
+
+
+def _thinned(points: list[Point], bin_s: float) -> list[Point]:
+    """The mean of the points in each bin."""
+    bins = defaultdict(list)
+    for seconds, value in points:
+        bins[int(seconds / bin_s)].append((seconds, value))
+    means = []
+    for members in bins.values():
+        times, values = zip(*members, strict=True)
+        means.append((round(fmean(times), 1), round(fmean(values), 1)))
+    return means
 
 
 def throttle_shares(readings: Iterable[Reading]) -> dict[str, dict[str, float]]:
@@ -110,18 +125,22 @@ def throttle_shares(readings: Iterable[Reading]) -> dict[str, dict[str, float]]:
 
     A card that was never held back has no reasons; one that does not tell is left out.
     """
+    by_card = defaultdict(list)
+    for reading in readings:
+        if reading.throttle is not None:
+            by_card[reading.device].append(reading)
     shares = {}
-    for device, series in _by_device(readings).items():
-        told = [reading for reading in series if reading.throttle is not None]
+    for card, series in by_card.items():
         # Readings thin out as a run goes on, so each stands for the time until the next.
-        spans = [min((b.at - a.at).total_seconds(), MAX_READING_S) for a, b in pairwise(told)]
-        spans += spans[-1:] or [1.0]
-        if told and (total := sum(spans)):
-            seconds: dict[str, float] = defaultdict(float)
-            for reading, span in zip(told, spans, strict=True):
-                for reason in reading.throttle or ():
-                    seconds[reason] += span
-            shares[device] = {reason: min(seconds[reason] / total, 1) for reason in sorted(seconds)}
+        spans = [_seconds_between(earlier, later) for earlier, later in pairwise(series)]
+        spans.append(spans[-1] if spans else 1.0)
+        held_s: dict[str, float] = defaultdict(float)
+        for reading, span in zip(series, spans, strict=True):
+            for reason in reading.throttle or ():
+                held_s[reason] += span
+        total_s = sum(spans)
+        if total_s:
+            shares[card] = {reason: min(held_s[reason] / total_s, 1) for reason in sorted(held_s)}
     return shares
 
 

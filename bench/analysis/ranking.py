@@ -2,48 +2,64 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import combinations, compress
+from itertools import combinations
 
 from bench.analysis.figures import Figures, is_single_case
 from bench.analysis.intervals import exact, holm, sign_flip_p
 from bench.records import Figure, Metric
 
 MIN_SAMPLES = 3
-MIN_GAP = 0.05  # Samples from one run cannot show the drift between runs.
+MIN_GAP = 0.05  # A smaller gap can come from the drift between runs.
 
 
 def separated(a: Figure, b: Figure) -> bool:
     """The rule for "faster": intervals that do not overlap, and a gap of 5% or more."""
+    if "busy" in (a.conditions, b.conditions):
+        return False
+    if min(a.n or 0, b.n or 0) < MIN_SAMPLES:
+        return False
     lesser, greater = sorted((a, b), key=lambda figure: figure.value)
-    if lesser.high is None or greater.low is None or min(a.n or 0, b.n or 0) < MIN_SAMPLES:
+    if lesser.high is None or greater.low is None:
         return False
     return lesser.high < greater.low and greater.value >= lesser.value * (1 + MIN_GAP)
 
 
 def best_first(metric: Metric, case: str | None, rows: Mapping[str, Figures]) -> list[str]:
     """The rows that have this figure. Highest first where the metric has no better end."""
-    key, sign = (metric.name, case), 1 if metric.better == "lower" else -1
-    having = (name for name in rows if key in rows[name])
-    return sorted(having, key=lambda name: (sign * rows[name][key].value, name))
+    key = metric.name, case
+    sign = 1 if metric.better == "lower" else -1
+    names = [name for name in rows if key in rows[name]]
+    return sorted(names, key=lambda name: (sign * rows[name][key].value, name))
 
 
 def leaders(metric: Metric, case: str | None, rows: Mapping[str, Figures]) -> list[str]:
     """The best row, then the rows that are not separated from it."""
     order = best_first(metric, case, rows)
-    pairs = list(combinations(order, 2))
+    if len(order) < 2:
+        return order
+    best, *others = order
     if metric.interval in ("t", "range"):
         key = metric.name, case
-        apart = [separated(rows[a][key], rows[b][key]) for a, b in pairs]
-    elif metric.interval == "wilson":  # Question by question, corrected for the number of pairs.
-        shares = {name: _by_question(metric, rows[name]) for name in order}
-        differences = (
-            [shares[a][q] - shares[b][q] for q in shares[a] if q in shares[b]] for a, b in pairs
-        )
-        apart = holm(list(map(sign_flip_p, differences)))
+        behind = [name for name in others if separated(rows[best][key], rows[name][key])]
+    elif metric.interval == "wilson":
+        apart = _pairs_apart(metric, order, rows)
+        behind = [name for name in others if (best, name) in apart]
     else:
-        return order
-    behind = {b for a, b in compress(pairs, apart) if a == order[0]}
+        behind = []
     return [name for name in order if name not in behind]
+
+
+def _pairs_apart(
+    metric: Metric, names: list[str], rows: Mapping[str, Figures]
+) -> set[tuple[str, str]]:
+    """The pairs whose scores differ question by question, allowing for the number of pairs."""
+    scores = {name: _by_question(metric, rows[name]) for name in names}
+    pairs = list(combinations(names, 2))
+    p_values = []
+    for a, b in pairs:
+        shared = [question for question in scores[a] if question in scores[b]]
+        p_values.append(sign_flip_p([scores[a][q] - scores[b][q] for q in shared]))
+    return {pair for pair, holds in zip(pairs, holm(p_values), strict=True) if holds}
 
 
 def _by_question(metric: Metric, figures: Figures) -> dict[str | None, Fraction]:

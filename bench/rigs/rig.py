@@ -15,6 +15,7 @@ from bench.errors import BenchError, Say
 from bench.files import read_text
 from bench.records import Hardware, ModelFile, Reading, digest, now
 from bench.rigs.channel import Channel, ProbeError
+from bench.rigs.disturbances import Observation
 from bench.rigs.hashes import hash_files
 from bench.rigs.placement import Account, Holding, declared, place
 from bench.rigs.probe.keeper import free_port
@@ -180,6 +181,14 @@ class Rig:
     def read_cards(self, devices: Sequence[str]) -> list[Reading]:
         """One moment of telemetry from each of these cards, by `Gpu.id`."""
         return [Reading(at=now(), **facts) for facts in self._ask("sample", devices=list(devices))]
+
+    def start_watch(self, server: Process, *, uses_cards: bool) -> bool:
+        """Begin to watch what competes with the server. False where that cannot be seen."""
+        return bool(self._ask("start_watch", pid=server.pid, uses_cards=uses_cards))
+
+    def end_watch(self, ending_s: float) -> Observation:
+        """What was seen since `start_watch`, in all and over its last `ending_s` seconds."""
+        return Observation.model_validate(self._ask("end_watch", ending_s=ending_s))
 
     def close(self) -> None:
         self._channel.close()

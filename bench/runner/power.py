@@ -1,23 +1,27 @@
 """Telemetry during a run, and the idle and sustained stretches that power figures come from."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import count
 
 from bench.analysis.power import WALL, Watts
 from bench.errors import BenchError, Say
-from bench.records import Exchange, Hardware, Reading, Sample, Status, now
+from bench.records import Exchange, Hardware, Key, Reading, Sample, Status, now
 from bench.rigs import Rig
 from bench.rigs.sampler import Sampler
 from bench.rigs.watts import typed_range
-from bench.runner.power_ranges import Load, Stretch, Unusable, gpu_draw, wall_draw
+from bench.runner.conditions import RigWatch
+from bench.runner.power_ranges import Load, Stretch, Unusable, gpu_draw, mean_watts, wall_draw
 from bench.store.journal import Journal
 from bench.suites.rates import decode_rate
 
 DEFAULT_SUSTAIN_S = 60.0
 MAX_RAMP_S = 10.0
 MAX_IDLE_S = 30.0
+_TAKEN_AGAIN = ("failed", "disturbed")
 
 AskOwner = Callable[[str], str]
 Ranges = dict[str, Watts | None]  # By metric.
@@ -66,16 +70,65 @@ def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Teleme
         )
 
 
+def watts_during(telemetry: Telemetry, began: float, ended: float) -> dict[str, float]:
+    """Mean power between two moments on the monotonic clock, by metric. Absent where unknown."""
+    means = {}
+    for name, sampler in (("gpu_watts", telemetry.cards), ("wall_watts", telemetry.wall)):
+        if sampler:
+            with suppress(Unusable):
+                means[name] = mean_watts(list(sampler.polls), Stretch(began, began, ended))
+    return means
+
+
+def _stretches(done: Mapping[Key, Sample]) -> list[Sample]:
+    return [sample for sample in done.values() if sample.phase == "power"]
+
+
+def _is_measured(done: Mapping[Key, Sample]) -> bool:
+    return any(sample.status not in _TAKEN_AGAIN for sample in _stretches(done))
+
+
+def unfinished(done: Mapping[Key, Sample]) -> str | None:
+    """Why `bench resume` has a stretch to take again, if it has."""
+    stretches = _stretches(done)
+    if not stretches or _is_measured(done):
+        return None
+    return f"Its power stretch could not be measured. {stretches[-1].detail}"
+
+
+def expected_s(telemetry: Telemetry, seconds: float | None, done: Mapping[Key, Sample]) -> float:
+    """How long the stretches will take. 0 where none will be taken."""
+    if seconds == 0 or _is_measured(done):
+        return 0.0
+    cards = telemetry.cards
+    if cards and not cards.polls:
+        cards.poll_now()
+    if not (telemetry.wall or telemetry.manual or (cards and cards.gives_watts())):
+        return 0.0
+    seconds = seconds or DEFAULT_SUSTAIN_S
+    return _idle_s(seconds) + seconds
+
+
+def _idle_s(sustain_s: float) -> float:
+    return min(sustain_s / 3, MAX_IDLE_S)
+
+
 def measure_power(
     telemetry: Telemetry,
     ask: Callable[[], Exchange],
     seconds: float | None,
     say: Say,
     ask_owner: AskOwner | None,
-) -> Sample | None:
-    """An idle baseline, then `seconds` of decoding. None where nothing would measure them."""
-    if seconds == 0:
-        return None
+    watch: RigWatch,
+    done: Mapping[Key, Sample],
+) -> Iterator[Sample]:
+    """An idle baseline, then `seconds` of decoding, again and again until they are undisturbed.
+
+    The model must be loaded for `ask`. Nothing is yielded where nothing would measure the power,
+    or where `done` has it already.
+    """
+    if seconds == 0 or _is_measured(done):
+        return
     for sampler in telemetry.samplers:
         sampler.poll_now()
     if telemetry.cards and not telemetry.cards.gives_watts():
@@ -83,40 +136,80 @@ def measure_power(
     if not telemetry.samplers and not telemetry.manual:
         if seconds:
             say("No power is measured: the rig has no `meter` in bench.toml, and no GPU sensor.")
-        return None
-    seconds, started = seconds or DEFAULT_SUSTAIN_S, now()
-    for sampler in telemetry.samplers:
-        sampler.poll_every(min(max(seconds / 20, 0.05), 1))
-    try:
-        idle = _rest(min(seconds / 3, MAX_IDLE_S), telemetry.manual, say)
-        load = _sustain(ask, seconds, telemetry.manual, say)
-    finally:
-        for sampler in telemetry.samplers:
-            sampler.poll_every(None)
+        return
+    stretches = _Stretches(telemetry, ask, seconds or DEFAULT_SUSTAIN_S, say, ask_owner)
+    for repeat in count(len(_stretches(done)) + 1):
+        watch.wait_for_quiet()
+        sample = stretches.measure(repeat, watch)
+        yield sample
+        if sample.status != "disturbed":
+            return
 
-    status: Status = "ok"
-    values = {}
-    if isinstance(load, Exchange):
-        status = load.outcome if load.outcome in ("beyond_context", "out_of_memory") else "failed"
-        notes = [f"Power is unknown: {load.error or load.outcome}"]
-    elif not load.rates:
-        status, notes = "too_short", ["Power is unknown: no answer was long enough to time."]
-    else:
-        ranges, notes = _sensed(telemetry, idle, load, say)
-        if telemetry.manual:
-            ranges |= _from_owner(ask_owner, telemetry.run_id, say)
-        values = _values(load, ranges)
-    for note in notes:
-        say(f"warning: {note}")
+
+def _sample(repeat: int, status: Status, notes: list[str], started: datetime) -> Sample:
     return Sample(
         case="power",
+        repeat=repeat,
         phase="power",
         status=status,
         detail=" ".join(notes) or None,
         started_at=started,
         ended_at=now(),
-        values=values,
     )
+
+
+@dataclass(frozen=True)
+class _Stretches:
+    telemetry: Telemetry
+    ask: Callable[[], Exchange]
+    seconds: float
+    say: Say
+    ask_owner: AskOwner | None
+
+    def measure(self, repeat: int, watch: RigWatch) -> Sample:
+        """One try at the idle and the load stretch."""
+        telemetry, say, started = self.telemetry, self.say, now()
+        exchanges: list[Exchange] = []
+
+        def ask() -> Exchange:
+            exchanges.append(self.ask())
+            return exchanges[-1]
+
+        with self._polling_often(), watch.watching(exchanges) as verdict:
+            idle = _rest(_idle_s(self.seconds), telemetry.manual, say)
+            load = _sustain(ask, self.seconds, telemetry.manual, say)
+
+        status: Status = "ok"
+        values = {}
+        if isinstance(load, Exchange):
+            status = "failed"
+            if load.outcome in ("beyond_context", "out_of_memory"):
+                status = load.outcome
+            notes = [f"Power is unknown: {load.error or load.outcome}"]
+        elif verdict.disturbance and not verdict.counts:
+            return _sample(repeat, "disturbed", [verdict.disturbance.reason], started)
+        elif not load.rates:
+            status, notes = "too_short", ["Power is unknown: no answer was long enough to time."]
+        else:
+            ranges, notes = _sensed(telemetry, idle, load, say)
+            if telemetry.manual:
+                ranges |= _from_owner(self.ask_owner, telemetry.run_id, say)
+            values = _values(load, ranges)
+        for note in notes:
+            say(f"warning: {note}")
+        sample = _sample(repeat, status, notes, started)
+        return sample.model_copy(update={"values": values, "conditions": verdict.conditions})
+
+    @contextmanager
+    def _polling_often(self) -> Iterator[None]:
+        """Twenty times a stretch, and at least once a second."""
+        for sampler in self.telemetry.samplers:
+            sampler.poll_every(min(max(self.seconds / 20, 0.05), 1))
+        try:
+            yield
+        finally:
+            for sampler in self.telemetry.samplers:
+                sampler.poll_every(None)
 
 
 def _rest(seconds: float, manual: bool, say: Say) -> Stretch:
@@ -151,10 +244,12 @@ def _sustain(
                     say("Read the meter now, under load: note the lowest and the highest.")
                 settled = time.monotonic()
             continue
-        if rate := decode_rate(exchange):
+        rate = decode_rate(exchange)
+        if rate:
             rates.append(rate)
         if exchange.first_token_s is not None and exchange.last_token_s is not None:
-            sent = max(sent, back - (exchange.total_s or back - sent))  # After any retries.
+            if exchange.total_s:
+                sent = max(sent, back - exchange.total_s)  # The last try, if there were several.
             edges += [sent + exchange.first_token_s, sent + exchange.last_token_s]
         if back - settled >= seconds - ramp_s:
             return Load(Stretch(began, settled, back), rates, edges)
@@ -181,8 +276,10 @@ def _sensed(telemetry: Telemetry, idle: Stretch, load: Load, say: Say) -> tuple[
 
 def _from_owner(ask_owner: AskOwner | None, run_id: str, say: Say) -> Ranges:
     say("The load has ended.")
-    if ask_owner and (watts := _typed(ask_owner, "under load", say)):
-        return {"wall_watts": watts, "idle_watts": _typed(ask_owner, "at idle", say)}
+    if ask_owner:
+        watts = _typed(ask_owner, "under load", say)
+        if watts:
+            return {"wall_watts": watts, "idle_watts": _typed(ask_owner, "at idle", say)}
     say(f"Type in what the meter showed with: bench power {run_id} LOW-HIGH --idle WATTS")
     return {}
 
@@ -205,5 +302,6 @@ def _values(load: Load, ranges: Ranges) -> dict[str, float]:
         "sustained_by_stream": float(any(rate.source != "engine" for rate in load.rates)),
     }
     for name, watts in ranges.items():
-        values |= watts.stored(name) if watts else {}
+        if watts:
+            values |= watts.stored(name)
     return values

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from itertools import pairwise, takewhile
+from statistics import fmean
 from typing import NamedTuple
 
 from bench.analysis.power import Watts
@@ -33,6 +34,7 @@ class Load(NamedTuple):
     edges: list[float]  # Each request's first token, then its last.
 
     def decoding(self, poll: Poll) -> bool:
+        """Whether the poll fell between a request's first token and its last."""
         return bisect(self.edges, poll.at) % 2 == 1
 
 
@@ -69,17 +71,36 @@ def wall_draw(polls: list[Poll], idle: Stretch, load: Load, gpu: Draw | None, sa
     return Draw(watts, _at_rest(polls, idle, still_high))
 
 
+def mean_watts(polls: list[Poll], stretch: Stretch) -> float:
+    """The mean of the new values that a sensor gave during a stretch."""
+    fresh = _fresh(polls, stretch, _repeated(polls) | _lagging(polls, stretch))
+    return fmean(poll.watts for poll in fresh if poll.watts is not None)
+
+
+def _lagging(polls: list[Poll], stretch: Stretch) -> set[Poll]:
+    """As `_carried_over`, but a value that never changes is not known to be old."""
+    shown = {poll.watts for poll in polls if poll.watts is not None}
+    return _carried_over(polls, stretch) if len(shown) > 1 else set()
+
+
 def _under_load(polls: list[Poll], load: Load, stale: set[Poll]) -> Watts:
-    good = _answered(polls, load.stretch)
+    fresh = _fresh(polls, load.stretch, stale)
+    decoding = list(filter(load.decoding, fresh))
+    if len(decoding) >= max(MIN_READINGS, len(fresh) / 4):
+        return _range(decoding)
+    return _range(fresh)
+
+
+def _fresh(polls: list[Poll], stretch: Stretch, stale: set[Poll]) -> list[Poll]:
+    good = _answered(polls, stretch)
     fresh = [poll for poll in good if poll not in stale]
-    if len(fresh) < MIN_READINGS:
+    if len(fresh) >= MIN_READINGS:
+        return fresh
+    if len(fresh) < len(good):
         raise Unusable(
             "it is stale, with too few new values under load (make it report every second or two)"
-            if len(fresh) < len(good)
-            else "it gave too few readings (raise --sustain)"
         )
-    decoding = list(filter(load.decoding, fresh))
-    return _range(decoding if len(decoding) >= max(MIN_READINGS, len(fresh) / 4) else fresh)
+    raise Unusable("it gave too few readings (raise --sustain)")
 
 
 def _at_rest(polls: list[Poll], idle: Stretch, stale: set[Poll]) -> Watts | None:
@@ -113,11 +134,17 @@ def _carried_over(polls: list[Poll], stretch: Stretch) -> set[Poll]:
     """The polls that still show what was shown before the stretch, as slow meters' do."""
     good = [poll for poll in polls if poll.watts is not None and poll.at <= stretch.ended]
     before = [poll.watts for poll in good if poll.at < stretch.began]
+    if not before:
+        return set()
     during = good[len(before) :]
-    return set(takewhile(lambda poll: poll.watts == before[-1], during)) if before else set()
+    return set(takewhile(lambda poll: poll.watts == before[-1], during))
 
 
 def _repeated(polls: list[Poll]) -> set[Poll]:
     """The polls that, by the meter's own time stamp, are no new measurement."""
     stamped = [poll for poll in polls if poll.stamp is not None]
-    return {*stamped[:1], *(b for a, b in pairwise(stamped) if a.stamp == b.stamp)}
+    repeated = set(stamped[:1])  # Nothing shows that the first is new.
+    for earlier, later in pairwise(stamped):
+        if later.stamp == earlier.stamp:
+            repeated.add(later)
+    return repeated

@@ -8,6 +8,7 @@ from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.errors import BenchError, Refused
 from bench.judge import AWAITS_JUDGE
 from bench.records import COUNTED, End, Hardware, Header, Key, Sample, now
+from bench.runner.conditions import open_watch
 from bench.runner.power import Telemetry, measure_power, telemetry
 from bench.runner.steps import take_samples
 from bench.runner.tasks import Task
@@ -17,7 +18,6 @@ from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
 
 _LOAD = Key("load", 1, "load")
-_POWER = Key("power", 1, "power")
 
 
 class OneRun:
@@ -118,18 +118,21 @@ class OneRun:
 
     def _measure_power(self, sensors: Telemetry, journal: Journal, done: dict[Key, Sample]) -> None:
         sustained = self.task.suite.sustained
-        if _POWER in done or not (first := sustained(done, self.sampling)):
+        job, say = self.task.context.job, self.watcher.say
+        if not self.model or not (first := sustained(done, self.sampling)):
             return
-        sample = measure_power(
-            sensors,
-            # Made anew each time, so that no cache serves it.
-            lambda: self.subject.answer(sustained(done, self.sampling) or first)[-1],
-            self.task.context.job.sustain_s,
-            self.watcher.say,
-            self.watcher.ask,
-        )
-        if sample:
-            journal.append(sample)
+        with open_watch(self.model, job, say) as watch:
+            for sample in measure_power(
+                sensors,
+                # Made anew each time, so that no cache serves it.
+                lambda: self.subject.answer(sustained(done, self.sampling) or first)[-1],
+                job.sustain_s,
+                say,
+                self.watcher.ask,
+                watch,
+                done,
+            ):
+                journal.append(sample)
 
 
 def _has_a_result(done: dict[Key, Sample]) -> bool:

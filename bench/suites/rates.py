@@ -1,20 +1,24 @@
 """Prefill and decode rates from one exchange: the engine's counters, else the stream's clock."""
 
 from collections.abc import Sequence
+from math import sqrt
 from statistics import median
 from typing import NamedTuple
 
 from bench.records import Exchange, Source
 
 MIN_TIMED_TOKENS = 8
+MIN_TIMED_CHUNKS = 3
 # No model writes one stream this fast: it is the pace of reading a reply that has all arrived.
 BURST_CHUNKS_PER_S = 5000
 # A long prompt must take clearly longer than a short one, or their difference is only noise.
 CLEARLY_LONGER = 1.25
+# Text runs to about four bytes a token. With under half of that, some tokens were not sent.
+LEAST_BYTES_PER_TOKEN = 2
 
 
 class Rate(NamedTuple):
-    tokens: int
+    tokens: float
     seconds: float
     source: Source
 
@@ -29,10 +33,51 @@ def decode_rate(exchange: Exchange) -> Rate | None:
         return None
     if exchange.decode_s:
         return Rate(exchange.output_tokens - 1, exchange.decode_s, "engine")
+    tokens = exchange.output_tokens - unsent_thinking(exchange)
     span = streamed_s(exchange)
-    if exchange.chunks < MIN_TIMED_TOKENS or not span or came_in_a_burst(exchange):
+    if tokens < MIN_TIMED_TOKENS or exchange.chunks < MIN_TIMED_CHUNKS or not span:
         return None
-    return Rate(exchange.output_tokens - 1, span, "stream")
+    if came_in_a_burst(exchange) or counts_unsent_tokens(exchange):
+        return None
+    # The clock starts when the first chunk comes, so the tokens in that chunk are not timed.
+    return Rate(tokens - _first_chunk_tokens(exchange, tokens, span), span, "stream")
+
+
+def unsent_thinking(exchange: Exchange) -> int:
+    """Tokens of reasoning that the server counted and did not send."""
+    if exchange.thinking:
+        return 0
+    return exchange.thinking_tokens or 0
+
+
+def counts_unsent_tokens(exchange: Exchange) -> bool:
+    """The count is too large for what came, and the server does not say what else it holds."""
+    tokens = (exchange.output_tokens or 0) - unsent_thinking(exchange)
+    if exchange.chunks >= 0.9 * tokens:
+        return False
+    calls = "".join(call.name + call.arguments for call in exchange.tool_calls)
+    sent = exchange.thinking + exchange.text + calls
+    return len(sent.encode()) < LEAST_BYTES_PER_TOKEN * tokens
+
+
+def _first_chunk_tokens(exchange: Exchange, tokens: int, span: float) -> float:
+    """No server says this, so it is worked out from the chunks' times and lengths."""
+    if exchange.chunks >= tokens:
+        return 1
+    times, lengths = exchange.chunk_times_s, exchange.chunk_characters
+    if not times:
+        return tokens / exchange.chunks
+    # If the first chunk is like those after it, it took as long to make as they did. The last
+    # is left out of that, since it is often not full.
+    usual_gap_s = (times[-2] - times[0]) / (len(times) - 2)
+    if_like_the_rest = tokens * usual_gap_s / (span + usual_gap_s)
+    # Its length gives an estimate too, good to about the root of itself. Servers nearly always
+    # begin with one token or with a usual chunk, so the nearer of those is taken if it fits.
+    by_length = tokens * lengths[0] / sum(lengths)
+    likeliest = min(1.0, if_like_the_rest, key=lambda count: abs(count - by_length))
+    if abs(likeliest - by_length) <= sqrt(max(likeliest, by_length)):
+        return likeliest
+    return by_length
 
 
 def prefill_rate(exchange: Exchange, short: Sequence[Exchange] = ()) -> Rate | None:
@@ -42,25 +87,41 @@ def prefill_rate(exchange: Exchange, short: Sequence[Exchange] = ()) -> Rate | N
     uncached = exchange.prompt_tokens - (exchange.cached_tokens or 0)
     if exchange.prefill_s:
         return Rate(uncached, exchange.prefill_s, "engine")
-    first_s = exchange.first_token_s
-    return Rate(uncached, first_s - waiting_s(exchange, short), "stream") if first_s else None
+    first_s = _first_made_s(exchange)
+    if first_s is None:
+        return None
+    return Rate(uncached, first_s - waiting_s(exchange, short), "stream")
+
+
+def _first_made_s(exchange: Exchange) -> float | None:
+    """When the first token was made. More may have been made before the first chunk came."""
+    first_s, rate = exchange.first_token_s, decode_rate(exchange)
+    if first_s is None or rate is None or exchange.output_tokens is None:
+        return first_s
+    held_back = exchange.output_tokens - rate.tokens - 1
+    made_s = first_s - held_back / rate.per_second
+    # What is left of a much larger subtraction is mostly that subtraction's error.
+    return made_s if made_s > first_s / 4 else None
 
 
 def waiting_s(long: Exchange, short: Sequence[Exchange]) -> float:
     """Queueing and the network: what short prompts waited, less what their own work explains."""
-    timed = [
-        (exchange.first_token_s, exchange.prompt_tokens, 1 / rate.per_second)
-        for exchange in short
-        if exchange.first_token_s and exchange.prompt_tokens and (rate := decode_rate(exchange))
-    ]
-    if not timed or long.first_token_s is None or long.prompt_tokens is None:
+    first_times, prompt_sizes, decode_steps = [], [], []
+    for exchange in short:
+        first_s, rate = _first_made_s(exchange), decode_rate(exchange)
+        if first_s and rate and exchange.prompt_tokens:
+            first_times.append(first_s)
+            prompt_sizes.append(exchange.prompt_tokens)
+            decode_steps.append(1 / rate.per_second)
+    long_s = _first_made_s(long)
+    if not first_times or long_s is None or long.prompt_tokens is None:
         return 0.0
-    short_s, short_tokens, decode_step_s = map(median, zip(*timed, strict=True))
-    if long.first_token_s < CLEARLY_LONGER * short_s or long.prompt_tokens <= short_tokens:
+    short_s, short_tokens = median(first_times), median(prompt_sizes)
+    if long_s < CLEARLY_LONGER * short_s or long.prompt_tokens <= short_tokens:
         return 0.0
-    token_s = (long.first_token_s - short_s) / (long.prompt_tokens - short_tokens)
+    token_s = (long_s - short_s) / (long.prompt_tokens - short_tokens)
     # However short the prompt, reading it takes one pass through the model.
-    return float(max(0.0, short_s - max(short_tokens * token_s, decode_step_s)))
+    return max(0.0, short_s - max(short_tokens * token_s, median(decode_steps)))
 
 
 def streamed_s(exchange: Exchange) -> float | None:
@@ -72,6 +133,6 @@ def streamed_s(exchange: Exchange) -> float | None:
 def came_in_a_burst(exchange: Exchange) -> bool:
     """A long wait and then every token at once, as from a proxy that buffers."""
     span = streamed_s(exchange)
-    if span is None or exchange.chunks < MIN_TIMED_TOKENS:
+    if span is None or exchange.chunks < MIN_TIMED_CHUNKS:
         return False
     return span < min(exchange.chunks / BURST_CHUNKS_PER_S, (exchange.first_token_s or 0) / 4)

@@ -11,9 +11,10 @@ import pytest
 
 from bench.analysis.power import power_figures
 from bench.config import RigConfig
-from bench.records import Exchange
+from bench.records import Exchange, Job
 from bench.rigs import open_rig
 from bench.rigs.sampler import Sampler, interval_s
+from bench.runner.conditions import RigWatch
 from bench.runner.power import measure_power, telemetry
 from tests.support.cards import Nvidia
 from tests.support.meter import meter
@@ -55,7 +56,11 @@ class Lab:
                 path=Path("abc.jsonl"), append=lambda *r: self.journal.extend(r)
             )
             sensors = stack.enter_context(telemetry(rig, hardware, journal))
-            self.sample = measure_power(sensors, self.ask, seconds, self.said.append, owner)
+            say = self.said.append
+            watch = RigWatch(None, Job(), say)
+            self.sample = next(
+                measure_power(sensors, self.ask, seconds, say, owner, watch, {}), None
+            )
         figures = power_figures(self.sample.values, None) if self.sample else []
         return {f.metric: pytest.approx((f.low, f.value, f.high)) for f in figures if f.low}
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +18,19 @@ THROTTLES = {"power_cap": 0x4, "hardware": 0x8, "thermal": 0x60, "power_brake": 
 PCIE_GENERATIONS = {"2.5": 1, "5": 2, "8": 3, "16": 4, "32": 5, "64": 6}
 # WSL shows neither the machine's cards nor the processes on them.
 SEES_ALL = sys.platform == "darwin" or (LINUX and "microsoft" not in os.uname().release.lower())
+# A card's figure for its load looks back by up to a second.
+SETTLE_S = 1.5
+RESTING_PERCENT = 5
+
+
+def settled_share(busy_percent: Callable[[], float | None]) -> float:
+    """How busy a card stays once the engine has ended its work."""
+    deadline = time.monotonic() + SETTLE_S
+    lowest = busy_percent() or 0
+    while lowest > RESTING_PERCENT and time.monotonic() < deadline:
+        time.sleep(0.1)
+        lowest = min(lowest, busy_percent() or 0)
+    return lowest / 100
 
 
 class NvidiaCard:
@@ -65,6 +79,27 @@ class NvidiaCard:
         # From inside a container, the driver's process ids may be the host's.
         clear = SEES_ALL and compute is not None and {user.pid for user in listed} <= set(running)
         return {"on": False if clear else None}
+
+    def others_share(self, pids: set[int], since: float) -> float | None:
+        """The share of the card that other processes had since then. None if it does not say."""
+        samples = self.get("ProcessUtilization", int(since * 1e6))
+        if not samples:
+            return None
+        percent: dict[int, int] = {}
+        for sample in samples:
+            percent[sample.pid] = max(sample.smUtil, percent.get(sample.pid, 0))
+        others = sorted(percent[pid] for pid in percent if pid not in pids)
+        if not self.held_by(pids, ())["on"]:
+            others = others[:-1]  # The driver has another id for the engine, as in a container.
+        return min(sum(others) / 100, 1)
+
+    def busy_share_at_rest(self, pids: set[int]) -> float:
+        """For a driver that does not tell processes apart: the load of a card that is shared."""
+        users = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2") or []
+        others = [user for user in users if user.pid not in pids]
+        if not others or len(users) < 2:
+            return 0
+        return settled_share(lambda: getattr(self.get("UtilizationRates"), "gpu", None))
 
 
 class PciCard:
@@ -130,6 +165,16 @@ class PciCard:
             held += max([self.rocm_bytes(pid), *(size or 0 for size in accounts)])
             clear = clear and bool(files) and None not in accounts
         return {"on": True, "bytes": held} if held else {"on": False if clear else None}
+
+    def others_share(self, pids: set[int], since: float) -> float | None:
+        return None  # The kernel shows a process's share only to the user who owns it.
+
+    def busy_share_at_rest(self, pids: set[int]) -> float:
+        # ROCm can keep a card at 100% while it idles, so that counts only beside another program.
+        on_rocm = {int(pid) for pid in listing(SYSFS + "/class/kfd/kfd/proc") if pid.isdigit()}
+        if on_rocm & pids and not any(self.rocm_bytes(pid) for pid in on_rocm - pids):
+            return 0
+        return settled_share(lambda: scaled(self.get("gpu_busy_percent")))
 
     def rocm_bytes(self, pid: int) -> int:
         kfd = SYSFS + "/class/kfd/kfd"

@@ -12,9 +12,22 @@ from .keeper import free_port, keep
 from .machine import inventory
 from .servers import find
 from .system import emit
+from .watch import end_watch, start_watch
 from .weights import sha256, weights
 
-JOBS: list[Any] = [inventory, sample, holdings, find, weights, gguf_header, sha256, free_port, keep]
+JOBS: list[Any] = [
+    inventory,
+    sample,
+    holdings,
+    find,
+    weights,
+    gguf_header,
+    sha256,
+    free_port,
+    keep,
+    start_watch,
+    end_watch,
+]
 
 
 def main() -> None:

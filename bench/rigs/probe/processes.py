@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import namedtuple
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from .system import LINUX, listing, read
 
@@ -30,7 +32,8 @@ def processes() -> dict[int, Task]:
     return table
 
 
-def family(pid: int, table: dict[int, Task]) -> set[int]:
+def family(pid: int, table: Mapping[int, Any]) -> set[int]:
+    """A process and all its descendants. Each entry of the table has a `parent`."""
     members, born = set(), {pid}
     while born:
         members |= born

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bench.records import Sample
 
-PROBE_CHARACTERS = (0, 600)
+PROBE_CHARACTERS = 600  # Of a warm-up, whose count is also the ruler's first mark.
 TOLERANCE = 0.01
 USUAL_CHARACTERS_PER_TOKEN = 4.6
 # The text averages 5.4 characters a word. No tokenizer is much coarser than words.
@@ -13,13 +13,18 @@ MOST_CHARACTERS_PER_TOKEN = 8.0
 
 
 class Cut(NamedTuple):
+    """A prompt that was cut from the text, and that the engine has counted."""
+
     characters: int
-    tokens: int  # Of the whole prompt, by the engine's count.
+    tokens: int  # Of the whole prompt, chat template included.
 
 
 def cut_of(sample: Sample) -> Cut | None:
-    characters, tokens = sample.evidence.get("characters"), sample.exchanges[-1].prompt_tokens
-    return Cut(characters, tokens) if isinstance(characters, int) and tokens else None
+    characters = sample.evidence.get("characters")
+    tokens = sample.exchanges[-1].prompt_tokens
+    if isinstance(characters, int) and tokens:
+        return Cut(characters, tokens)
+    return None
 
 
 def on_length(tokens: int, wanted: int) -> bool:
@@ -30,15 +35,22 @@ class Ruler:
     """What the samples so far say about one tokenizer and chat template."""
 
     def __init__(self, samples: Iterable[Sample]) -> None:
-        trusted = (s for s in samples if s.exchanges and s.status in ("ok", "off_length"))
         # Newest first, so that of two cuts that are equally near, the later one is refined.
-        self.cuts = [cut for sample in trusted if (cut := cut_of(sample))][::-1]
+        self.cuts: list[Cut] = []
+        for sample in samples:
+            if sample.exchanges and sample.status in ("ok", "off_length", "disturbed"):
+                cut = cut_of(sample)
+                if cut:
+                    self.cuts.insert(0, cut)
         self.characters_per_token = USUAL_CHARACTERS_PER_TOKEN
-        if self.cuts and (longest := max(self.cuts)).tokens > (shortest := min(self.cuts)).tokens:
-            span = longest.characters - shortest.characters
-            self.characters_per_token = span / (longest.tokens - shortest.tokens) or 1.0
+        if self.cuts:
+            shortest, longest = min(self.cuts), max(self.cuts)
+            characters = longest.characters - shortest.characters
+            if characters and longest.tokens > shortest.tokens:
+                self.characters_per_token = characters / (longest.tokens - shortest.tokens)
 
     def characters(self, tokens: int) -> int:
+        """Where to cut the text for a prompt of that many tokens."""
         near = min(self.cuts, key=lambda cut: abs(cut.tokens - tokens), default=Cut(0, 0))
         if on_length(near.tokens, tokens):
             return near.characters
@@ -46,16 +58,19 @@ class Ruler:
 
     def tokens(self, characters: int) -> int | None:
         """The count of a cut that the engine has counted before."""
-        return next((cut.tokens for cut in self.cuts if cut.characters == characters), None)
+        for cut in self.cuts:
+            if cut.characters == characters:
+                return cut.tokens
+        return None
 
     def truncated(self, cut: Cut) -> bool:
-        """The engine read clearly fewer tokens than were sent."""
+        """Whether the engine read clearly fewer tokens than were sent."""
         if cut.tokens < cut.characters / MOST_CHARACTERS_PER_TOKEN:
             return True
         shorter = [known for known in self.cuts if known.characters <= cut.characters]
-        if len(set(shorter)) < 2:
+        if len({known.characters for known in shorter}) < 2:
             return False
         near = max(shorter)
-        more = (cut.characters - near.characters) / self.characters_per_token
-        # A count that is carried far beyond the longest known cut is less sure.
-        return cut.tokens < 0.97 * near.tokens + 0.85 * more - 4
+        further_tokens = (cut.characters - near.characters) / self.characters_per_token
+        # The known part may be 3% off, the part beyond it 15%, and the nonce a few tokens.
+        return cut.tokens < 0.97 * near.tokens + 0.85 * further_tokens - 4

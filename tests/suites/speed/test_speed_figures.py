@@ -56,7 +56,7 @@ def test_a_slow_load_is_a_figure_of_its_own(speed):
         run = speed(engine)
     assert figure(run, "load_s", "load")["value"] >= 1.2
     assert figure(run, "seconds_per_answer", "code")["value"] < 1.0
-    assert figure(run, "decode_tokens_per_s", "code")["n"] == 5
+    assert figure(run, "decode_tokens_per_s", "code")["n"] == 3
 
 
 @pytest.mark.parametrize("protocol", ["ollama", "llama.cpp"])
@@ -74,7 +74,7 @@ class WithoutSystemPrompt(ScriptedEngine):
 def test_the_cache_is_defeated_when_the_template_drops_the_system_prompt(speed):
     with WithoutSystemPrompt("llama.cpp", obeys_cache_switch=False, **FAST) as engine:
         prefill = figure(speed(engine), "prefill_tokens_per_s", "1000")
-    assert (prefill["value"], prefill["n"]) == (pytest.approx(400_000, rel=0.005), 5)
+    assert (prefill["value"], prefill["n"]) == (pytest.approx(400_000, rel=0.005), 3)
 
 
 @pytest.mark.parametrize("token", [r"(?s).{1,4}", r"\s*\S+", r"(?s)."])
@@ -113,8 +113,8 @@ def test_time_left_leaves_out_lengths_beyond_the_models_context():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"reply": "Too few."}, "7 too short. The reply had 3 tokens"),
-        ({"reply": Reply(counters={"decode_s": 60.0})}, "7 suspect. The counters say"),
+        ({"reply": "Too few."}, "5 too short. The reply had 3 tokens"),
+        ({"reply": Reply(counters={"decode_s": 60.0})}, "5 suspect. The counters say"),
         ({"models": [Model(context_tokens=200)]}, "1 beyond context."),
     ],
 )
@@ -133,7 +133,7 @@ def test_resuming_a_run_with_nothing_to_average_measures_it_again(speed, bench):
         bench("resume", status=3)
         engine.reply = None
         [run] = bench("resume", "--json").data
-    assert (run["status"], figure(run, "decode_tokens_per_s", "1000")["n"]) == ("complete", 5)
+    assert (run["status"], figure(run, "decode_tokens_per_s", "1000")["n"]) == ("complete", 3)
 
 
 def test_a_threshold_needs_every_case_that_fits_the_model(speed):
@@ -172,13 +172,7 @@ def test_lengths_that_do_not_fit_are_recorded_and_the_run_goes_on(speed):
 
 def test_a_length_that_just_fits_the_models_context_is_measured(speed):
     with ScriptedEngine(models=[Model(context_tokens=8192)], **FAST) as engine:
-        assert figure(speed(engine, "8000"), "decode_tokens_per_s", "8000")["n"] == 5
-
-
-def test_a_slow_case_gets_three_samples(speed, monkeypatch):
-    monkeypatch.setattr("bench.suites.speed.SLOW_S", 0.0)
-    with ScriptedEngine(**FAST) as engine:
-        assert figure(speed(engine), "decode_tokens_per_s", "1000")["n"] == 3
+        assert figure(speed(engine, "8000"), "decode_tokens_per_s", "8000")["n"] == 3
 
 
 def test_an_engine_without_counters_is_timed_by_the_stream_and_labelled(speed, bench):
@@ -230,12 +224,12 @@ def test_a_stream_that_breaks_halfway_is_a_failed_sample_with_no_speed(speed, pr
 )
 def test_a_doubtful_sample_is_kept_counted_and_never_averaged(speed, protocol, reply, status):
     turns = count()
-    once = long_samples(lambda: reply if next(turns) == 1 else None)
+    once = long_samples(lambda: reply if next(turns) == 2 else None)
     with ScriptedEngine(protocol, once, reports_cache=True, **FAST) as engine:
         run = speed(engine)
     assert gaps(run) == {("1000", status): 1}
     prefill = figure(run, "prefill_tokens_per_s", "1000")
-    assert (prefill["value"], prefill["n"]) == (pytest.approx(400_000, rel=0.005), 5)
+    assert (prefill["value"], prefill["n"]) == (pytest.approx(400_000, rel=0.005), 3)
 
 
 def test_a_prompt_that_is_always_cut_is_never_shown_as_its_length(speed):
@@ -245,12 +239,14 @@ def test_a_prompt_that_is_always_cut_is_never_shown_as_its_length(speed):
     assert not [f for f in run["figures"] if f["case"] == "1000"]
 
 
-def test_no_prompt_count_leaves_prefill_unknown(speed):
-    reply = long_samples(Reply(counters={"prompt_tokens": None}))
+def test_a_reply_without_a_prompt_count_gives_no_prefill(speed):
+    turns = count()
+    uncounted = Reply(counters={"prompt_tokens": None})
+    reply = long_samples(lambda: uncounted if next(turns) == 2 else None)
     with ScriptedEngine(reply=reply, **FAST) as engine:
         run = speed(engine)
-    assert figure(run, "prefill_tokens_per_s", "1000") is None
-    assert figure(run, "decode_tokens_per_s", "1000")["n"] == 5
+    assert figure(run, "prefill_tokens_per_s", "1000")["n"] == 2
+    assert figure(run, "decode_tokens_per_s", "1000")["n"] == 3
 
 
 def test_draft_acceptance_is_reported_only_where_the_engine_speculates(speed):

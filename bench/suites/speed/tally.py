@@ -1,0 +1,72 @@
+"""One case's samples so far, and the rule for when it has enough."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+from bench.analysis.intervals import deviation, t_margin
+from bench.records import Key, Sample
+from bench.suites.speed.calibration import cut_of
+
+FEWEST_SAMPLES = 3
+MOST_SAMPLES = 10
+# A case is done when the t-interval of each of its rates is within this share of the mean.
+PRECISION = 0.04
+MOST_CASE_S = 90.0  # A case that has taken this long stops, with the interval that it has.
+SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
+RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
+
+Done = Mapping[Key, Sample]
+
+
+class Tally:
+    def __init__(self, done: Done, case: str, repeats: int | None = None) -> None:
+        own = [sample for sample in done.values() if sample.case == case]
+        self.repeats = repeats
+        self.warmups = [sample for sample in own if sample.phase == "warmup"]
+        self.misses = [sample for sample in own if sample.phase == "calibration"]
+        self.measured = [sample for sample in own if sample.phase == "measure"]
+        self.good = [sample for sample in self.measured if sample.status == "ok"]
+
+    @property
+    def impossible(self) -> bool:
+        """Whether the case has shown that it cannot be measured on this model."""
+        for sample in self.warmups + self.measured:
+            if sample.status in ("beyond_context", "out_of_memory"):
+                return True
+            uncounted = sample.status == "off_length" and cut_of(sample) is None
+            if (uncounted or sample.status == "truncated") and not self.good:
+                return True
+        return False
+
+    @property
+    def sample_s(self) -> float | None:
+        """How long one sample takes."""
+        if not self.good:
+            return None
+        return fmean(sample.values.get("seconds_per_answer", 0) for sample in self.good)
+
+    def wanted(self) -> int:
+        """How many more samples the case is expected to need. The rule is applied after each."""
+        # A failed or disturbed sample says nothing of the case, so it uses up no spare.
+        unusable = [s for s in self.measured if s.status not in ("ok", "failed", "disturbed")]
+        if self.impossible:
+            return 0
+        over_spare = max(0, len(unusable) - SPARE_SAMPLES)
+        return max(0, (self.repeats or self._enough()) - len(self.good) - over_spare)
+
+    def _enough(self) -> int:
+        """The fewest samples that would be precise enough, at the spread seen so far."""
+        count = max(FEWEST_SAMPLES, len(self.good))
+        if any(sample.conditions == "busy" for sample in self.good):
+            return count  # No winner is named from these, however many there are.
+        spread = max(map(self._relative_spread, RATES))
+        while count < MOST_SAMPLES and count * (self.sample_s or 0) < MOST_CASE_S:
+            if t_margin(spread, count) <= PRECISION:
+                break
+            count += 1
+        return count
+
+    def _relative_spread(self, metric: str) -> float:
+        values = [sample.values[metric] for sample in self.good if metric in sample.values]
+        spread = deviation(values)
+        return spread / fmean(values) if spread else 0.0
