@@ -23,7 +23,7 @@ MAX_LINE_BYTES = 16 * 2**20
 _SSH = ["ssh", "-T", "-o", "BatchMode=yes"]
 _SSH_DEFAULTS = ["ConnectTimeout=10", "ServerAliveInterval=15", "LogLevel=ERROR"]
 # Each after those that it imports.
-_MODULES = "system processes cards machine servers weights headers keeper watch jobs"
+_MODULES = "system processes cards machine servers weights headers keeper files watch jobs"
 _LOADER = """
 sys.modules["probe"] = type(sys)("probe")
 for name, source in {sources!a}:

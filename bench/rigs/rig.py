@@ -19,6 +19,7 @@ from bench.rigs.disturbances import Observation
 from bench.rigs.hashes import hash_files
 from bench.rigs.placement import Account, Holding, declared, place
 from bench.rigs.probe.keeper import free_port
+from bench.rigs.probe.servers import is_llama_cpp
 
 if TYPE_CHECKING:
     from bench.rigs.meters import Meter
@@ -40,6 +41,8 @@ class Launched(Process):
 
 
 class Rig:
+    """Each method asks the probe on that machine, and may be called from any thread."""
+
     def __init__(self, name: str | None, table: RigConfig, say: Say) -> None:
         self.name = name
         self.table = table
@@ -91,8 +94,10 @@ class Rig:
 
     def find_server(self, url: str) -> Process | None:
         """The engine behind `url`, if it is seen to run here and not behind a tunnel."""
-        found = self._found = self._find(url)
-        return Process(found["pid"], found["argv"], found.get("cwd")) if "pid" in found else None
+        self._found = self._find(url)
+        if "pid" not in self._found:
+            return None
+        return Process(self._found["pid"], self._found["argv"], self._found.get("cwd"))
 
     def _find(self, url: str) -> dict[str, Any]:
         parts = urlsplit(url)
@@ -125,24 +130,40 @@ class Rig:
         paths = [path]
         if self._found.get("contained"):
             # A path that an engine in a container was given may mean another file outside it.
-            inside = (
-                f"/proc/{self._found['pid']}/{'root' if path.startswith('/') else 'cwd/'}{path}"
-            )
-            paths = [inside] if path in " ".join(self._found["argv"]) else [inside, path]
+            start = "root" if path.startswith("/") else "cwd/"
+            paths = [f"/proc/{self._found['pid']}/{start}{path}"]
+            if path not in " ".join(self._found["argv"]):
+                paths.append(path)
         for candidate in paths:
-            if found := self._ask("weights", path=candidate):
+            found = self._ask("weights", path=candidate)
+            if found:
                 return list(found)
         return []
+
+    def read_file(self, path: str) -> str:
+        """A small text file on the rig. Empty if it cannot be read."""
+        return str(self._ask("read_file", path=path))
+
+    @contextmanager
+    def scratch(self, files: dict[str, str]) -> Iterator[tuple[str, int]]:
+        """A folder on the rig with these texts in it, and the bytes that are free there.
+
+        The folder is removed however bench ends.
+        """
+        with closing(Channel(self._ssh)) as keeper:
+            made = keeper.ask("scratch", files=files)
+            yield made["path"], made["free_bytes"]
 
     @contextmanager
     def launch(self, argv: Sequence[str], log: Path) -> Iterator[Launched]:
         """Start a server that cannot outlive us. An argument "{port}" becomes a free port."""
-        port = there = self._ask("free_port")
+        rig_port = self._ask("free_port")
+        port = rig_port  # On this machine.
         forward = None
         if self.remote:
             port = free_port()
-            forward = f"127.0.0.1:{port}:127.0.0.1:{there}"
-        words = [word.replace("{port}", str(there)) for word in argv]
+            forward = f"127.0.0.1:{port}:127.0.0.1:{rig_port}"
+        words = [word.replace("{port}", str(rig_port)) for word in argv]
         log.parent.mkdir(parents=True, exist_ok=True)
         with closing(Channel(self._ssh, forward=forward, log=log)) as keeper:
             try:
@@ -165,7 +186,8 @@ class Rig:
         weights_bytes: int | None = None,
     ) -> Hardware:
         """What the loaded model runs on, from the driver's view and the engine's own account."""
-        account = Account(gpu_share, gpu_names, weights_bytes)
+        fits_itself = server is not None and is_llama_cpp(server.argv)
+        account = Account(gpu_share, gpu_names, weights_bytes, fits_itself)
         if server is None and (not self.remote or self._found.get("elsewhere")):
             return declared(self.table, self.inventory() if self.remote else Hardware(), account)
         machine = self.inventory()
@@ -173,8 +195,9 @@ class Rig:
         holdings = [Holding(**held.get(card.id, {})) for card in machine.gpus]
         sees_all = self._machine["sees_all_cards"]
         used, placement = place(machine.gpus, holdings, account, sees_all_cards=sees_all)
-        unprobed = placement == "unknown" or (not machine.gpus and gpu_share != 0)
-        if self.table.gpus and unprobed:
+        no_card_found = placement == "unknown" and not used
+        no_card_visible = not machine.gpus and gpu_share != 0
+        if self.table.gpus and (no_card_found or no_card_visible):
             return declared(self.table, machine, account)
         return machine.model_copy(update={"used": used, "placement": placement})
 
@@ -196,7 +219,8 @@ class Rig:
 
 def _destination(ssh: str | list[str]) -> list[str]:
     words = arguments(ssh)
-    words = words[1:] if words[0] == "ssh" and len(words) > 1 else words
+    if words[0] == "ssh" and len(words) > 1:
+        words = words[1:]
     if words[-1].startswith("-") or words[-1].isdigit():
         raise BenchError(
             f"A rig's `ssh` ends in '{words[-1]}'. Put options first and the destination last, "

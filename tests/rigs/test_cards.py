@@ -1,15 +1,14 @@
 import os
-from types import SimpleNamespace
 
 import pytest
 
 from bench.config import RigConfig
-from bench.rigs import open_rig
+from bench.rigs import Process, open_rig
 from bench.rigs.probe.cards import drm_bytes
 from tests.support.cards import GIB, Nvidia
 
 ME = os.getpid()
-ENGINE = SimpleNamespace(pid=ME)
+ENGINE = Process(ME, ["vllm", "serve"], None)
 RTX_3090, RTX_3060 = "NVIDIA GeForce RTX 3090", "NVIDIA GeForce RTX 3060"
 RADEON = "0000:03:00.0"
 
@@ -186,6 +185,29 @@ def test_a_model_larger_than_what_the_card_holds_is_partly_on_it(cards):
     cards.install(Nvidia(holds={ME: 22 * GIB}))
     assert used(hardware(None, weights=40 * GIB)) == ([RTX_3090], "partial")
     assert used(hardware(None, weights=19 * GIB)) == ([RTX_3090], "gpu")
+
+
+@pytest.mark.parametrize("argv", [["/opt/llama-server"], ["llama", "serve"]])
+def test_a_card_that_llama_cpp_has_filled_is_not_said_to_hold_the_whole_model(cards, argv):
+    llama = Process(ME, argv, None)
+    cards.install(Nvidia(holds={ME: 23 * GIB}, used_bytes=23 * GIB))
+    assert used(hardware(None, server=llama, weights=26.8 * GIB)) == ([RTX_3090], "partial")
+    assert used(hardware(None, server=llama, weights=19 * GIB)) == ([RTX_3090], "unknown")
+    assert used(hardware(None, weights=19 * GIB)) == ([RTX_3090], "gpu")
+    cards.set(holds={ME: 21 * GIB}, used_bytes=21 * GIB)
+    assert used(hardware(None, server=llama, weights=19 * GIB)) == ([RTX_3090], "gpu")
+
+
+@pytest.mark.parametrize(
+    ("vram", "metrics_format", "total"),
+    [(GIB // 2, None, 96.5), (4 * GIB, 3, 100), (24 * GIB, 1, 24), (24 * GIB, None, 24)],
+)
+def test_built_in_graphics_has_its_share_of_main_memory(cards, vram, metrics_format, total):
+    files = {"mem_info_vram_total": vram, "mem_info_gtt_total": 96 * GIB}
+    if metrics_format:
+        files["gpu_metrics"] = f"xx{chr(metrics_format)}x"
+    cards.plug(RADEON, "0x1002", "0x1586", "amdgpu", files)
+    assert hardware(0).gpus[0].memory_bytes == total * GIB
 
 
 def test_an_engine_that_is_not_seen_here_gets_none_of_this_machines_hardware(cards):

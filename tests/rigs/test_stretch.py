@@ -12,7 +12,7 @@ import pytest
 from bench.analysis.power import power_figures
 from bench.config import RigConfig
 from bench.records import Exchange, Job
-from bench.rigs import open_rig
+from bench.rigs import Process, open_rig
 from bench.rigs.sampler import Sampler, interval_s
 from bench.runner.conditions import RigWatch
 from bench.runner.power import measure_power, telemetry
@@ -51,7 +51,7 @@ class Lab:
                 table["url"] = stack.enter_context(meter(answer))
             rig = open_rig(None, RigConfig(meter=table or None), self.said.append)
             rig = stack.enter_context(rig)
-            hardware = rig.hardware(SimpleNamespace(pid=os.getpid()), None, [])
+            hardware = rig.hardware(Process(os.getpid(), [], None), None, [])
             journal = SimpleNamespace(
                 path=Path("abc.jsonl"), append=lambda *r: self.journal.extend(r)
             )

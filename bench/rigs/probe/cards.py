@@ -16,11 +16,13 @@ from .system import LINUX, SYSFS, Facts, first, link, listing, read, scaled
 VENDORS = {"0x10de": "NVIDIA", "0x1002": "AMD", "0x8086": "Intel"}
 THROTTLES = {"power_cap": 0x4, "hardware": 0x8, "thermal": 0x60, "power_brake": 0x80}
 PCIE_GENERATIONS = {"2.5": 1, "5": 2, "8": 3, "16": 4, "32": 5, "64": 6}
+UNIT_BYTES = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30}
 # WSL shows neither the machine's cards nor the processes on them.
 SEES_ALL = sys.platform == "darwin" or (LINUX and "microsoft" not in os.uname().release.lower())
 # A card's figure for its load looks back by up to a second.
 SETTLE_S = 1.5
 RESTING_PERCENT = 5
+SMALL_VRAM_BYTES = 512 * 2**20  # No card has so little: it is the share that a BIOS sets aside.
 
 
 def settled_share(busy_percent: Callable[[], float | None]) -> float:
@@ -58,27 +60,35 @@ class NvidiaCard:
 
     def sample(self) -> Facts:
         mask = self.get("CurrentClocksEventReasons CurrentClocksThrottleReasons")
+        throttle = None
+        if mask is not None:
+            throttle = [reason for reason, bits in THROTTLES.items() if mask & bits]
         return {
             "watts": scaled(self.get("PowerUsage"), 1e-3),
             "temperature_c": self.get("TemperatureV Temperature", 0),
             "core_mhz": self.get("ClockInfo", 0),
             "memory_mhz": self.get("ClockInfo", 2),
             "memory_used_bytes": getattr(self.get("MemoryInfo"), "used", None),
-            "throttle": None if mask is None else [n for n in THROTTLES if mask & THROTTLES[n]],
+            "throttle": throttle,
             "pcie_generation": self.get("CurrPcieLinkGeneration"),
             "pcie_width": self.get("CurrPcieLinkWidth"),
         }
 
     def held_by(self, pids: set[int], running: Iterable[int]) -> Facts:
+        """Whether these processes are on the card (None if unseen), and with how many bytes."""
         compute = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2")
         vulkan = self.get("GraphicsRunningProcesses_v3 GraphicsRunningProcesses_v2")
         listed = (compute or []) + (vulkan or [])
         ours = {user.pid: user.usedGpuMemory for user in listed if user.pid in pids}
+        if None in ours.values():
+            return {"on": True}
         if ours:
-            return {"on": True, "bytes": None if None in ours.values() else sum(ours.values())}
+            return {"on": True, "bytes": sum(ours.values())}
         # From inside a container, the driver's process ids may be the host's.
-        clear = SEES_ALL and compute is not None and {user.pid for user in listed} <= set(running)
-        return {"on": False if clear else None}
+        all_known = {user.pid for user in listed} <= set(running)
+        if SEES_ALL and compute is not None and all_known:
+            return {"on": False}
+        return {"on": None}
 
     def others_share(self, pids: set[int], since: float) -> float | None:
         """The share of the card that other processes had since then. None if it does not say."""
@@ -117,9 +127,25 @@ class PciCard:
     def sensor(self, name: str, factor: float) -> float | None:
         return scaled(self.get(f"{self.hwmon}/{name}"), factor)
 
+    def is_built_in(self) -> bool:
+        """Whether it is part of a processor, such as Strix Halo, and has no memory of its own."""
+        # The third byte of this file is its format: 1 on a card, 2 or more in a processor.
+        with suppress(OSError, IndexError), open(self.folder + "/gpu_metrics", "rb") as file:
+            return file.read(4)[2] >= 2
+        return 0 < (scaled(self.get("mem_info_vram_total")) or 0) <= SMALL_VRAM_BYTES
+
+    def memory(self, amount: str) -> float | None:
+        """The "total" or "used" bytes. Built-in graphics keeps models in main memory, as GTT."""
+        vram = scaled(self.get("mem_info_vram_" + amount))
+        if vram is None or not self.is_built_in():
+            return vram
+        return vram + (scaled(self.get("mem_info_gtt_" + amount)) or 0)
+
     def name(self) -> str:
+        """From the card itself, else from the system's lists of ids."""
         vendor, device, revision = (self.get(part)[2:] for part in ("vendor", "device", "revision"))
-        maker, share = VENDORS["0x" + vendor], os.path.dirname(SYSFS.rstrip("/")) + "/usr/share/"
+        maker = VENDORS["0x" + vendor]
+        share = os.path.dirname(SYSFS.rstrip("/")) + "/usr/share/"
         name: str | None = self.get("product_name")
         if maker == "AMD" and not name:
             ids = read(share + "libdrm/amdgpu.ids")
@@ -134,7 +160,7 @@ class PciCard:
         version = read(f"{SYSFS}/module/{self.driver}/version") or os.uname().release.split("-")[0]
         return {
             "name": self.name(),
-            "memory_bytes": scaled(self.get("mem_info_vram_total")),
+            "memory_bytes": self.memory("total"),
             "driver": f"{self.driver} {version}" if self.driver else None,
             "power_limit_w": self.sensor("power1_cap", 1e-6) or None,
             "default_power_limit_w": self.sensor("power1_cap_default", 1e-6) or None,
@@ -151,20 +177,24 @@ class PciCard:
             "temperature_c": self.sensor("temp1_input", 1e-3),
             "core_mhz": self.sensor("freq1_input", 1e-6),
             "memory_mhz": self.sensor("freq2_input", 1e-6),
-            "memory_used_bytes": scaled(self.get("mem_info_vram_used")),
+            "memory_used_bytes": self.memory("used"),
             "pcie_generation": PCIE_GENERATIONS.get(speed or ""),
             "pcie_width": scaled(read(port + "/current_link_width")) if speed else None,
         }
 
     def held_by(self, pids: set[int], running: Iterable[int]) -> Facts:
-        held, clear = 0, self.driver != "nvidia"
+        held = 0
+        all_seen = self.driver != "nvidia"  # That driver keeps no accounts here.
         for pid in pids:
             files = listing(f"/proc/{pid}/fd")
             opened = [fd for fd in files if link(f"/proc/{pid}/fd/{fd}").startswith("/dev/dri/")]
             accounts = [drm_bytes(read(f"/proc/{pid}/fdinfo/{fd}"), self.id) for fd in opened]
             held += max([self.rocm_bytes(pid), *(size or 0 for size in accounts)])
-            clear = clear and bool(files) and None not in accounts
-        return {"on": True, "bytes": held} if held else {"on": False if clear else None}
+            if not files or None in accounts:
+                all_seen = False
+        if held:
+            return {"on": True, "bytes": held}
+        return {"on": False if all_seen else None}
 
     def others_share(self, pids: set[int], since: float) -> float | None:
         return None  # The kernel shows a process's share only to the user who owns it.
@@ -177,6 +207,7 @@ class PciCard:
         return settled_share(lambda: scaled(self.get("gpu_busy_percent")))
 
     def rocm_bytes(self, pid: int) -> int:
+        """ROCm keeps its own accounts, by a node number that stands for the card's address."""
         kfd = SYSFS + "/class/kfd/kfd"
         domain, bus, slot, function = (int(part, 16) for part in re.split("[:.]", self.address))
         place = {f"domain {domain}", f"location_id {bus << 8 | slot << 3 | function}"}
@@ -192,7 +223,7 @@ def drm_bytes(fdinfo: str, address: str) -> int | None:
     if first(r"^drm-pdev:(.+)", fdinfo) not in (address, None):
         return 0
     pools = re.findall(r"^drm-(?:memory|total)-(?!cycles)(\w+):\s*(\d+) ?(\w?)", fdinfo, re.M)
-    sizes = {pool: int(size) << 10 * " KMG".index(unit or " ") for pool, size, unit in pools}
+    sizes = {pool: int(size) * UNIT_BYTES[unit] for pool, size, unit in pools}
     return sum(sizes.values()) if sizes else None
 
 
@@ -240,4 +271,8 @@ def sample(devices: list[str]) -> list[Facts]:
 def holdings(pid: int) -> Facts:
     """By card: whether this process and its children are on it (None if unseen), and how much."""
     table = processes() if CARDS else {}
-    return {card.id: card.held_by(family(pid, table), table) for card in CARDS}
+    pids = family(pid, table)
+    return {
+        card.id: dict(card.held_by(pids, table), card_used_bytes=card.sample()["memory_used_bytes"])
+        for card in CARDS
+    }

@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from .cards import holdings, sample
+from .files import read_file, scratch
 from .headers import gguf_header
 from .keeper import free_port, keep
 from .machine import inventory
@@ -25,6 +26,8 @@ JOBS: list[Any] = [
     sha256,
     free_port,
     keep,
+    read_file,
+    scratch,
     start_watch,
     end_watch,
 ]

@@ -44,5 +44,6 @@ def family(pid: int, table: Mapping[int, Any]) -> set[int]:
 def program(task: Task) -> str:
     """What a process runs: its executable, or an interpreter's script or module."""
     words = [os.path.basename(word).lower() for word in task.argv if not word.startswith("-")]
-    scripted = len(words) > 1 and words[0].startswith(("python", "node"))
-    return str((words or [""])[scripted].split(".")[0])
+    if len(words) > 1 and words[0].startswith(("python", "node")):
+        words = words[1:]
+    return str(words[0].split(".")[0]) if words else ""

@@ -8,16 +8,27 @@ import socket
 import sys
 import time
 from collections import namedtuple
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from .processes import Task, family, processes, program
 from .system import LINUX, Facts, first, link, listing, read
 
+# The programs that are known to be engines, with the ports that they listen on by default.
 ENGINE_PORTS = {
-    "ollama": 11434, "llama-server": 8080, "llamafile": 8080, "llama_cpp": 8000, "vllm": 8000,
-    "sglang": 30000, "mlx_lm": 8080, "koboldcpp": 5001, "lm-studio": 1234, "lm studio": 1234,
-}  # fmt: skip
+    "ollama": [11434],
+    "llama": [8080, 9931],
+    "llama-server": [8080, 9931],
+    "llamafile": [8080],
+    "llama_cpp": [8000],
+    "vllm": [8000],
+    "sglang": [30000],
+    "mlx_lm": [8080],
+    "koboldcpp": [5001],
+    "lm-studio": [1234],
+    "lm studio": [1234],
+}
+# Programs that pass a connection on to somewhere else.
 RELAYS = re.compile(
     r"(auto)?ssh.*|socat|n(et)?c(at)?|kubectl|nginx.*|caddy|traefik|envoy|httpd|apache2|stunnel.*"
     r"|systemd.*|init|xinetd|rinetd|redir|cloudflared|tailscaled?|frp[cs]|chisel|litellm|open.webui"
@@ -28,28 +39,52 @@ PROXY_TRIES = 20
 Socket = namedtuple("Socket", "address port peer_port listening uid inode open")
 
 
+def is_llama_cpp(argv: Sequence[str]) -> bool:
+    return program(Task(0, None, argv)) in ("llama", "llama-server", "llamafile")
+
+
+def address_of(packed: str, kind: int) -> str:
+    """The kernel prints an address as 32-bit words in hexadecimal, in the machine's byte order."""
+    words = [int(word, 16).to_bytes(4, sys.byteorder) for word in re.findall(".{8}", packed)]
+    return socket.inet_ntop(kind, b"".join(words)).replace("::ffff:", "")
+
+
 def sockets(pid: int | str = "self") -> list[Socket]:
+    """The TCP sockets in that process's network."""
     rows = []
     for name, kind in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
         for line in read(f"/proc/{pid}/net/{name}").splitlines()[1:]:
-            cells = line.split()
-            if cells[9] != "0":
-                words, port = cells[1].split(":")
-                parts = [int(word, 16) for word in re.findall("." * 8, words)]
-                packed = b"".join(part.to_bytes(4, sys.byteorder) for part in parts)
-                address = socket.inet_ntop(kind, packed).replace("::ffff:", "")
-                ports = int(port, 16), int(cells[2][-4:], 16)
-                state, owner = cells[3], (int(cells[7]), cells[9])
-                rows.append(Socket(address, *ports, state == "0A", *owner, state == "01"))
+            _, local, remote, state, _, _, _, uid, _, inode = line.split()[:10]
+            if inode == "0":
+                continue  # No process holds it any more.
+            address, port = local.split(":")
+            rows.append(
+                Socket(
+                    address=address_of(address, kind),
+                    port=int(port, 16),
+                    peer_port=int(remote.split(":")[1], 16),
+                    listening=state == "0A",
+                    uid=int(uid),
+                    inode=inode,
+                    open=state == "01",
+                )
+            )
     return rows
 
 
 def inodes(pids: Iterable[int]) -> set[str]:
-    links = (link(f"/proc/{pid}/fd/{fd}") for pid in pids for fd in listing(f"/proc/{pid}/fd"))
-    return {target[8:-1] for target in links if target.startswith("socket:[")}
+    """Of the sockets that these processes hold."""
+    found = set()
+    for pid in pids:
+        for fd in listing(f"/proc/{pid}/fd"):
+            inode = first(r"^socket:\[(\d+)", link(f"/proc/{pid}/fd/{fd}"))
+            if inode:
+                found.add(inode)
+    return found
 
 
 def is_own(address: str) -> bool:
+    """Whether one of this machine's interfaces has that address."""
     kind = socket.AF_INET6 if ":" in address else socket.AF_INET
     # Connecting a datagram socket sends nothing; it only picks the address to send from.
     with suppress(OSError), socket.socket(kind, socket.SOCK_DGRAM) as route:
@@ -107,10 +142,13 @@ def other_users_engine(listener: Socket, table: dict[int, Task]) -> int | None:
     if any(program(theirs[pid]) not in ENGINE_PORTS for pid in naming):
         return None
     for pid in sorted(theirs, key=lambda pid: (pid not in naming, pid)):
-        usual = ENGINE_PORTS.get(program(theirs[pid]))
-        words = " ".join(theirs[pid].argv)
-        by_default = usual == listener.port and not re.search(r"--port|ollama (?!serve)", words)
-        if usual and (pid in naming or by_default or set(theirs) <= family(pid, table)):
+        usual_ports = ENGINE_PORTS.get(program(theirs[pid]))
+        if not usual_ports:
+            continue
+        other_port = re.search(r"--port|ollama (?!serve)", " ".join(theirs[pid].argv))
+        on_its_usual_port = listener.port in usual_ports and not other_port
+        alone_in_account = set(theirs) <= family(pid, table)
+        if pid in naming or on_its_usual_port or alone_in_account:
             return pid
     return None
 

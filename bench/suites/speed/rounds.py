@@ -23,8 +23,7 @@ MOST_FAILURES = 3  # Of one case. `bench resume` tries it again.
 # A load is cheap when it takes no more than this, or than this share of a round.
 CHEAP_LOAD_S = 5.0
 CHEAP_LOAD_SHARE = 0.25
-
-_PROBE = Key("probe", 1, "calibration")
+WARMUP_CHARACTERS = 300
 
 
 def load_s(done: Done) -> float | None:
@@ -75,8 +74,8 @@ class Rounds:
             # The load may have shown that this length does not fit, or is now placed otherwise.
             if not self._is_open(case) or self._longest_placed_like(case) != longest:
                 return
-        if case not in SHORT_PROMPTS and _PROBE not in self._done:
-            yield cut_step(_PROBE, 0, room, self._sampling)
+        if case not in SHORT_PROMPTS:
+            yield from self._calibrate(room)
 
         key = Key(case, len(self._tally(case).measured) + 1)
         if case in SHORT_PROMPTS:
@@ -88,11 +87,17 @@ class Rounds:
             self._failures[case] += 1
             self._warm_room = None  # The engine may have been started again.
 
+    def _calibrate(self, room: int) -> Iterator[Step]:
+        for number, characters in enumerate(PROBE_CHARACTERS, start=1):
+            key = Key("probe", number, "calibration")
+            if key not in self._done or self._done[key].status == "failed":
+                yield cut_step(key, characters, room, self._sampling)
+
     def _warm_up(self, case: str) -> Iterator[Step]:
         """A short prompt is enough: it wakes the card and pages the weights in."""
         key = Key(case, len(self._tally(case).warmups) + 1, "warmup")
         self._warm_room = prompt_tokens(case)
-        step = cut_step(key, PROBE_CHARACTERS, self._warm_room, self._sampling)
+        step = cut_step(key, WARMUP_CHARACTERS, self._warm_room, self._sampling)
         yield replace(step, fresh_load=self._wants_fresh_load)
         self._wants_fresh_load = False
 
