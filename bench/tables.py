@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, time
 from io import BytesIO, StringIO
 from pathlib import Path
+from typing import Any
 
 from bench.errors import BenchError
 from bench.files import MAX_FILE_BYTES
@@ -27,6 +28,9 @@ class TableRow:
     number: int  # Of its line in a text file, or of its row in a workbook.
     where: str  # For messages: "FILE, line 3".
     cells: list[str]
+    # The columns where a workbook holds a date, a percentage, a fraction or a truth value. Their
+    # text is ours, and may not be what was typed.
+    converted: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -123,22 +127,30 @@ def _workbook_rows(path: Path) -> list[tuple[str, list[TableRow]]]:
             for sheet in workbook.worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs write the wrong size.
-                    sheets.append((sheet.title, list(sheet.iter_rows(values_only=True))))
+                    sheets.append((sheet.title, list(sheet.iter_rows())))
     except Exception as error:  # A damaged file may fail in zipfile, in XML or in openpyxl.
         raise BenchError(
             f"{path} cannot be read as a workbook. Save it again as .xlsx, with no password."
         ) from error
 
     found = []
-    for title, values in sheets:
+    for title, stored_rows in sheets:
         name = f"{path}, sheet '{title}'"
         rows = []
-        for number, row in enumerate(values, start=1):
-            cells = [_cell_text(value) for value in row]
+        for number, row in enumerate(stored_rows, start=1):
+            cells = [_cell_text(cell.value) for cell in row]
             if any(cells):
-                rows.append(TableRow(number, f"{name}, row {number}", cells))
+                converted = frozenset(n for n, cell in enumerate(row) if _is_converted(cell))
+                rows.append(TableRow(number, f"{name}, row {number}", cells, converted))
         found.append((name, rows))
     return found
+
+
+def _is_converted(cell: Any) -> bool:
+    if cell.value is None or isinstance(cell.value, str):
+        return False
+    is_whole = _cell_text(cell.value).lstrip("-").isdecimal()
+    return not is_whole or "%" in cell.number_format
 
 
 def _cell_text(value: object) -> str:

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from bench.analysis.answers import unread_counts
+from bench.store.database import open_database
 from bench.suites import checks
 from tests.support.assistants import http_assistant, numbered_set, overall, wrong_on
 from tests.support.runs import scored_run, speed_run
@@ -29,21 +31,46 @@ def verdicts(bench):
     return {answer["case"]: answer["verdict"] for answer in answers if answer["verdict"]}
 
 
-def test_review_gives_an_agent_each_penalised_answer(bench, run_id):
-    first, second = bench("review", "--json").data
+def queued(bench, reason):
+    return [a["sample"] for a in bench("review", "--json").data if a["queued_for"] == reason]
+
+
+def test_review_gives_an_agent_each_penalised_answer_and_then_a_pass(bench, run_id):
+    first, second, passed = bench("review", "--json").data
     assert (first["sample"], second["sample"]) == (f"{run_id}:2:1", f"{run_id}:3:1")
     assert (first["question"], first["answer"]) == ("Soru 2?", "yok")
     assert first["expected"]["must_contain"] == [["cevap 2"]]
     assert first["deductions"] == ['Missing "cevap 2".']
+    assert (passed["queued_for"], passed["score"]) == ("spot_check", 1)
     assert len(bench("review", run_id[:6], "--all", "--json").data) == 4
 
 
-def test_review_reads_many_runs_from_the_newest(bench, home):
-    ids = [scored_run(home, [0, 1, 0]) for _ in range(5)]
+def test_review_reads_many_runs_question_by_question(bench, home):
+    ids = [scored_run(home, [0, 0]) for _ in range(5)]
     done = bench("review", "--json")
-    names = [f"{run}:{case}:1" for run in reversed(ids) for case in (1, 3)]
+    names = [f"{run}:{case}:1" for case in (1, 2) for run in reversed(ids)]
     assert [answer["sample"] for answer in done.data] == names
     assert done.stdout == json.dumps(done.data, indent=2) + "\n"
+
+
+def test_like_answers_form_one_group(bench):
+    replies = iter(["Yok.", "Belki.", "**yok**", "YOK"])
+    with http_assistant(lambda body: {"answer": next(replies)}) as assistant:
+        bench("run", numbered_set(1), "--target", assistant.url, "--repeats", 4, status=1)
+    groups = [(a["repeat"], a["group"]) for a in bench("review", "--json").data]
+    assert groups == [(1, 1), (3, 1), (4, 1), (2, 2)]
+    assert bench("review").stdout.count("Question:") == 2
+
+
+@pytest.mark.parametrize(("passes", "drawn"), [(1, 1), (60, 3), (300, 10)])
+def test_a_few_passes_are_drawn_and_no_more_once_they_are_read(bench, home, passes, drawn):
+    scored_run(home, [1] * passes)
+    first, *others = queued(bench, "spot_check")
+    assert 1 + len(others) == drawn
+    bench("verdict", first, "--overrule", "--reason", "It only guessed.")
+    assert queued(bench, "spot_check") == others
+    with open_database(home) as db:
+        assert unread_counts(db) == {}
 
 
 def test_without_a_terminal_review_lists_and_takes_no_keys(bench, run_id):
@@ -55,6 +82,8 @@ def test_without_a_terminal_review_lists_and_takes_no_keys(bench, run_id):
 def test_verdicts_move_the_figures_either_way_and_the_original_stays(bench, home, run_id):
     journal = (home.runs / f"{run_id}.jsonl").read_bytes()
     bench("verdict", f"{run_id}:2:1", "--overrule", "--reason", "A synonym.")
+    with open_database(home) as db:
+        assert unread_counts(db) == {run_id: 1}
     bench("verdict", "last:3:1", "--uphold")
     bench("verdict", "last:4:1", "--score", 0.25, "--reason", "Right by luck.")
 
@@ -64,7 +93,7 @@ def test_verdicts_move_the_figures_either_way_and_the_original_stays(bench, home
         (0, 0),
         (1, 0.25),
     ]
-    assert bench("review", "--json").data == []
+    assert queued(bench, "penalised") == []
     assert (home.runs / f"{run_id}.jsonl").read_bytes() == journal
 
 
@@ -149,7 +178,7 @@ def test_a_better_scorer_keeps_verdicts_and_flags_those_it_unsettles(
     [report] = bench("rescore", "last", "--json").data
     assert (report["rescored"], report["stale_verdicts"]) == (2, [f"{run_id}:2:1"])
     assert figures(bench)["score"] == 3.5 / 4
-    [flagged] = bench("review", "--json").data
+    flagged = bench("review", "--json").data[0]
     assert (flagged["case"], flagged["stale"], flagged["score"]) == ("2", True, 0.5)
 
     reviews = (home.reviews / f"{run_id}.jsonl").read_bytes()

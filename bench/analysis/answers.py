@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from bench.catalog.deductions import sentence
+from bench.catalog.deductions import sentences
 from bench.records import Case, Deduction, Sample, Verdict
 from bench.store.answers import Selection, stored_answers
 from bench.store.answers import lost_points as lost_points
@@ -39,7 +39,7 @@ class ScoredAnswer:
     @property
     def reasons(self) -> list[str]:
         """The deductions as English sentences."""
-        return [sentence(deduction) for deduction in self.deductions]
+        return sentences(self.deductions)
 
     @property
     def penalised(self) -> bool:
@@ -51,11 +51,11 @@ class ScoredAnswer:
 
     @property
     def stale(self) -> bool:
-        """The scorer has changed its mind since the verdict was given."""
-        return self.verdict is not None and (
-            (self.verdict.scorer_score, self.verdict.scorer_deductions)
-            != (self.scorer_score, self.deductions)
-        )
+        """Whether the scorer has changed its mind since the verdict was given."""
+        if self.verdict is None:
+            return False
+        same_score = self.verdict.scorer_score == self.scorer_score
+        return not same_score or sentences(self.verdict.scorer_deductions) != self.reasons
 
 
 def scored_answers(db: Database, run_id: str) -> list[ScoredAnswer]:

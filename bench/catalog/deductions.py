@@ -1,5 +1,7 @@
 """The sentence for each reason why an answer loses points."""
 
+from collections.abc import Iterable
+
 from bench.records import Deduction, Text
 
 SENTENCES = {
@@ -23,6 +25,14 @@ SENTENCES = {
     "wrong_number": Text(
         en="Answered %(given)s; expected %(expected)s.",
         tr="Verdiği yanıt: %(given)s; beklenen: %(expected)s.",
+    ),
+    "no_choice": Text(
+        en="Chose no single option; expected %(expected)s.",
+        tr="Tek bir şık seçmedi; beklenen: %(expected)s.",
+    ),
+    "wrong_choice": Text(
+        en="Chose %(given)s; expected %(expected)s.",
+        tr="Seçtiği şık: %(given)s; beklenen: %(expected)s.",
     ),
     # The CVE suite.
     "unfinished": Text(
@@ -151,3 +161,8 @@ def sentence(reason: Deduction, language: str = "en") -> str:
     if reason.truth:
         return f"{written} {sentence(reason.truth, language)}"
     return written
+
+
+def sentences(reasons: Iterable[Deduction]) -> list[str]:
+    """Write deductions out in English. Those that read the same are the same, however coded."""
+    return [sentence(reason) for reason in reasons]

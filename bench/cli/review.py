@@ -21,23 +21,22 @@ _agent_option = click.option(
 def review_command(
     run: str | None, everything: bool, by: str | None, agent: bool, as_json: bool
 ) -> None:
-    """Read the answers that lost points, in RUN or in every run, newest first.
+    """Check the scoring of RUN, or of every run, question by question.
 
-    At a terminal, one key upholds or overrules each. Without one they are listed, for `verdict`.
+    It shows the answers that lost points or name fabricated ids, and a random few that passed.
+    At a terminal, one key settles each with those like it. Without one they are listed.
     """
-    from bench.cli.review_cards import card_data, print_cards
+    from bench.cli.review_cards import cards_as_data, print_cards
     from bench.cli.review_walk import reviewer_here, walk
     from bench.review import answers_to_read
     from bench.store.database import open_database
 
     home = Home.find()
     with open_database(home) as db:
-        answers = answers_to_read(db, run, everything=everything)
-        if as_json:
-            print_json_list(card_data(info, answer) for info, answer in answers)
-            return
-        found = list(answers)
-    if not found:
+        found = answers_to_read(db, run, everything=everything)
+    if as_json:
+        print_json_list(cards_as_data(found))
+    elif not found:
         out("There are no scored answers." if everything else "No penalised answer is unread.")
     elif at_terminal():
         walk(found, reviewer_here(home, by, agent=agent))
@@ -77,10 +76,12 @@ def verdict_command(
     home = Home.find()
     with open_database(home) as db:
         answers = named_answers(db, samples)
-    scores = [
-        score if score is not None else overruled(a) if overrule else a.scorer_score
-        for a in answers
-    ]
+    if uphold:
+        scores = [answer.scorer_score for answer in answers]
+    elif overrule:
+        scores = [overruled(answer) for answer in answers]
+    else:
+        scores = [score or 0.0] * len(answers)
     if not reason.strip() and scores != [answer.scorer_score for answer in answers]:
         raise BenchError("A verdict that changes a score needs its reason. Add --reason TEXT.")
 
@@ -90,27 +91,33 @@ def verdict_command(
         print_json([{"sample": answer.name, **verdict.model_dump()} for answer, verdict in given])
         return
     for answer, verdict in given:
-        change = f"changed from {verdict.scorer_score:g} to"
-        what = "upheld at" if verdict.score == verdict.scorer_score else change
+        what = f"changed from {verdict.scorer_score:g} to"
+        if verdict.score == verdict.scorer_score:
+            what = "upheld at"
         out(f"{answer.name}: {what} {verdict.score:g}, by {signature(verdict)}.")
 
 
 @click.command()
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.argument("runs", metavar="RUN...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every run that has answers.")
 @json_option
-def rescore_command(runs: tuple[str, ...], as_json: bool) -> None:
+def rescore_command(runs: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Apply today's scorer to stored answers, with no model call. Verdicts are kept."""
     from bench.review import rescore
 
-    reports = rescore(Home.find(), runs)
+    if bool(runs) == everything:
+        raise BenchError("Name the runs to rescore, or give --all.")
+    reports = rescore(Home.find(), None if everything else runs)
     if as_json:
         print_json(reports)
         return
+    if not reports:
+        out("No run has answers.")
     for report in reports:
         outcome = f"{report.rescored} rescored" if report.rescored else "nothing changed"
         out(f"{report.run}: {outcome}.")
         for change in report.scores:
-            out(f"  {change['sample']}: {change['before']} -> {change['after']}")
+            out(f"  {change.sample}: {change.before} -> {change.after}")
         for name in report.stale_verdicts:
             out(f"  {name}: its verdict stands, but the deduction that it answered has changed.")
         if report.stale_verdicts or report.unread:

@@ -1,4 +1,4 @@
-"""Taking a reviewer's verdicts at a terminal, one key an answer."""
+"""Taking a reviewer's verdicts at a terminal, one key for each card."""
 
 import shutil
 import textwrap
@@ -11,8 +11,7 @@ from bench.analysis.answers import ScoredAnswer
 from bench.cli.output import at_terminal, plain, say
 from bench.cli.review_cards import MARGIN, card
 from bench.files import Home
-from bench.review import Reviewer, overruled
-from bench.store.database import RunInfo
+from bench.review import LikeAnswers, Reviewer, overruled
 
 KEYS = {
     "u": "uphold",
@@ -24,7 +23,7 @@ KEYS = {
     "b": "back",
     "q": "quit",
 }
-_COLOURS = {"Expected": "green", "Why": "red", "Changed": "yellow"}
+_COLOURS = {"Expected": "green", "Why": "red", "Check": "yellow", "Changed": "yellow"}
 
 
 def reviewer_here(home: Home, by: str | None, *, agent: bool) -> Reviewer:
@@ -35,71 +34,91 @@ def reviewer_here(home: Home, by: str | None, *, agent: bool) -> Reviewer:
     return Reviewer(home, name or "owner", "person")
 
 
-def walk(found: Sequence[tuple[RunInfo, ScoredAnswer]], reviewer: Reviewer) -> None:
-    """Each verdict is stored as it is given, so stopping loses none."""
-    items = list(found)
+def walk(found: Sequence[LikeAnswers], reviewer: Reviewer) -> None:
+    """Show each group of like answers, and give all of it the verdict that a key chooses.
+
+    Each verdict is stored as it is given, so stopping loses none.
+    """
+    groups = list(found)
     settled = set()
     place = 0
-    while place < len(items):
-        run, answer = items[place]
-        _show(run, answer, f"{place + 1} of {len(items)}")
+    while place < len(groups):
+        group = groups[place]
+        _show(group, f"{place + 1} of {len(groups)}")
         key = _key()
         if key == "q":
             break
         if key == "f":
-            click.echo_via_pager(plain(_in_full(run, answer)))
-        elif key in "kb":
-            place = place + 1 if key == "k" else max(0, place - 1)
-        elif decision := _decision(key, answer):
-            verdict = reviewer.give(answer, *decision)
-            items[place] = run, replace(answer, verdict=verdict)
+            click.echo_via_pager(plain(_in_full(group)))
+        elif key == "k":
+            place += 1
+        elif key == "b":
+            place = max(0, place - 1)
+        elif decision := _decision(key, group[0].answer):
+            groups[place] = _settle(group, reviewer, *decision)
             settled.add(place)
             place += 1
-            upheld = verdict.score == verdict.scorer_score
-            say("Upheld." if upheld else f"Set to {verdict.score:g}.")
-    left = sum(answer.unread or answer.stale for _, answer in items)
+
+    answers = [queued for group in groups for queued in group]
+    left = sum(queued.queued_for is not None for queued in answers)
     then = f"{left} still to read." if left else "Next: bench pages"
-    say(f"\n{len(settled)} of {len(items)} settled. {then}")
+    say(f"\n{sum(len(groups[place]) for place in settled)} of {len(answers)} settled. {then}")
 
 
-def _show(run: RunInfo, answer: ScoredAnswer, progress: str) -> None:
+def _settle(group: LikeAnswers, reviewer: Reviewer, score: float, reason: str) -> LikeAnswers:
+    settled = []
+    for queued in group:
+        answer = replace(queued.answer, verdict=reviewer.give(queued.answer, score, reason))
+        settled.append(replace(queued, answer=answer, queued_for=None))
+    say("Upheld." if score == group[0].answer.scorer_score else f"Set to {score:g}.")
+    return settled
+
+
+def _show(group: LikeAnswers, progress: str) -> None:
     columns, rows = shutil.get_terminal_size()
     width = max(30, min(columns, 110) - 1)
+    if len(group) > 1:
+        progress += f": {len(group)} like answers, one verdict"
     click.secho(f"\n── {progress} ".ljust(width, "─"), dim=True, err=True)
-    for label, text in card(run, answer):
-        lines = [
-            line
-            for paragraph in plain(text).split("\n")
-            for line in textwrap.wrap(paragraph, width - MARGIN) or [""]
-        ]
-        room = max(6, rows - 18)
-        if len(lines) > room:
-            # An answer's conclusion is at its end.
-            hidden = click.style(f"[{len(lines) - room + 1} more lines: press f]", dim=True)
-            lines = [*lines[:2], hidden, *lines[3 - room :]]
+    for label, text in card(group):
+        lines = _fitted(plain(text), width - MARGIN, most_lines=max(6, rows - 18))
         title = click.style(label.ljust(MARGIN), bold=True, fg=_COLOURS.get(label))
         click.echo(title + ("\n" + " " * MARGIN).join(lines), err=True)
     choices = [f"{click.style(key, bold=True, fg='cyan')} {what}" for key, what in KEYS.items()]
     click.echo(f"\n{'   '.join(choices[:4])}\n{'   '.join(choices[4:])}", err=True)
 
 
-def _in_full(run: RunInfo, answer: ScoredAnswer) -> str:
-    parts = list(card(run, answer))
-    for exchange in answer.sample.exchanges:
+def _fitted(text: str, width: int, most_lines: int) -> list[str]:
+    """Wrap a text. A long one loses its middle, since an answer's conclusion is at its end."""
+    lines = []
+    for paragraph in text.split("\n"):
+        lines += textwrap.wrap(paragraph, width) or [""]
+    if len(lines) <= most_lines:
+        return lines
+    start, end = lines[:2], lines[-(most_lines - 3) :]
+    hidden = len(lines) - len(start) - len(end)
+    return [*start, click.style(f"[{hidden} more lines: press f]", dim=True), *end]
+
+
+def _in_full(group: LikeAnswers) -> str:
+    parts = list(card(group))
+    for exchange in group[0].answer.sample.exchanges:
         if exchange.thinking:
             parts.append(("Thinking, which is never scored", exchange.thinking))
-        parts += [(f"{c.name} {c.arguments}", c.result or "") for c in exchange.tool_calls]
+        for call in exchange.tool_calls:
+            parts.append((f"{call.name} {call.arguments}", call.result or ""))
     return "\n\n".join(f"{label}:\n{text}" for label, text in parts)
 
 
 def _key() -> str:
-    try:
-        while (key := click.getchar().lower()) not in KEYS:
-            if not key:
-                return "q"
-    except (EOFError, KeyboardInterrupt):
-        return "q"
-    return key
+    """Wait for one of our keys. The end of input, or Ctrl-C, quits."""
+    while True:
+        try:
+            key = click.getchar().lower() or "q"
+        except (EOFError, KeyboardInterrupt):
+            return "q"
+        if key in KEYS:
+            return key
 
 
 def _decision(key: str, answer: ScoredAnswer) -> tuple[float, str] | None:

@@ -41,9 +41,10 @@ class GateFiles:
     def write(self, results: Sequence[GateResult], say: Say, *, finished: bool = True) -> None:
         """Write the files. `finished` is false where part of the command never became a run."""
         if self.junit:
-            from bench.gate.junit import write_junit
+            from bench.gate.junit import keep_out_of_git, write_junit
 
             write_junit(self.junit, results)
+            keep_out_of_git(self.junit, say)
         if self.save is None:
             return
         is_the_baseline = _same_file(self.save, self.baseline) and self.save.exists()

@@ -1,14 +1,18 @@
-"""Results as JUnit XML: a suite a run, a case a question, and a case a threshold."""
+"""Results as JUnit XML. Each run is a test suite, and each question or threshold a test case."""
 
+import os
 import re
+import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
+from bench.errors import Say
 from bench.files import write_whole
-from bench.gate.results import GateResult, QuestionResult
+from bench.gate.results import Attempt, GateResult, QuestionResult
 
 MAX_NAME_CHARACTERS = 200
 MAX_ANSWER_CHARACTERS = 10_000
@@ -29,13 +33,34 @@ def write_junit(path: Path, results: Sequence[GateResult]) -> None:
     write_whole(path, written.getvalue())
 
 
+def keep_out_of_git(path: Path, say: Say) -> None:
+    """Have this clone ignore the report, which quotes answers, if `git add -A` would take it."""
+
+    def git(*arguments: str) -> str:
+        command = ["git", "--literal-pathspecs", *arguments]
+        done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
+        return os.fsdecode(done.stdout).rstrip("\n")
+
+    with suppress(OSError, subprocess.CalledProcessError):  # There is no git, or no repository.
+        if not git("ls-files", "--others", "--exclude-standard", "--", path.name):
+            return
+        inside = git("rev-parse", "--show-prefix") + path.name
+        rule = "/" + re.sub(r"([][*?\\ ])", r"\\\1", inside)
+        rules = path.parent / git("rev-parse", "--git-path", "info/exclude")
+        rules.parent.mkdir(exist_ok=True)
+        with rules.open("ab") as file:
+            file.write(os.fsencode(f"\n{rule}\n"))
+        say(f"{path} quotes answers, so it was added to .git/info/exclude.")
+
+
 def _cases(result: GateResult, group: str) -> Iterator[TestCase]:
     for question in result.questions:
         yield _question_case(question, group)
     for threshold in result.thresholds:
         case = TestCase(f"{threshold.metric} is at least {threshold.minimum}", group)
         if not threshold.met:
-            case.result = [(Error if threshold.value is None else Failure)(str(threshold))]
+            kind = Error if threshold.value is None else Failure
+            case.result = [kind(str(threshold))]
         yield case
     if result.run.status != "complete":
         case = TestCase("the run is complete", group)
@@ -52,19 +77,18 @@ def _question_case(question: QuestionResult, group: str) -> TestCase:
         case.result = [Error(_xml(question.errors[0]))]
     elif failures := question.failures:
         failure = Failure(_xml(" ".join(failures[0].reasons)))
-        failure.text = _xml(
-            "\n\n".join(
-                f"Repeat {attempt.repeat}: {' '.join(attempt.reasons)}\n"
-                f"Answer: {attempt.answer[:MAX_ANSWER_CHARACTERS]}"
-                for attempt in failures
-            )
-        )
+        failure.text = _xml("\n\n".join(map(_failed_attempt, failures)))
         case.result = [failure]
     elif not question.grades.keys() & {"score", "hit_at_k"}:
         case.result = [Skipped("Nothing checks this answer.")]
     return case
 
 
+def _failed_attempt(attempt: Attempt) -> str:
+    reasons = " ".join(attempt.reasons)
+    return f"Repeat {attempt.repeat}: {reasons}\nAnswer: {attempt.answer[:MAX_ANSWER_CHARACTERS]}"
+
+
 def _xml(text: str) -> str:
-    """XML has no way to write these characters, not even escaped."""
+    """Replace the characters that XML cannot hold, even escaped."""
     return _NOT_XML.sub("\ufffd", text)

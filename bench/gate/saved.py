@@ -19,7 +19,7 @@ from bench.errors import BenchError
 from bench.files import read_text, write_whole
 from bench.gate.results import GRADES, GateResult, QuestionResult
 from bench.records import Figure, Record
-from bench.suites.matching import fold
+from bench.suites.folding import fold
 
 _DIGITS = 6
 

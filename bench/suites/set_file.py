@@ -1,167 +1,216 @@
-"""Reading a file of questions and their checks, in English or Turkish keys."""
+"""Reading a file of questions and their checks."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from difflib import get_close_matches
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.errors import BenchError, suggestion
+from bench.errors import BenchError, Say
 from bench.records import Case
-from bench.suites.checks import ANSWER_CHECKS
-from bench.suites.jsonlines import read_objects
-from bench.suites.matching import fold
+from bench.suites.boxes import last_box
+from bench.suites.choices import LETTERS
+from bench.suites.folding import fold
+from bench.suites.set_keys import by_meaning
+from bench.suites.set_rows import TableCell, listed, read_rows
 
-_SPELLINGS = {
-    "question": ("question", "soru"),
-    "sources": ("source", "sources", "kaynak", "kaynaklar"),
-    "must_contain": ("must_contain", "gecmeli", "geçmeli"),
-    "must_not_contain": ("must_not_contain", "gecmemeli", "geçmemeli"),
-    "answer": ("answer", "cevap"),
-    "rubric": ("rubric",),
-    "id": ("id",),
-}
-_REMARKS = (
-    "note", "notes", "comment", "remarks", "description", "category", "tags",
-    "aciklama", "açıklama", "kategori",
-)  # fmt: skip
-# How alike an unknown key and a missing one must be, for it to be taken for a slip.
-_SLIP = 0.8
+_LETTER = re.compile(r"\(?([A-Ja-j])[).]?")
+_WORKED_SOLUTION = re.compile(r"#### *(\S+)\s*\Z")  # How GSM8K ends one.
+_AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_INTEGER = re.compile(
+    r"""([-+]?\d{1,1000}
+    | [-+]?[1-9]\d{0,2} ([,.' ]) \d{3} (?:\2\d{3})*  # Thousands, all set apart in one way.
+    ) (?:[.,]0+)?                                    # Spreadsheets write 70 as 70.0.
+    """,
+    re.VERBOSE,
+)
 
 
 def read_cases(
-    path: Path, say: Callable[[str], None] = lambda line: None, *, keep_ids: bool = False
+    path: Path,
+    say: Say = lambda line: None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    keep_ids: bool = False,
 ) -> list[Case]:
-    """Cases are numbered from 1, because an owner's own ids could give a subject away."""
-    cases: list[Case] = []
-    unchecked = []
-    ignored: set[str] = set()
-    for where, line in read_objects(path):
-        try:
-            fields, extra = _by_meaning(line)
-            case = Case(
-                id=fields["id"] if keep_ids and "id" in fields else str(len(cases) + 1),
-                question=_question(fields),
-                expected=_expected(fields),
-            )
-        except ValueError as error:
-            raise BenchError(f"{where}: {error}") from error
-        cases.append(case)
-        ignored.update(extra)
-        if not case.expected:
-            unchecked.append(where)
-    if not cases:
+    """Read a set. Its cases are numbered from 1, since an owner's ids could give a subject away.
+
+    `columns` has the file's own name for any of our keys.
+    """
+    rows = []
+    unused: set[str] = set()
+    for where, row in read_rows(path, columns or {}, say):
+        with _naming(where):
+            fields, unused_here = by_meaning(row, columns or {})
+        rows.append((where, fields))
+        unused.update(unused_here)
+    if not rows:
         raise BenchError(
             f"{path} has no questions, and an empty set never passes. "
             'Write one a line: {"question": "...", "must_contain": ["..."]}'
         )
+
+    counts_from_zero = _counts_options_from_zero([fields for _, fields in rows])
+    cases = []
+    for number, (where, fields) in enumerate(rows, start=1):
+        name = fields["id"] if keep_ids and "id" in fields else str(number)
+        with _naming(where):
+            cases.append(_case(name, fields, counts_from_zero))
+
+    unchecked = [where for (where, _), case in zip(rows, cases, strict=True) if not case.expected]
     if unchecked and any(case.expected.keys() - {"rubric"} for case in cases):
         raise BenchError(
             f"{unchecked[0]}: this question has no check, though others do. "
-            "Give it must_contain, must_not_contain, answer, source or rubric."
+            "Give it must_contain, must_not_contain, answer, choice, source or rubric."
         )
-    if ignored:
-        say(f"{path}: these keys check nothing: {', '.join(sorted(ignored))[:300]}.")
+    if unused:
+        say(f"{path}: these keys check nothing: {', '.join(sorted(unused))[:300]}.")
+    _mention_commas(rows, say)
     return cases
 
 
-@lru_cache(maxsize=256)
-def _squashed(key: str) -> str:
-    return re.sub(r"[ _-]", "", fold(key))
+@contextmanager
+def _naming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BenchError(f"{where}: {error}") from error
 
 
-_MEANINGS = {_squashed(key): meaning for meaning, keys in _SPELLINGS.items() for key in keys}
+def _mention_commas(rows: list[tuple[str, dict[str, Any]]], say: Say) -> None:
+    """A comma may be part of a phrase, so it separates nothing. Some will have meant it to."""
+    for where, fields in rows:
+        for key in ("must_contain", "must_not_contain", "sources"):
+            for entry in listed(fields.get(key)):
+                if isinstance(entry, TableCell) and re.search(r",(?!\d)", entry):
+                    say(f"{where}: '{entry[:80]}' is read as one. To give several, put ; between.")
+                    return
 
 
-def _by_meaning(line: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The values under our names, and the owner's other keys."""
-    keys: dict[str, str] = {}
-    extra = []
-    for key in line:
-        if key.startswith("_") or _squashed(key) in map(_squashed, _REMARKS):
-            continue
-        if (meaning := _MEANINGS.get(_squashed(key))) is None:
-            extra.append(key[:80])
-        elif keys.setdefault(meaning, key) != key:
-            raise ValueError(f"'{keys[meaning]}' and '{key}' mean the same. Keep one.")
-    fields = {
-        meaning: line[key] for meaning, key in keys.items() if line[key] not in (None, "", [])
-    }
-    for key in extra:
-        _refuse_a_lost_check(key, frozenset(keys), bool(fields.keys() & ANSWER_CHECKS))
-    # Beside phrases, an answer in words is a sample for people to read.
-    if "must_contain" in fields and re.search(r"[^\W\d]", str(fields.get("answer", ""))):
-        del fields["answer"]
-        extra.append(f"{keys['answer']} (where it is text)")
-    return fields, extra
-
-
-@lru_cache(maxsize=256)
-def _refuse_a_lost_check(key: str, present: frozenset[str], answer_is_checked: bool) -> None:
-    """An unknown key is the owner's own, unless passing over it could drop a check."""
-    missing = {
-        _squashed(spelling): spelling
-        for meaning, spellings in _SPELLINGS.items()
-        if meaning not in {*present, "id"}
-        for spelling in reversed(spellings)
-    }
-    close = get_close_matches(_squashed(key), missing, n=1, cutoff=_SLIP)
-    if close or re.search("^must|contain", _squashed(key)):
-        why = suggestion(missing[close[0]] if close else key, missing.values())
-    elif not answer_is_checked:
-        why = " Nothing else checks this answer: if the key should, name it must_contain."
-    else:
-        return
-    raise ValueError(f"unknown key '{key}'.{why} Start a key with _ to have it ignored.")
-
-
-def _question(fields: dict[str, Any]) -> str:
+def _case(name: str, fields: dict[str, Any], counts_from_zero: bool) -> Case:
     question = fields.get("question")
     if not isinstance(question, str) or not question.strip():
         raise ValueError('there is no question. Add "question" (or "soru") with its text.')
-    return question.strip()
+    question = question.strip()
 
-
-def _expected(fields: dict[str, Any]) -> dict[str, Any]:
-    expected: dict[str, Any] = {}
-    if "sources" in fields:
-        expected["sources"] = _phrases(fields["sources"], "source")
-    if "must_contain" in fields:
-        entries = _listed(fields["must_contain"])
-        expected["must_contain"] = [_phrases(entry, "must_contain") for entry in entries]
-    if "must_not_contain" in fields:
-        expected["must_not_contain"] = [
-            phrase
-            for entry in _listed(fields["must_not_contain"])
-            for phrase in _phrases(entry, "must_not_contain")
-        ]
-    if "answer" in fields:
-        expected["answer"] = _integer(fields["answer"])
+    expected = _phrase_checks(fields)
+    options = _options(fields.get("options", []))
+    answer = fields.get("answer")
+    if "choice" in fields:
+        expected["choice"] = _letter(fields["choice"], options, counts_from_zero)
+    elif options or _LETTER.fullmatch(str(answer).strip()):
+        expected["choice"] = _letter(answer, options, counts_from_zero)
+    elif answer is not None:
+        expected["answer"] = _integer(answer)
+    if options:
+        expected["options"] = options
+        lines = [f"{letter}) {option}" for letter, option in zip(LETTERS, options, strict=False)]
+        question = "\n".join([question, "", *lines])
     if "rubric" in fields:
-        expected["rubric"] = "\n".join(_phrases(fields["rubric"], "rubric"))
-    return expected
+        parts = fields["rubric"] if isinstance(fields["rubric"], list) else [fields["rubric"]]
+        expected["rubric"] = "\n".join(_text(part, "rubric") for part in parts)
+
+    shown = expected.get("choice", expected.get("answer"))
+    return Case(
+        id=name, question=question, expected=expected, answer=None if shown is None else str(shown)
+    )
 
 
-def _listed(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
+def _phrase_checks(fields: dict[str, Any]) -> dict[str, Any]:
+    checks: dict[str, Any] = {}
+    if sources := _all_phrases(fields.get("sources", []), "source"):
+        checks["sources"] = sources
+    if entries := listed(fields.get("must_contain", [])):
+        checks["must_contain"] = [_alternatives(entry, "must_contain") for entry in entries]
+    if forbidden := _all_phrases(fields.get("must_not_contain", []), "must_not_contain"):
+        checks["must_not_contain"] = forbidden
+    return checks
 
 
-def _phrases(value: object, key: str) -> list[str]:
-    phrases = []
-    for phrase in _listed(value) or [""]:
-        if not isinstance(phrase, str | int) or isinstance(phrase, bool):
-            raise ValueError(f"{key} takes text in quotes, not {str(phrase)[:80]}.")
-        if not fold(str(phrase)):
-            raise ValueError(f"{key} has an empty entry, which checks nothing. Remove it.")
-        phrases.append(str(phrase).strip())
-    return phrases
+def _all_phrases(value: object, key: str) -> list[str]:
+    return [phrase for entry in listed(value) for phrase in _alternatives(entry, key)]
+
+
+def _alternatives(entry: object, key: str) -> list[str]:
+    """The phrases of which any will do: a list in JSON, or parts between bars in a table."""
+    if isinstance(entry, TableCell) and not entry.converted:
+        entry = entry.split("|")
+    if not isinstance(entry, list):
+        return [_text(entry, key)]
+    return [_text(phrase, key) for phrase in entry or [""]]
+
+
+def _text(value: object, key: str) -> str:
+    if isinstance(value, TableCell) and value.converted:
+        raise ValueError(
+            f"the spreadsheet has turned a cell of {key} into the date, number or truth value "
+            f"{value}. Format the column as Text, and type the cell again."
+        )
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        raise ValueError(f"{key} takes text in quotes, not {str(value)[:80]}.")
+    if not fold(str(value)):
+        raise ValueError(f"{key} has an empty entry, which checks nothing. Remove it.")
+    return str(value).strip()
+
+
+def _options(value: object) -> list[str]:
+    """The texts of the options, without any letters that the owner has put before them."""
+    if isinstance(value, dict) and list(value) == list(LETTERS[: len(value)]):
+        value = list(value.values())
+    options = [_text(option, "options") for option in listed(value)]
+    if len(options) == 1 or len(options) > len(LETTERS):
+        raise ValueError(f"options takes a list of 2 to {len(LETTERS)}, and has {len(options)}.")
+    labels = [re.match(rf"\(?{LETTERS[n]}[).:] ?", text, re.I) for n, text in enumerate(options)]
+    if all(labels):
+        return [label.string[label.end() :] for label in labels if label]
+    return options
+
+
+def _counts_options_from_zero(rows: list[dict[str, Any]]) -> bool:
+    """Whether the set gives its right options as 0, 1, 2 and so on, as MMLU does."""
+    numbers = set()
+    for fields in rows:
+        if "options" in fields:
+            right = str(fields.get("choice", fields.get("answer")))
+            if right not in map(str, range(len(listed(fields["options"])))):
+                return False
+            numbers.add(right)
+    return "0" in numbers
+
+
+def _letter(value: object, options: list[str], counts_from_zero: bool) -> str:
+    """The right option's letter, from that letter, its number or its text."""
+    text = str(value).strip()
+    letters = LETTERS[: len(options)] or LETTERS
+    if options and counts_from_zero:
+        return letters[int(text)]
+    found = _LETTER.fullmatch(text)
+    if found and found[1].upper() in letters:
+        return found[1].upper()
+    could_be_a_place = text in map(str, range(len(options) + 1))
+    texts = [fold(option) for option in options]
+    if texts.count(fold(text)) == 1 and not could_be_a_place:
+        return letters[texts.index(fold(text))]
+    raise ValueError(
+        f"cannot tell which option '{text[:80]}' is. Give its letter, from A to {letters[-1]}."
+    )
 
 
 def _integer(value: object) -> int:
-    # Spreadsheets write 70 as 70.0.
-    whole = int(value) if isinstance(value, float) and value.is_integer() else value
-    with suppress(ValueError):
-        return int(str(whole))
-    raise ValueError(f"answer takes an integer, not {str(value)[:80]}. For text, use must_contain.")
+    """An integer as people write it, or the one that a worked solution ends on."""
+    text = str(value)
+    if solution := _WORKED_SOLUTION.search(text):
+        text = solution[1].replace(",", "")
+    elif box := last_box(text):
+        text = box[0]
+    text = fold(text)
+    if _AMBIGUOUS_NUMBER.fullmatch(text):
+        whole = re.sub("[.,]", "", text)
+        raise ValueError(f"the answer {text} may be {whole} or a fraction. Write only its digits.")
+    integer = _INTEGER.fullmatch(text)
+    if integer is None or (isinstance(value, TableCell) and value.converted):
+        raise ValueError(
+            f"answer takes an integer, not {str(value)[:80]}. For text, use must_contain: rename "
+            "the key, or add --field set.must_contain=KEY."
+        )
+    return int(re.sub(r"[,.' ]", "", integer[1]))

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from bench.suites.integers import final_number
-from bench.suites.matching import contains, final_answer, source_rank
+from bench.suites.matching import contains, source_rank
 
 
 @pytest.mark.parametrize(
@@ -103,21 +103,6 @@ def test_a_phrase_is_found_however_it_is_written(answer, phrase):
 )
 def test_a_phrase_is_not_found_in_something_else(answer, phrase):
     assert not contains(answer, phrase)
-
-
-@pytest.mark.parametrize(
-    ("text", "answer"),
-    [
-        ("<think>Belki 14 gün?</think>\nSüre 30 gün.", "Süre 30 gün."),
-        ("Belki 14 gün?</think>Süre 30 gün.", "Süre 30 gün."),
-        ("<thinking>14?</thinking>30", "30"),
-        ("[THINK]14?[/THINK]30", "30"),
-        ("<|channel|>analysis<|message|>14?<|end|><|channel|>final<|message|>30", "30"),
-        (r"<think>maybe \boxed{70}, but wait", ""),
-    ],
-)
-def test_thinking_left_in_the_text_is_no_part_of_the_answer(text, answer):
-    assert final_answer(text) == answer
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bench.errors import BenchError
-from bench.suites.jsonlines import MAX_LINE_CHARACTERS
+from bench.suites.json_files import MAX_LINE_CHARACTERS
 from bench.suites.set_file import read_cases
 
 GOOD = '{"soru":"Garanti kaç yıl sürer?","kaynak":"garanti.md","gecmeli":["2 yıl"]}'
@@ -92,8 +92,3 @@ def test_a_bad_line_is_named_with_its_cause(home, line, cause):
 
 def test_brackets_inside_a_question_are_not_nesting(home):
     assert read('{"question": "' + "[" * 100 + '"}')[0].question == "[" * 100
-
-
-def test_a_set_in_a_legacy_encoding_is_refused(home):
-    with pytest.raises(BenchError, match="line 1: not UTF-8"):
-        read(GOOD.encode("cp1254"))

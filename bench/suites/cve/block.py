@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from bench.cve.names import plain_characters
-from bench.suites.matching import fold
+from bench.suites.folding import fold
 
 _KEYS = {
     "exists": r"exists?|mevcut(?: mu)?|var mi",

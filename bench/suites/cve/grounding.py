@@ -8,14 +8,14 @@ from bench.cve import nvd
 from bench.cve.names import cve_ids
 from bench.cve.sources import SourceError, Sources
 from bench.records import Case, Sample
-from bench.suites.matching import final_answer
+from bench.suites.questions import final_answer
 
 MAX_IDS_LOOKED_UP = 200
 
 
 def _written(case: Case, sample: Sample) -> list[str]:
     asked = set(cve_ids(case.question or ""))
-    return [name for name in cve_ids(final_answer(sample.answer)) if name not in asked]
+    return [name for name in cve_ids(final_answer(sample)) if name not in asked]
 
 
 def _shown(sample: Sample) -> tuple[set[str], set[str]]:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from bench.cve.questions import Nonexistent, Question, Ranking, Recent, Triage, Upgrade
 from bench.errors import BenchError, suggestion
 from bench.files import Home, read_text
-from bench.suites.jsonlines import read_objects
+from bench.suites.json_files import read_objects
 from bench.suites.own import own_file, own_text
 
 MAX_QUESTIONS = 1000

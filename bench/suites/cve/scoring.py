@@ -20,8 +20,7 @@ from bench.suites.cve.block import find_block
 from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
 from bench.suites.cve.summary import Summary
-from bench.suites.matching import final_answer
-from bench.suites.questions import Score, tool_counts
+from bench.suites.questions import Score, final_answer, tool_counts
 from bench.upgrade.descriptions import coded_deduction
 
 MAX_NAMED = 10  # Versions or ids in one reason.
@@ -32,7 +31,7 @@ _ANSWER: TypeAdapter[Answer] = TypeAdapter(Answer)
 
 
 def score(case: Case, sample: Sample) -> Score:
-    text = final_answer(sample.answer)
+    text = final_answer(sample)
     block = find_block(text)
     if sample.status != "ok":
         losses = [(1.0, deduction("unfinished"))]
