@@ -126,10 +126,17 @@ def _runs(node: yaml.Node) -> tuple[str, ...]:
 
 
 def _variables(node: yaml.Node) -> tuple[str, ...] | None:
-    names = [name.strip() for name in _list_text(node).split(",") if name.strip()]
+    try:
+        return split_variables(_list_text(node)) or None
+    except BenchError as error:
+        raise _Fault(node, str(error)) from error
+
+
+def split_variables(typed: str) -> tuple[str, ...]:
+    names = tuple(name.strip() for name in typed.split(",") if name.strip())
     if len(names) > 2:
-        raise _Fault(node, "`varies` takes one thing, or two settings for a grid.")
-    return tuple(names) or None
+        raise BenchError("`varies` takes one thing, or two settings for a grid.")
+    return names
 
 
 def _comparisons(node: yaml.Node) -> tuple[ChosenRuns, ...]:

@@ -35,24 +35,29 @@ class Secrets:
     def __init__(self, config: Config, runs: Iterable["RunInfo"]) -> None:
         from bench.analysis.guard import TABLE  # Here, so that `own_scan` loads no analysis.
 
-        met: set[str] = set()
-        typed: set[str] = set()
+        met: set[str] = set()  # Hosts, users and rigs.
+        typed: set[str] = set()  # The values of labels and settings.
         public = set(TABLE)  # Our own words, which a host may be named after.
         for run in runs:
             hardware, engine = run.setup.hardware, run.setup.engine
-            met.update(run.private_names, [run.rig or ""])
-            typed.update(run.setup.labels.values(), run.job.settings.values() if run.job else ())
+            met.update(run.private_names)
+            met.add(run.rig or "")
+            typed.update(run.setup.labels.values())
+            if run.job:
+                typed.update(run.job.settings.values())
             public.add(run.recipe.scorer)
-            public.add(engine.name if engine else "")
+            if engine:
+                public.add(engine.name)
             if hardware.origin == "measured":  # A declared name is free text.
-                public.update([hardware.cpu or ""], (gpu.name for gpu in hardware.used))
+                public.add(hardware.cpu or "")
+                public.update(gpu.name for gpu in hardware.used)
         self.names = learn_names(config, sorted(met - {""}))
         paths = {path for value in typed for path in _PATH.findall(value)}
         paths |= {path.replace("'", "'\"'\"'") for path in paths}  # As a command quotes it.
         self.paths = sorted(paths, key=lambda path: (-len(path), path))
         self.allow = config.private.allow
         self.public = sorted(public - {""})
-        self.harmless: set[tuple[str, str]] = set()  # Shared by all pages: most text recurs.
+        self.harmless: set[tuple[str, str]] = set()  # Texts that passed, each with its key.
 
     def scrubber(self, also_allow: Iterable[str] = ()) -> Scrubber:
         return Scrubber(self.names, [*self.allow, *also_allow], self.public)
@@ -67,26 +72,28 @@ class PageScrubber(Scrubber):
         self._known: dict[tuple[str, str], str] = {}
 
     def text(self, text: str, key: str = "") -> str:
+        """Scrub a text. `key` is what it is called, such as "version". Most texts recur."""
         if (text, key) in self.secrets.harmless:
             return text
         if (text, key) not in self._known:
             # Text with a cleared value is not harmless: each page must record that value.
-            before, self.cleared = self.cleared, set()
+            cleared_before = self.cleared
+            self.cleared = set()
             scrubbed = self.scrub(self._without_folders(_UNPRINTABLE.sub("", text)), key)
             self._known[text, key] = scrubbed
             if scrubbed == text and not self.cleared:
                 self.secrets.harmless.add((text, key))
-            self.cleared |= before
+            self.cleared |= cleared_before
         return self._known[text, key]
 
     def _without_folders(self, text: str) -> str:
-        """Only of paths typed into a label or a setting. Those in answers and notes are content."""
+        """Cut a path that was typed into a label or a setting down to the file's name."""
         for path in self.secrets.paths:
             if path in text:
-                told = Replacement("path", path, PureWindowsPath(path).name)
-                text = text.replace(path, told.placeholder)
-                if told not in self.replaced:
-                    self.replaced.append(told)
+                replacement = Replacement("path", path, PureWindowsPath(path).name)
+                text = text.replace(path, replacement.placeholder)
+                if replacement not in self.replaced:
+                    self.replaced.append(replacement)
         return text
 
     def model(self, model: _Model) -> _Model:
@@ -94,10 +101,12 @@ class PageScrubber(Scrubber):
         changed: dict[str, Any] = {}
         kind: type = type(model)
         for name in _text_fields(kind):
-            if value := getattr(model, name):
-                scrubbed = self._value(value, _value_name(model, name))
-                if scrubbed is not value and scrubbed != value:  # Comparing models is slow.
-                    changed[name] = scrubbed
+            value = getattr(model, name)
+            if not value:
+                continue
+            scrubbed = self._value(value, _value_name(model, name))
+            if scrubbed is not value and scrubbed != value:  # Comparing models is slow.
+                changed[name] = scrubbed
         return _copy_with(model, changed) if changed else model
 
     def _value(self, value: Any, key: str) -> Any:
@@ -106,18 +115,24 @@ class PageScrubber(Scrubber):
         if isinstance(value, list | tuple):
             return type(value)(self._value(item, key) for item in value)
         if isinstance(value, dict):
-            return {self.text(name): self._value(item, name) for name, item in value.items()}
-        return value if isinstance(value, int | float | date | None) else self.model(value)
+            return {
+                self.text(name): self._value(item, _key_for(name)) for name, item in value.items()
+            }
+        if isinstance(value, int | float | date | None):
+            return value
+        return self.model(value)
 
     def ending(self, answer: str) -> str:
         """The end of an answer, cut where the cut hides nothing from the scrubber."""
         answer = _UNPRINTABLE.sub("", answer).strip()
         if len(answer) <= QUOTE_CHARACTERS:
             return answer
-        aside = self.secrets.scrubber()
-        whole, end = aside.scrub(answer[-_CONTEXT_CHARACTERS:]), answer[-QUOTE_CHARACTERS:]
-        # Text that is not yet scrubbed is preferred, so that the owner is told what was replaced.
-        return f"…{end if whole.endswith(aside.scrub(end)) else whole[-QUOTE_CHARACTERS:]}"
+        trial = self.secrets.scrubber()  # What it replaces is not reported to the owner.
+        end = answer[-QUOTE_CHARACTERS:]
+        scrubbed_with_context = trial.scrub(answer[-_CONTEXT_CHARACTERS:])
+        if scrubbed_with_context.endswith(trial.scrub(end)):
+            return f"…{end}"  # It is scrubbed with the page, which reports the replacements.
+        return f"…{scrubbed_with_context[-QUOTE_CHARACTERS:]}"
 
 
 def decision_wanted(values: list[str]) -> str:
@@ -127,16 +142,23 @@ def decision_wanted(values: list[str]) -> str:
 
 
 def _copy_with(model: Any, fields: dict[str, Any]) -> Any:
-    return (
-        model.model_copy(update=fields) if isinstance(model, Public) else replace(model, **fields)
-    )
+    if isinstance(model, Public):
+        return model.model_copy(update=fields)
+    return replace(model, **fields)
 
 
 def _value_name(model: object, field: str) -> str:
     """What a value is called, which tells the scrubber a version from an address."""
     if isinstance(model, Control) and field == "value":
-        return model.name.rpartition(".")[2]
+        return _key_for(model.name)
     return "version" if field == "driver" or field.endswith("_version") else ""
+
+
+def _key_for(name: str) -> str:
+    """The scrubber's key for a part of a setup, such as "threads" for "setting.threads"."""
+    if name == "driver":
+        return "version"
+    return name.removeprefix("setting.").removeprefix("label.")
 
 
 @cache
@@ -151,6 +173,7 @@ def _text_fields(model: Any) -> list[str]:
 def _may_hold_text(annotation: Any) -> bool:
     if get_origin(annotation) is Literal:
         return False
-    if parts := get_args(annotation):
+    parts = get_args(annotation)
+    if parts:
         return any(map(_may_hold_text, parts))
     return annotation not in (int, float, bool, type(None))

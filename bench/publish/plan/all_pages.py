@@ -69,7 +69,7 @@ def plan_pages(
             hint = suggestion(page, pages)
             hints.append(f"{note.paths[0]} belongs to no page, and has no `runs`.{hint}")
 
-    taken = RESERVED | _former_pages(published) | _own_pages(home)
+    taken = taken_addresses(home, published)
     for page, plan in pages.items():
         for part in (plan, *plan.sections):
             part.page, part.notes = page, notes.get(page, Notes())
@@ -83,8 +83,10 @@ def plan_pages(
     return SitePlan(dict(sorted(pages.items())), near_misses, hints)
 
 
-def _own_pages(home: Home) -> set[str]:
-    return {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
+def taken_addresses(home: Home, published: Mapping[str, Edition]) -> set[str]:
+    """What no new page may be called: the site's own pages, the owner's, and former names."""
+    own_pages = {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
+    return own_pages | RESERVED | _former_pages(published)
 
 
 def _former_pages(published: Mapping[str, Edition]) -> set[str]:

@@ -1,0 +1,123 @@
+"""Starts an article: a note that names its runs, and already quotes their leading figures."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from bench.config import load_config
+from bench.edition import Block, BlockKind, Edition, Finding, Quote, Series, Text
+from bench.errors import BenchError, Refused
+from bench.files import Home, write_whole
+from bench.publish.blocks import block_text, lack_for
+from bench.publish.compose.pages import PageComposer
+from bench.publish.front_matter import ChosenRuns, write_front_matter
+from bench.publish.notes import Notes, split_file_name
+from bench.publish.plan.all_pages import plan_pages, taken_addresses
+from bench.publish.plan.from_note import plan_from_note
+from bench.publish.plan.run_index import RunIndex
+from bench.publish.quotes import figure_names, name_of
+from bench.publish.scrubbing import PageScrubber, Secrets
+from bench.publish.shelf import read_shelf
+from bench.site.addresses import slug
+from bench.store.database import Database
+
+_DECISION = Text(en="Decision", tr="Karar")
+_MARKDOWN_SIGN = re.compile(r"[\\`*{}<]")
+
+
+def start_article(
+    home: Home,
+    db: Database,
+    name: str,
+    chosen: ChosenRuns,
+    title: str | None,
+    languages: Sequence[str],
+    today: date,
+) -> list[Path]:
+    """Write a note in each language, and give their paths. The first holds the runs."""
+    config, published = load_config(home), read_shelf(home).stored
+    index = RunIndex(db)
+    scrubber = PageScrubber(Secrets(config, index.runs.values()))
+    page = slug(scrubber.text(name))
+    taken = set(plan_pages(home, index, published, scrubber.secrets).pages)
+    taken |= {slug(split_file_name(path)[0]) for path in home.notes.glob("*")}
+    if page in taken | taken_addresses(home, published):
+        raise BenchError(f"There is a page or a note called '{page}' already. Choose another name.")
+
+    plan = plan_from_note(index, Notes(chosen=(chosen,)), None, scrubber)
+    problems = [blocker.text for blocker in plan.blockers]
+    if problems or not plan.rows:
+        raise Refused("\n  ".join(["These runs make no article.", *problems, *plan.hints]))
+    for part in (plan, *plan.sections):
+        part.page = page
+    draft = PageComposer(db, index, config, {}, {page: plan}).compose(plan, scrubber).edition
+
+    title = title or name.replace("-", " ")
+    first, *others = languages
+    texts = {f"{page}.md": write_front_matter(title, today, (chosen,)) + outline(draft, first)}
+    for language in others:
+        front_matter = write_front_matter(title, None, ())
+        texts[f"{page}.{language}.md"] = front_matter + outline(draft, language)
+    for file_name, text in texts.items():
+        write_whole(home.make(home.notes) / file_name, text)
+    return [home.notes / file_name for file_name in texts]
+
+
+def outline(draft: Edition, language: str) -> str:
+    """The scorecard, then each table's finding, figures and charts, then room for the decision."""
+    paragraphs = []
+    if draft.scorecard and draft.sections:
+        paragraphs.append(_braces("scorecard"))
+    for table in draft.results:
+        if not table.findings:
+            continue
+        heading = table.suite_title.say(language) if table.suite_title else table.suite
+        paragraphs.append(f"## {_escaped(heading)}")
+        paragraphs += _blocks(table, ["finding"])
+        paragraphs.append(_figure_list(table, language))
+        paragraphs += _blocks(table, ["chart", "grid", "tradeoff"])
+    paragraphs.append(f"## {_DECISION.say(language)}")
+    return "\n" + "\n\n".join(paragraphs) + "\n"
+
+
+def _blocks(table: Edition, kinds: list[BlockKind]) -> list[str]:
+    """Those of the blocks that the table's leading metric can fill."""
+    return [
+        _braces(block_text(Block(kind=kind, section=table.section)))
+        for kind in kinds
+        if not lack_for(kind, table, table.metrics[0])
+    ]
+
+
+def _figure_list(table: Edition, language: str) -> str:
+    """A line for each row: its leading figure, and its ratio to the baseline if it has one."""
+    known = figure_names(table)
+    metric = table.metrics[0]
+    label = metric.label.say(language) if metric.label else metric.name
+    lines = []
+    for series in table.series:
+        finding = _leading_finding(table, series)
+        name = name_of(Quote(series=series.key, metric=finding.metric, case=finding.case))
+        if name not in known or finding.metric != metric.name:
+            continue
+        row = ", ".join(filter(None, [series.group, series.label]))
+        line = f"- {_escaped(row)} ({label}): {_braces(name)}"
+        if f"{name}.ratio" in known:
+            line += f", {_braces(f'{name}.ratio')}"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _leading_finding(table: Edition, series: Series) -> Finding:
+    """Each model of a comparison has findings of its own."""
+    group = {row.key for row in table.series if row.group == series.group}
+    return next((f for f in table.findings if f.series in group), table.findings[0])
+
+
+def _braces(text: str) -> str:
+    return f"{{{{ {text} }}}}"
+
+
+def _escaped(text: str) -> str:
+    return _MARKDOWN_SIGN.sub(r"\\\g<0>", text)
