@@ -1,6 +1,6 @@
 """Builds one test or comparison from its plan and its results. It is not yet scrubbed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date
 from functools import cached_property
@@ -46,10 +46,13 @@ class ResultsComposer:
         site: SiteFacts,
         scrubber: PageScrubber,
         published: edition.Edition | None,
+        other_keys: Collection[str] = (),
     ) -> None:
         self.plan, self.site, self.scrubber, self.published = plan, site, scrubber, published
         self.reader = site.reader
-        self.groups = named_rows(plan, published, self.reader.index, scrubber, site.names)
+        self.groups = named_rows(
+            plan, published, self.reader.index, scrubber, site.names, other_keys
+        )
         self.results = {setup: self.reader.results(setup) for setup in plan.setups}
         runs = [run for results in self.results.values() for run in results.runs]
         self.runs = sorted(runs, key=run_order, reverse=True)

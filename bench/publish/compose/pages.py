@@ -94,14 +94,15 @@ class PageComposer:
         self, plan: PagePlan, scrubber: PageScrubber
     ) -> tuple[list[Edition], dict[str, int]]:
         """The page's tests and comparisons, scrubbed, and the count of unread answers by run."""
-        results = []
+        results: list[Edition] = []
         unread: dict[str, int] = {}
         published = self.published.get(plan.page)
-        for part, published_part in zip(
-            plan.results, published_parts(plan, published), strict=True
-        ):
+        continued = published_parts(plan, published)
+        for part, published_part in zip(plan.results, continued, strict=True):
+            others = results + [old for old in continued if old and old is not published_part]
+            other_keys = {series.key for other in others for series in other.series}
             if part.rows:
-                composer = ResultsComposer(part, self.site, scrubber, published_part)
+                composer = ResultsComposer(part, self.site, scrubber, published_part, other_keys)
                 results.append(composer.compose())
                 unread |= composer.unread()
             else:

@@ -1,7 +1,7 @@
 """The keys and labels of a page's rows. Keys, once published, stay."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from bench.analysis import guard
@@ -54,13 +54,18 @@ def named_rows(
     index: RunIndex,
     scrubber: PageScrubber,
     display_names: DisplayNames,
+    other_keys: Collection[str],
 ) -> list[list[NamedRow]]:
-    """Name the rows of a test or comparison, by group. Keys ignore display names."""
+    """Name the rows of a test or comparison, by group. Keys ignore display names.
+
+    `other_keys` are those of the page's other sections.
+    """
     shown = _Labeller(plan, scrubber, display_names)
     plain = _Labeller(plan, scrubber, DisplayNames())
     inherited = _inherited_keys(plan, published, index, scrubber) if published else {}
-    taken, unclaimed = set(inherited.values()), set(inherited.values())
-    prefix = f"{plan.section}." if plan.section else ""
+    unclaimed = set(inherited.values())
+    taken = unclaimed.union(other_keys)
+    prefix = f"{plan.section}-" if plan.section else ""
 
     def key_of(row: RowHistory, title: str | None, label: str) -> str:
         for setup in reversed(row):
