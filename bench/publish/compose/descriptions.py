@@ -1,5 +1,6 @@
 """What a page says about its suite, metrics and cases. All of it comes from the runs' recipes."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from bench import edition
@@ -91,13 +92,15 @@ class PublicCases:
         self._hide_text, self._generated = hide_text, generated
 
         known = {case.id: case for case in asked}
-        pooled_axes = set()
+        # Where several questions share a place, the axis carries their pooled figures instead.
+        places = Counter((case.axis, case.place) for case in known.values() if case.axis)
+        pooled_axes = {axis for (axis, _), cases in places.items() if cases > 1}
         for name in met:
             place = place_of(name)
-            if place:  # A figure over all the questions at one place.
-                pooled_axes.add(place[0])
-                self.ids[name] = name
-                self.cases.append(edition.Case(id=name, axis=place[0], place=place[1]))
+            if place:
+                if place[0] in pooled_axes:
+                    self.ids[name] = name
+                    self.cases.append(edition.Case(id=name, axis=place[0], place=place[1]))
             elif is_group(name):
                 if not hide_text:
                     self.ids[name] = name
