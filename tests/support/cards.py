@@ -44,6 +44,8 @@ class Nvidia:
     pcie_width: int | None = 16
     holds: dict | None = field(default_factory=lambda: {os.getpid(): 6 * GIB})  # Bytes by pid.
     graphics: dict | None = field(default_factory=dict)
+    percent_by_process: dict | None = None  # How busy each keeps the card.
+    busy_percent: int | None = 0
 
 
 class Cards:

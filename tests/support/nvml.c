@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OK = 0, NOT_SUPPORTED = 3, INSUFFICIENT_SIZE = 7, DRIVER_NOT_LOADED = 9 };
+enum { OK = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, DRIVER_NOT_LOADED = 9 };
 typedef unsigned long long wide;
 typedef struct { unsigned pid; wide bytes; unsigned instance, compute_instance; } process;
+typedef struct { unsigned pid; wide at; unsigned cores, memory, encoder, decoder; } usage;
 
 static FILE *answer(intptr_t card, const char *name) {
     char path[4096];
@@ -73,9 +74,20 @@ int nvmlDeviceGetClockInfo(intptr_t card, unsigned clock, unsigned *out) {
 int nvmlDeviceGetGraphicsRunningProcesses_v3(intptr_t card, unsigned *count, process *out) {
     return processes(card, "graphics", count, out);
 }
+int nvmlDeviceGetProcessUtilization(intptr_t card, usage *out, unsigned *count, wide since) {
+    process users[16];
+    unsigned room = *count;
+    *count = 16;
+    if (processes(card, "percent_by_process", count, users)) return NOT_SUPPORTED;
+    if (!*count) return NOT_FOUND;
+    if (!out || room < *count) return INSUFFICIENT_SIZE;
+    for (unsigned n = 0; n < *count; n++) out[n] = (usage){users[n].pid, since, users[n].bytes};
+    return OK;
+}
 
 #define NUMBER(call, name) int call(intptr_t card, unsigned *out) { return small(card, name, out); }
 NUMBER(nvmlDeviceGetPowerUsage, "watts")
+NUMBER(nvmlDeviceGetUtilizationRates, "busy_percent")
 NUMBER(nvmlDeviceGetEnforcedPowerLimit, "power_limit_w")
 NUMBER(nvmlDeviceGetPowerManagementDefaultLimit, "default_power_limit_w")
 NUMBER(nvmlDeviceGetCurrPcieLinkGeneration, "pcie_generation")

@@ -17,24 +17,16 @@ from bench.suites.base import Step
 from bench.suites.speed.calibration import PROBE_CHARACTERS, Ruler
 from bench.suites.speed.memory import cards_used
 from bench.suites.speed.prompts import SHORT_PROMPTS, cut_step, prompt_tokens, timed_request
-from bench.suites.speed.tally import Done, Tally
+from bench.suites.speed.tally import QUICK_LOAD_S, Done, Tally, load_s
 
 MOST_FAILURES = 3  # Of one case. `bench resume` tries it again.
-# A load is cheap when it takes no more than this, or than this share of a round.
-CHEAP_LOAD_S = 5.0
-CHEAP_LOAD_SHARE = 0.25
+CHEAP_LOAD_SHARE = 0.25  # Of a round's time. A load that is not quick may still be cheap.
 WARMUP_CHARACTERS = 300
-
-
-def load_s(done: Done) -> float | None:
-    """How long the model took to load from cold. None where bench did not load it."""
-    sample = done.get(Key("load", 1, "load"))
-    return sample.values.get("load_s") if sample else None
 
 
 def loads_are_cheap(done: Done, round_s: float) -> bool:
     seconds = load_s(done)
-    return seconds is not None and seconds <= max(CHEAP_LOAD_S, CHEAP_LOAD_SHARE * round_s)
+    return seconds is not None and seconds <= max(QUICK_LOAD_S, CHEAP_LOAD_SHARE * round_s)
 
 
 class Rounds:

@@ -8,20 +8,31 @@ from bench.records import Key, Sample
 from bench.suites.speed.calibration import cut_of
 
 FEWEST_SAMPLES = 3
-MOST_SAMPLES = 10
+MOST_SAMPLES = 20
 # A case is done when the t-interval of each of its rates is within this share of the mean.
-PRECISION = 0.04
-MOST_CASE_S = 90.0  # A case that has taken this long stops, with the interval that it has.
+PRECISION = 0.025
+# Once it has taken this long it settles for less, and in the end for the interval that it has.
+LONG_CASE_S = 20.0
+LONG_CASE_PRECISION = 0.08
+MOST_CASE_S = 300.0
+QUICK_LOAD_S = 5.0  # A model that loads in this time is loaded afresh for each round.
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
 RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
 
 Done = Mapping[Key, Sample]
 
 
+def load_s(done: Done) -> float | None:
+    """How long the model took to load from cold. None where bench did not load it."""
+    sample = done.get(Key("load", 1, "load"))
+    return sample.values.get("load_s") if sample else None
+
+
 class Tally:
     def __init__(self, done: Done, case: str, repeats: int | None = None) -> None:
         own = [sample for sample in done.values() if sample.case == case]
         self.repeats = repeats
+        self.load_s = load_s(done) or 0.0
         self.warmups = [sample for sample in own if sample.phase == "warmup"]
         self.misses = [sample for sample in own if sample.phase == "calibration"]
         self.measured = [sample for sample in own if sample.phase == "measure"]
@@ -60,8 +71,12 @@ class Tally:
         if any(sample.conditions == "busy" for sample in self.good):
             return count  # No winner is named from these, however many there are.
         spread = max(map(self._relative_spread, RATES))
-        while count < MOST_SAMPLES and count * (self.sample_s or 0) < MOST_CASE_S:
-            if t_margin(spread, count) <= PRECISION:
+        each_s = self.sample_s or 0.0
+        if self.load_s <= QUICK_LOAD_S:
+            each_s += self.load_s
+        while count < MOST_SAMPLES and count * each_s < MOST_CASE_S:
+            precision = PRECISION if count * each_s < LONG_CASE_S else LONG_CASE_PRECISION
+            if t_margin(spread, count) <= precision:
                 break
             count += 1
         return count

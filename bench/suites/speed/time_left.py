@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bench.records import Exchange
 from bench.suites.speed.prompts import SHORT_PROMPTS
-from bench.suites.speed.rounds import load_s, loads_are_cheap
-from bench.suites.speed.tally import Done, Tally
+from bench.suites.speed.rounds import loads_are_cheap
+from bench.suites.speed.tally import Done, Tally, load_s
 
 LEAST_PREFILL_TOKENS = 100  # A shorter prompt's time is mostly fixed cost.
 
