@@ -34,6 +34,7 @@ COMMANDS = {
     "rescore": ("review", "Apply today's scorer to stored answers."),
     "exclude": ("runs", "Take a bad run off the pages."),
     "pages": ("pages", "List each page's state, and what blocks it."),
+    "article": ("article", "Start a dated article from chosen runs."),
     "approve": ("approve", "Read what would become public, and publish it."),
     "withdraw": ("approve", "Replace a page with a dated notice."),
     "cve": ("cve", "Freeze the CVE suite's answers, or serve its tools."),
