@@ -40,6 +40,7 @@ class RunInfo:
     job_model: str | None
     rig: str | None
     private_names: list[str]
+    parallel: int  # How many requests were in flight at once.
     bench_version: str
     excluded: str | None  # The reason.
 
@@ -67,6 +68,7 @@ class RunInfo:
             job_model=header.job_model,
             rig=header.rig,
             private_names=header.private_names,
+            parallel=header.parallel,
             bench_version=header.bench_version,
             excluded=excluded,
         )
