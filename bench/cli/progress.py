@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from functools import cache
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -13,14 +12,16 @@ from threading import Thread
 import click
 
 from bench.cli.output import at_terminal, plain, say
-from bench.runner.watcher import Advance, Watcher, WorkLeft
+from bench.runner.reporter import Progress, Reporter, ShowProgress
+from bench.runner.time_left import duration_words
 
 LOG_EVERY_S = 30
 PROMPT_S = 120
 
 
-def watcher() -> Watcher:
-    return Watcher(say, _prompt if at_terminal() else None, _bar if sys.stderr.isatty() else _log)
+def terminal_reporter() -> Reporter:
+    ask = _prompt if at_terminal() else None
+    return Reporter(say, ask, _bar if sys.stderr.isatty() else _log)
 
 
 def _prompt(question: str) -> str:
@@ -48,24 +49,20 @@ def _typed_lines() -> SimpleQueue[str]:
     return lines
 
 
-class _Pace:
-    def __init__(self, work_left: WorkLeft) -> None:
-        self.work_left = work_left
-        self.work = work_left()
-        self.started = time.monotonic()
-
-    def now(self) -> tuple[float, str]:
-        """The share that is done, and the time left in words, once that can be told."""
-        left = self.work_left()
-        share = 1 - left / self.work if self.work else 1.0
-        if left >= self.work:
-            return share, ""
-        seconds = (time.monotonic() - self.started) * left / (self.work - left)
-        return share, f"about {timedelta(seconds=round(seconds))} left"
+def _time_left_words(progress: Progress) -> str:
+    """For the whole command where every run of it can be estimated, and else for this run."""
+    if progress.run_left_s is None:
+        return ""
+    this_run = f"about {duration_words(progress.run_left_s)} left"
+    if not progress.later_runs:
+        return this_run
+    if progress.later_s is None:
+        return f"{this_run}, then {progress.later_runs} more of unknown length"
+    return f"{this_run}, {duration_words(progress.run_left_s + progress.later_s)} in all"
 
 
 @contextmanager
-def _bar(title: str, work_left: WorkLeft) -> Iterator[Advance]:
+def _bar(title: str) -> Iterator[ShowProgress]:
     from rich import console, progress
 
     bar = progress.Progress(
@@ -78,25 +75,26 @@ def _bar(title: str, work_left: WorkLeft) -> Iterator[Advance]:
         transient=True,
         refresh_per_second=2,  # Drawing must not take the CPU from a model that runs on it.
     )
-    pace, task = _Pace(work_left), bar.add_task(plain(title), total=1, left="")
+    task = bar.add_task(plain(title), total=1, left="")
 
-    def advance(doing: str) -> None:
-        share, left = pace.now()
-        bar.update(task, description=plain(doing), completed=share, left=left)
+    def show(now: Progress) -> None:
+        left = _time_left_words(now)
+        bar.update(task, description=plain(now.doing), completed=now.share_done, left=left)
 
     with bar:
-        yield advance
+        yield show
 
 
 @contextmanager
-def _log(title: str, work_left: WorkLeft) -> Iterator[Advance]:
-    pace, last = _Pace(work_left), time.monotonic()
+def _log(title: str) -> Iterator[ShowProgress]:
+    logged_at = time.monotonic()
 
-    def advance(doing: str) -> None:
-        nonlocal last
-        if time.monotonic() - last > LOG_EVERY_S:
-            last = time.monotonic()
-            share, left = pace.now()
-            say(f"{title}: {share:.0%}, at {doing}; {left}".rstrip("; "))
+    def show(now: Progress) -> None:
+        nonlocal logged_at
+        if time.monotonic() - logged_at > LOG_EVERY_S:
+            logged_at = time.monotonic()
+            line = f"{title}: {now.share_done:.0%}, at {now.doing}"
+            left = _time_left_words(now)
+            say(f"{line}; {left}" if left else line)
 
-    yield advance
+    yield show

@@ -101,7 +101,8 @@ class Job(Record):
     """
 
     id: str = Field(default_factory=new_id)
-    part: int = 0
+    part: int = 0  # From 0.
+    parts: int = 1
     folder: str | None = None  # Where it was typed, which its relative paths start from.
     suites: list[str] = []
     models: list[str] = []

@@ -1,142 +1,233 @@
 """One suite on one subject, from its header to its end."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from bench import __version__
-from bench.analysis.guard import Mismatch, Planned, changes
+from bench.analysis.guard import Planned
 from bench.analysis.naming import engine_name, hardware_name, subject_name
-from bench.errors import BenchError, Refused
+from bench.engines import setting_name
+from bench.engines.base import DoesNotFit
+from bench.errors import BenchError
 from bench.judge import AWAITS_JUDGE
-from bench.records import COUNTED, End, Hardware, Header, Key, Sample, now
+from bench.records import COUNTED, End, Exchange, Hardware, Header, Job, Key, Sample, Setup, now
+from bench.runner import power
 from bench.runner.conditions import open_watch
-from bench.runner.power import Telemetry, measure_power, telemetry
-from bench.runner.steps import take_samples
+from bench.runner.reporter import Reporter
+from bench.runner.sample_log import SampleLog
+from bench.runner.scheduler import Scheduler, WatchedModel
+from bench.runner.slots import load_for_parallel, spare_slots, tell_parallel, wanted_parallel
 from bench.runner.tasks import Task
-from bench.runner.watcher import Watcher
+from bench.runner.time_left import LaterRuns, RunClock, duration_words
 from bench.store.journal import Journal
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
 
+WORTH_SAVING_S = 20.0  # A serial run that takes longer is told about `--parallel`.
+
 _LOAD = Key("load", 1, "load")
 
 
-class OneRun:
-    def __init__(self, task: Task, subject: Subject, name: str | None, watcher: Watcher) -> None:
+class SuiteRun:
+    """Call `load`, then `header` for a new run, then `perform`."""
+
+    def __init__(self, task: Task, subject: Subject, name: str | None, reporter: Reporter) -> None:
         self.task = task
-        self.subject = subject
-        self.model = subject if isinstance(subject, ModelSubject) else None
         self.name = name  # The model as it was typed. None for a target.
-        self.sampling = task.sampling(name)
-        self.watcher = watcher
+        self._subject = subject
+        self._model = subject if isinstance(subject, ModelSubject) else None
+        self._sampling = task.sampling(name)
+        self._reporter = reporter
+        self._parallel = 1
+        self.does_not_fit: str | None = None  # The engine's words, for a value of a sweep.
 
-    def header(self, earlier: Header | None, siblings: list[Header]) -> Header:
-        """Load the model and describe the run, or check that it is still the earlier one.
+    def load(self, earlier: Header | None) -> Planned:
+        """Get the subject ready, and describe what is about to run."""
+        # A resumed run goes on as it began, so that its answers are all timed or all untimed.
+        wanted = earlier.parallel if earlier else wanted_parallel(self.task)
+        if self._model is None:
+            self._parallel = 1 if wanted == "auto" else wanted
+        elif self.task.suite.loads_model:
+            used_before = self._model.loaded is not None
+            try:
+                context_tokens = self.task.suite.context_tokens
+                self._parallel = load_for_parallel(self._model, context_tokens, wanted)
+            except DoesNotFit as error:
+                if earlier or not self.task.context.job.swept:
+                    raise
+                self.does_not_fit = str(error)
+            if used_before:
+                self._model.refresh()
+        else:
+            self._model.unload()  # The suite's own program needs the memory.
+        return self._describe()
 
-        `siblings` are the runs that its command made before it was interrupted.
-        """
-        task, model = self.task, self.model
-        if model and task.suite.loads_model:
-            model.load_most(task.suite.context_tokens)
-        plan = task.plan(self.subject, self.name)
-        for before in [earlier] if earlier else siblings:
-            changed = _changes(before, plan) if earlier else self._sibling_changes(before, plan)
-            if changed:
-                raise Refused(
-                    f"The setup has changed since run {before.id}: "
-                    f"{'; '.join(map(str, changed))}. Put it back, or start a new run."
-                )
-        return earlier or Header(
+    def _describe(self) -> Planned:
+        planned = self.task.describe(self._subject, self.name)
+        if self.does_not_fit is None:
+            return planned
+        # No engine has reported its settings, so those that were asked for stand in.
+        asked = self.task.context.job.settings
+        settings = {setting_name(key): value for key, value in asked.items()}
+        return Planned(planned.setup.model_copy(update={"settings": settings}), planned.recipe)
+
+    def header(self, planned: Planned, plan: list[Job], prepared_s: float) -> Header:
+        model = self._model
+        return Header(
             started_at=now(),
             bench_version=__version__,
             rig=model.rig.name if model else None,
             private_names=model.private_names if model else [],
-            setup=plan.setup,
-            recipe=plan.recipe,
-            job=task.context.job,
-            job_suite=task.context.name,
+            setup=planned.setup,
+            recipe=planned.recipe,
+            job=self.task.context.job,
+            job_suite=self.task.context.name,
             job_model=self.name,
+            parallel=self._parallel,
+            plan=plan,
+            work=self.task.suite.remaining({}, longest_context(planned.setup)),
+            prepared_s=prepared_s,
         )
 
-    def _sibling_changes(self, sibling: Header, plan: Planned) -> list[Mismatch]:
-        """The differences in what two runs of one command should have in common."""
-        ours, theirs = plan.setup.engine, sibling.setup.engine
-        shared = set()
-        if sibling.job_model == self.name:
-            shared = {"gpu", "engine", "engine_version", "model_sha256"}
-        # One command may name both a model of Ollama's and a file that we serve ourselves.
-        elif ours and theirs and ours.name == theirs.name:
-            shared = {"engine_version"}
-        return [change for change in changes(sibling, plan) if change.name in shared]
-
-    def perform(self, header: Header, journal: Journal, earlier: dict[Key, Sample]) -> None:
-        # Starting over gives a run whose samples were all unusable its spare samples back.
-        done = earlier if _has_a_result(earlier) else {}
+    def perform(
+        self, header: Header, journal: Journal, earlier: dict[Key, Sample], later: LaterRuns
+    ) -> None:
         self._announce(header)
+        if self.does_not_fit is not None:
+            _record_does_not_fit(header, journal, self.does_not_fit)
+            return
+        # Starting over gives a run whose samples were all unusable its spare samples back.
+        is_exhausted = self.task.suite.complete(earlier) and not _has_a_result(earlier)
+        log = SampleLog(journal, {} if is_exhausted else earlier, self._model)
         try:
-            if self.model:
-                with telemetry(self.model.rig, header.setup.hardware, journal) as sensors:
-                    _record_cold_load(self.model, header, journal, done)
-                    self._take_samples(header, journal, done)
-                    self._measure_power(sensors, journal, done)
-            else:
-                self._take_samples(header, journal, done)
+            with self._watched(header, journal) as watched:
+                self._record_cold_load(header, log)
+                self._take_samples(header, watched, log, later)
+                if watched:
+                    self._measure_power(watched, log)
+            log.check_setup()
         except (BenchError, KeyboardInterrupt) as error:
             with suppress(BenchError):
                 journal.append(_end(str(error) or "Interrupted."))
             raise
-        journal.append(_end(self._why_incomplete(done)))
+        journal.append(_end(self._why_incomplete(log.done)))
 
-    def _why_incomplete(self, done: dict[Key, Sample]) -> str | None:
-        if not self.task.suite.complete(done):
-            failed = [sample for sample in done.values() if sample.status == "failed"]
-            return f"{len(failed)} of its requests failed. The last: {failed[-1].detail}"
-        if not _has_a_result(done):
-            return "None of its samples could be averaged. `bench show --samples` says why."
-        return AWAITS_JUDGE if self.task.judge else None
+    @contextmanager
+    def _watched(self, header: Header, journal: Journal) -> Iterator[WatchedModel | None]:
+        model = self._model
+        if model is None:
+            yield None
+            return
+        with (
+            power.telemetry(model.rig, header.setup.hardware, journal) as sensors,
+            open_watch(model, self.task.context.job, self._reporter.say) as watch,
+        ):
+            yield WatchedModel(model, watch, sensors)
 
     def _announce(self, header: Header) -> None:
-        setup, suite, say = header.setup, self.task.suite, self.watcher.say
+        setup, suite, say = header.setup, self.task.suite, self._reporter.say
         line = f"Run {header.id}: {header.recipe.suite}, {subject_name(setup)}"
         if setup.engine:
             line += f" on {engine_name(setup.engine)}, {hardware_name(setup.hardware)}"
             line += _hardware_caveat(setup.hardware)
         say(line)
-        context = self.model.loaded.context_tokens if self.model and self.model.loaded else None
-        if context is not None and context < suite.context_tokens:
+        if self.does_not_fit is not None:
+            say(f"It does not fit, which is recorded as its result: {self.does_not_fit}")
+            return
+        loaded = self._model.loaded if self._model else None
+        if loaded and loaded.context_tokens and loaded.context_tokens < suite.context_tokens:
             say(
-                f"The context of {context:,} tokens is short of the {suite.context_tokens:,} that "
-                f"this suite may need with its limit of {suite.sampling.max_tokens:,}."
+                f"The context of {loaded.context_tokens:,} tokens is short of the "
+                f"{suite.context_tokens:,} that this suite may need with its limit of "
+                f"{suite.sampling.max_tokens:,}."
             )
         if setup.not_applied:
             say(f"Not applied by this engine or model: {', '.join(setup.not_applied)}.")
+        tell_parallel(self.task, self._parallel, bool(loaded and loaded.slots), say)
 
-    def _take_samples(self, header: Header, journal: Journal, done: dict[Key, Sample]) -> None:
+    def _record_cold_load(self, header: Header, log: SampleLog) -> None:
+        wanted = any(metric.name == "load_s" for metric in header.recipe.metrics)
+        seconds = self._model.cold_load_s if self._model else None
+        recorded = _LOAD in log.done and log.done[_LOAD].status == "ok"
+        if wanted and seconds is not None and not recorded:
+            times = {"started_at": header.started_at, "ended_at": now()}
+            log.keep([Sample(**_LOAD._asdict(), **times, status="ok", values={"load_s": seconds})])
+
+    def _take_samples(
+        self, header: Header, watched: WatchedModel | None, log: SampleLog, later: LaterRuns
+    ) -> None:
+        suite, job = self.task.suite, self.task.context.job
+        power_s = 0.0
+        if watched and suite.sustained(log.done, self._sampling):
+            power_s = power.expected_s(watched.sensors, job.sustain_s, log.done)
+        clock = RunClock(suite, log.done, longest_context(header.setup), power_s, later)
         title = f"{header.recipe.suite}, {subject_name(header.setup)}"
-        longest = header.setup.model.context_tokens if header.setup.model else None
-        with self.watcher.progress(title, lambda: self.task.suite.remaining(done, longest)) as step:
-            take_samples(self.task, self.subject, self.sampling, journal, done, step)
+        started = time.monotonic()
+        with self._reporter.progress(title) as show:
 
-    def _measure_power(self, sensors: Telemetry, journal: Journal, done: dict[Key, Sample]) -> None:
-        sustained = self.task.suite.sustained
-        job, say = self.task.context.job, self.watcher.say
-        if not self.model or not (first := sustained(done, self.sampling)):
+            def announce(doing: str) -> None:
+                show(clock.progress(doing))
+
+            keeps_times = header.parallel == 1
+            scheduler = Scheduler(
+                self.task, self._subject, watched, log, self._parallel, keeps_times, announce
+            )
+            scheduler.run(self._sampling)
+        self._suggest_parallel(time.monotonic() - started)
+
+    def _suggest_parallel(self, took_s: float) -> None:
+        left_to_us = self.task.asks_questions and self.task.context.job.parallel is None
+        if not left_to_us or wanted_parallel(self.task) != 1 or took_s < WORTH_SAVING_S:
             return
-        with open_watch(self.model, job, say) as watch:
-            for sample in measure_power(
-                sensors,
-                # Made anew each time, so that no cache serves it.
-                lambda: self.subject.answer(sustained(done, self.sampling) or first)[-1],
-                job.sustain_s,
-                say,
-                self.watcher.ask,
-                watch,
-                done,
-            ):
-                journal.append(sample)
+        slots = spare_slots(self._model) if self._model else None
+        if slots:
+            self._reporter.say(
+                f"That took {duration_words(took_s)}. --parallel auto would ask {slots} at once "
+                f"and save up to {duration_words(took_s - took_s / slots)}, but record no times."
+            )
+
+    def _measure_power(self, watched: WatchedModel, log: SampleLog) -> None:
+        suite = self.task.suite
+        first = suite.sustained(log.done, self._sampling)
+        if first is None:
+            return
+
+        def ask() -> Exchange:
+            # Made anew each time, so that no cache serves it.
+            request = suite.sustained(log.done, self._sampling) or first
+            return self._subject.answer(request)[-1]
+
+        seconds, reporter = self.task.context.job.sustain_s, self._reporter
+        if power.expected_s(watched.sensors, seconds, log.done):
+            watched.model.make_ready(first)  # No load may fall inside a stretch.
+        for sample in power.measure_power(
+            watched.sensors, ask, seconds, reporter.say, reporter.ask, watched.watch, log.done
+        ):
+            log.keep([sample])
+
+    def _why_incomplete(self, done: dict[Key, Sample]) -> str | None:
+        if not self.task.suite.complete(done):
+            failed = [sample for sample in done.values() if sample.status == "failed"]
+            if not failed:
+                return "Some of its samples are still to be taken."
+            return f"{len(failed)} of its requests failed. The last: {failed[-1].detail}"
+        # In a sweep, that a value leaves no room for any prompt is a result.
+        never_fitted = any(sample.status == "out_of_memory" for sample in done.values())
+        if not _has_a_result(done) and not (never_fitted and self.task.context.job.swept):
+            return "None of its samples could be averaged. `bench show --samples` says why."
+        return power.unfinished(done) or (AWAITS_JUDGE if self.task.judge else None)
+
+
+def longest_context(setup: Setup) -> int | None:
+    return setup.model.context_tokens if setup.model else None
 
 
 def _has_a_result(done: dict[Key, Sample]) -> bool:
-    return any(sample.phase == "measure" and sample.status in COUNTED for sample in done.values())
+    for sample in done.values():
+        if sample.phase == "measure" and sample.status in COUNTED and sample.values:
+            return True
+    return False
 
 
 def _end(why_incomplete: str | None) -> End:
@@ -144,27 +235,13 @@ def _end(why_incomplete: str | None) -> End:
     return End(at=now(), status=status, detail=why_incomplete)
 
 
-def _changes(before: Header, after: Planned) -> list[Mismatch]:
-    """`--sampling recommended` is one policy in a comparison, but a run has one set of values."""
-    old, new = before.setup.sampling, after.setup.sampling
-    resampled = [Mismatch("sampling", str(old), str(new))] if old != new else []
-    return changes(before, after) or resampled
-
-
-def _record_cold_load(
-    model: ModelSubject, header: Header, journal: Journal, done: dict[Key, Sample]
-) -> None:
-    wanted = any(metric.name == "load_s" for metric in header.recipe.metrics)
-    if wanted and model.cold_load_s is not None and _LOAD not in done:
-        sample = Sample(
-            **_LOAD._asdict(),
-            status="ok",
-            started_at=header.started_at,
-            ended_at=now(),
-            values={"load_s": model.cold_load_s},
-        )
-        journal.append(sample)
-        done[_LOAD] = sample
+def _record_does_not_fit(header: Header, journal: Journal, reason: str) -> None:
+    times = {"started_at": header.started_at, "ended_at": now()}
+    samples = [
+        Sample(case=case.id, status="out_of_memory", detail=reason, **times)
+        for case in header.recipe.cases
+    ]
+    journal.append(*samples, _end(None))
 
 
 def _hardware_caveat(hardware: Hardware) -> str:
@@ -172,4 +249,6 @@ def _hardware_caveat(hardware: Hardware) -> str:
         return " (give the engine a rig in bench.toml, with `ssh` or `gpus`)"
     if "declared" in (hardware.origin, hardware.placement):
         return " (declared, not measured)"
-    return " (partly on the GPU)" if hardware.placement == "partial" else ""
+    if hardware.placement == "partial":
+        return " (partly on the GPU)"
+    return ""

@@ -10,6 +10,7 @@ from bench.config import Config, ToolServerConfig
 from bench.errors import BenchError, Refused, suggestion
 from bench.judge import JUDGE_METRICS
 from bench.records import Job, Metric, ModelInfo, Recipe, Sampling
+from bench.runner.thinking import think_of
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
 from bench.suites import open_suite
@@ -24,13 +25,17 @@ TOOL_RESULT_TOKENS = 24_000
 
 @dataclass(frozen=True)
 class Task:
-    """One suite of a job."""
+    """One suite of a job, with the tools and the judge that the job adds to it."""
 
     context: SuiteContext
     suite: Suite
     recipe: Recipe  # The suite's own, with the metrics that the job adds.
     toolbox: "Toolbox | None" = None
     judge: str | None = None
+
+    @property
+    def asks_questions(self) -> bool:
+        return self.recipe.kind != "timed" and self.suite.loads_model
 
     def with_tools(self, subject: Subject) -> Subject:
         if self.toolbox is None:
@@ -40,27 +45,38 @@ class Task:
         return ToolLoop(subject, self.toolbox)
 
     def sampling(self, model: str | None) -> Sampling:
-        if model is None or self.context.job.sampling == "suite":
-            return self.suite.sampling
+        job, sampling = self.context.job, self.suite.sampling
+        if job.think is not None:
+            sampling = sampling.model_copy(update={"think": think_of(job)})
+        if model is None or job.sampling == "suite":
+            return sampling
         table = self.context.config.models.get(model)
         if table is None or table.sampling is None:
             raise BenchError(
                 f"--sampling recommended needs this model's values in bench.toml:\n"
                 f'  [models."{model}"]\n  sampling = {{ temperature = 0.6, top_p = 0.95 }}'
             )
-        return table.sampling.over(self.suite.sampling)
+        return table.sampling.over(sampling)
 
-    def plan(self, subject: Subject, model: str | None) -> Planned:
-        job, setup = self.context.job, self.with_tools(subject).describe()
-        added: dict[str, object] = {"labels": job.labels, "judge": self.judge}
-        if model is not None:
-            sampling = self.sampling(model)
-            # Leaving thinking off is no loss to a model that cannot think.
-            ignored = [name for name in setup.not_applied if name != "think" or sampling.think]
-            added |= {"sampling": sampling, "sampling_policy": job.sampling, "not_applied": ignored}
-        setup = setup.model_copy(update=added)
+    def describe(self, subject: Subject, model: str | None) -> Planned:
+        """The setup and recipe of this task's run on a subject."""
+        job = self.context.job
+        setup = self.with_tools(subject).describe()
+        setup = setup.model_copy(update={"labels": job.labels, "judge": self.judge})
         if isinstance(subject, ModelSubject):
-            setup = self.suite.amend_setup(setup, subject.engine)
+            sampling = self.sampling(model)
+            ignored = subject.engine.ignores(sampling)
+            if job.think is not None and "think" in ignored:
+                raise BenchError(
+                    f"--think {job.think} cannot be applied to {model} on this engine. "
+                    "Choose another value, or leave it out."
+                )
+            applied = {
+                "sampling": sampling,
+                "sampling_policy": job.sampling,
+                "not_applied": ignored,
+            }
+            setup = self.suite.amend_setup(setup.model_copy(update=applied), subject.engine)
         return Planned(setup, self.recipe)
 
     def judged_by(self, model: ModelInfo) -> "Task":
@@ -68,8 +84,12 @@ class Task:
             raise BenchError(
                 f"{self.recipe.suite} has no answers to judge. Run it without --judge."
             )
-        judge = f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
-        return replace(self, judge=judge, recipe=_with_metrics(self.recipe, JUDGE_METRICS))
+        recipe = _with_metrics(self.recipe, JUDGE_METRICS)
+        return replace(self, judge=judge_identity(model), recipe=recipe)
+
+
+def judge_identity(model: ModelInfo) -> str:
+    return f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
 
 
 def _with_metrics(recipe: Recipe, metrics: list[Metric]) -> Recipe:
@@ -79,6 +99,7 @@ def _with_metrics(recipe: Recipe, metrics: list[Metric]) -> Recipe:
 
 
 def prepare(context: SuiteContext, stack: ExitStack) -> Task:
+    """Open a suite and its tool servers. They stay open as long as `stack` does."""
     job = context.job
     suite = stack.enter_context(open_suite(context))
     if context.resumed and context.resumed.sha256 != suite.recipe.sha256:
@@ -88,8 +109,9 @@ def prepare(context: SuiteContext, stack: ExitStack) -> Task:
         )
     if suite.needs_engine and not job.models:
         raise BenchError(f"The {context.name} suite reads an engine's counters. Give it --model.")
-    power = POWER_METRICS if suite.sustained({}, suite.sampling) else []
-    task = Task(context, suite, _with_metrics(suite.recipe, power))
+    task = Task(context, suite, suite.recipe)
+    if suite.sustained({}, suite.sampling):
+        task = replace(task, recipe=_with_metrics(task.recipe, POWER_METRICS))
     for model in job.models:
         task.sampling(model)  # Refuses now what would be refused at that model's turn.
 
@@ -101,7 +123,7 @@ def prepare(context: SuiteContext, stack: ExitStack) -> Task:
     if not suite.tool_servers:
         suite.context_tokens += TOOL_RESULT_TOKENS
     toolbox = stack.enter_context(open_tools(servers, context.home))
-    return replace(task, toolbox=toolbox, recipe=_with_metrics(suite.recipe, TOOL_METRICS))
+    return replace(task, toolbox=toolbox, recipe=_with_metrics(task.recipe, TOOL_METRICS))
 
 
 def _tool_servers(job: Job, config: Config) -> dict[str, ToolServerConfig]:

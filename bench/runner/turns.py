@@ -1,6 +1,6 @@
 """Two runs never share a rig, whichever sites they were started from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from filelock import FileLock, Timeout
@@ -8,18 +8,16 @@ from platformdirs import user_state_path
 
 from bench.config import Config, EngineConfig, arguments
 from bench.engines import engine_table
+from bench.errors import Say
 from bench.net import THIS_MACHINE, machine
 from bench.records import digest
 
 
 @contextmanager
-def turn_on_rigs(
-    engine: str | None, models: list[str], config: Config, say: Callable[[str], None]
-) -> Iterator[None]:
+def turn_on_rigs(engine: str | None, models: list[str], config: Config, say: Say) -> Iterator[None]:
     """Wait until no other run uses the rigs that serve these models, and keep others out."""
-    names = {name for m in models for name in _names(engine_table(engine, m, config), config)}
     with ExitStack() as held:
-        for name in sorted(names):
+        for name in sorted(rig_names(engine, models, config)):
             folder = user_state_path("homelab-bench", ensure_exists=True)
             lock = FileLock(folder / f"rig-{digest(name)[:16]}.lock")
             try:
@@ -30,14 +28,28 @@ def turn_on_rigs(
         yield
 
 
-def _names(engine: EngineConfig | None, config: Config) -> set[str]:
-    """A rig may be known by its table and by its address, and either can be shared."""
-    if engine is None or engine.rig is None:
-        return {machine(engine.url if engine else None)}
-    ssh = config.rigs[engine.rig].ssh
-    address = arguments(ssh)[-1].removeprefix("ssh://") if ssh else engine.url
-    place = machine(address)
-    if address and not ssh and place == THIS_MACHINE and config.rigs[engine.rig].gpus:
+def rig_names(engine: str | None, models: list[str], config: Config) -> set[str]:
+    """Every name of the rigs that serve these models. Jobs that share a name share a rig."""
+    names = set()
+    for model in models:
+        table = engine_table(engine, model, config)
+        names.add(_machine_of(table, config))
+        if table and table.rig:
+            names.add(f"the rig '{table.rig}'")
+    return names
+
+
+def _machine_of(engine: EngineConfig | None, config: Config) -> str:
+    if engine is None:
+        return THIS_MACHINE
+    if engine.rig is None:
+        return machine(engine.url)
+    rig = config.rigs[engine.rig]
+    if rig.ssh:
+        return machine(arguments(rig.ssh)[-1].removeprefix("ssh://"))
+    place = machine(engine.url)
+    rigs_without_ssh = sum(not other.ssh for other in config.rigs.values())
+    if engine.url and place == THIS_MACHINE and rig.gpus and rigs_without_ssh > 1:
         # Several rigs cannot all be this machine, so a declared one is behind a tunnel.
-        place = address if sum(not rig.ssh for rig in config.rigs.values()) > 1 else place
-    return {f"the rig '{engine.rig}'", place}
+        return engine.url
+    return place

@@ -1,4 +1,4 @@
-"""The two jobs of a subject, and the retries that all subjects share."""
+"""What the runner asks of a subject, and the retries that all subjects share."""
 
 import time
 from collections.abc import Callable
@@ -15,11 +15,11 @@ class Subject(Protocol):
         """The part of the setup that it knows. The runner adds sampling and labels."""
 
     def answer(self, request: Request) -> list[Exchange]:
-        """Every turn that the answer took; the last one holds it."""
+        """Every turn that the answer took; the last one holds it. Threads may ask at once."""
 
 
 def with_retries(attempt: Callable[[], Exchange]) -> Exchange:
-    """Try again after a passing fault. The exchange returned is the last, timed by itself."""
+    """Try again after a passing fault. Only the last try is returned and timed."""
     exchange = attempt()
     for retries, pause in enumerate(RETRY_PAUSES_S, start=1):
         if exchange.fault is None:

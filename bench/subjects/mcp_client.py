@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import anyio
@@ -42,7 +43,7 @@ class ServerDown(CouldNotFinish):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ToolReply:
     text: str
     failed: bool = False
     structured: Any = None
@@ -62,6 +63,7 @@ class Connection:
         self._portal = portal
         self._session = ExitStack()
         self._client: Client | None = None
+        self._calling = Lock()
 
     def open(self) -> Client:
         if self._client is None:
@@ -80,8 +82,16 @@ class Connection:
         with suppress(Exception):
             self._session.close()
 
-    def call(self, tool: str, given: dict[str, Any]) -> Reply:
-        """A failure of the tool is a reply. `ServerDown` means that the server stays away."""
+    def call(self, tool: str, given: dict[str, Any]) -> ToolReply:
+        """A failure of the tool is a reply. `ServerDown` means that the server stays away.
+
+        Calls from parallel questions take turns. Otherwise one that broke the server would also
+        fail the others, and their models would be scored on results that were not their doing.
+        """
+        with self._calling:
+            return self._call(tool, given)
+
+    def _call(self, tool: str, given: dict[str, Any]) -> ToolReply:
         client = self.open()
         try:
             return _reply(self._portal.call(client.call_tool, tool, given, CALL_TIMEOUT_S))
@@ -89,15 +99,16 @@ class Connection:
             text = f"The tool did not answer within {CALL_TIMEOUT_S:.0f} s."
         except Exception as error:
             cause = _innermost(error)
-            text = (
-                cause.message
-                if type(cause) is MCPError
-                else "The tool's server broke off, or its reply was unreadable or over "
-                f"{MAX_REPLY_BYTES >> 20} MB."
-            )
+            if type(cause) is MCPError:  # The server's own words. Subclasses are the SDK's.
+                text = cause.message
+            else:
+                text = (
+                    "The tool's server broke off, or its reply was unreadable or over "
+                    f"{MAX_REPLY_BYTES >> 20} MB."
+                )
         self.close()
         self.open()
-        return Reply(text, failed=True)
+        return ToolReply(text, failed=True)
 
     @property
     def _log(self) -> Path:
@@ -168,7 +179,8 @@ class Connection:
             tools += page.tools
             if len(tools) > MAX_TOOLS:
                 break
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 return tools
         raise BenchError(f"The MCP server '{self.name}' lists over {MAX_TOOLS} tools. Offer fewer.")
 
@@ -189,13 +201,16 @@ def connect(name: str, table: ToolServerConfig, home: Home) -> Iterator[Connecti
 
 
 class _Limited(httpx2.AsyncByteStream):
+    """A response body that breaks off at the limit."""
+
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
                 raise httpx2.ReadError(f"the reply is over {MAX_REPLY_BYTES >> 20} MB")
             yield chunk
 
@@ -214,16 +229,18 @@ def _innermost(error: BaseException) -> BaseException:
     return error
 
 
-def _reply(result: CallToolResult) -> Reply:
+def _reply(result: CallToolResult) -> ToolReply:
     parts = []
     for block in result.content:
         content = block.resource if isinstance(block, EmbeddedResource) else block
-        is_text = isinstance(content, TextContent | TextResourceContents)
-        parts.append(getattr(content, "text", "") if is_text else f"[{block.type} left out]")
+        if isinstance(content, TextContent | TextResourceContents):
+            parts.append(content.text)
+        else:
+            parts.append(f"[{block.type} left out]")
     if not parts and result.structured_content is not None:
         parts.append(json.dumps(result.structured_content, ensure_ascii=False))
     waited = (result.meta or {}).get(WAITED_KEY)
-    return Reply(
+    return ToolReply(
         "\n".join(parts),
         failed=result.is_error,
         structured=result.structured_content,

@@ -10,7 +10,7 @@ from mcp.types import Tool
 from bench.config import TargetConfig
 from bench.errors import BenchError, suggestion
 from bench.files import Home
-from bench.subjects.mcp_client import Connection, Reply, ServerDown, connect
+from bench.subjects.mcp_client import Connection, ServerDown, ToolReply, connect
 from bench.subjects.target_fields import Send, decode, failure
 
 _PAUSE_S = 0.5
@@ -47,7 +47,7 @@ def _open_within(connection: Connection, wait_s: float) -> None:
 
 
 def _arguments(name: str, tool: Tool, request: dict[str, Any]) -> dict[str, Any]:
-    """Only what the tool takes: most have no use for `k` or a system prompt."""
+    """Keep only the arguments that the tool takes. Most have no use for `k` or a system prompt."""
     taken = tool.input_schema.get("properties") or request
     given = {key: value for key, value in request.items() if key in taken}
     missing = [key for key in tool.input_schema.get("required", []) if key not in given]
@@ -60,11 +60,12 @@ def _arguments(name: str, tool: Tool, request: dict[str, Any]) -> dict[str, Any]
     return given
 
 
-def _decoded(reply: Reply) -> object:
+def _decoded(reply: ToolReply) -> object:
     # The SDKs wrap a result that is not an object as {"result": ...}.
     if isinstance(reply.structured, dict) and list(reply.structured) != ["result"]:
         return reply.structured
     with suppress(ValueError):
-        if isinstance(parsed := decode(reply.text), dict):
+        parsed = decode(reply.text)
+        if isinstance(parsed, dict):
             return parsed
     return {"answer": reply.text}

@@ -1,4 +1,4 @@
-"""A target that is a program: started once, a JSON line in and a JSON line out a question."""
+"""A target that is a program. For each question it reads one JSON line and prints one."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, Queue, SimpleQueue
 from subprocess import PIPE, Popen, TimeoutExpired
@@ -16,9 +17,10 @@ from typing import IO, Any
 
 from bench.errors import BenchError, Say
 from bench.subjects import target_keeper
-from bench.subjects.target_fields import MAX_REPLY_BYTES, Fields, decode, excerpt, failure
+from bench.subjects.target_fields import MAX_REPLY_BYTES, Fields, Send, decode, excerpt, failure
 
-STRAY_PATIENCE_S = 10.0  # For a true reply, after a JSON line that is neither reply nor log.
+# How long to wait for a true reply after a stray: a JSON line that is neither a reply nor a log.
+STRAY_PATIENCE_S = 10.0
 HINT_AFTER_S = 30.0
 EXIT_PATIENCE_S = 2.0
 
@@ -28,12 +30,22 @@ _STATUS_KEYS = {"status", "event", "ready", "progress", "msg", "log"}
 _ANSWER_KEYS = {"response", "reply", "output", "cevap", "yanit", "yanıt"}
 
 
+@dataclass(frozen=True)
+class Program:
+    argv: list[str]
+    folder: Path
+    environment: Mapping[str, str]  # Added to our own.
+
+
 class _Stopped(Exception):
     """Why the program cannot be asked any more."""
 
 
 class Conversation:
-    """Threads serve all three pipes, so that a program which neglects one cannot block us."""
+    """Questions to one running program.
+
+    Each of its three pipes has a thread, so that a program which neglects one cannot block us.
+    """
 
     def __init__(
         self, process: Popen[bytes], fields: Fields, silence_s: float, wait_s: float, say: Say
@@ -88,25 +100,30 @@ class Conversation:
             try:
                 message = self._messages.get(timeout=min(left, HINT_AFTER_S))
             except Empty:
-                if not self._hinted and time.monotonic() - started >= HINT_AFTER_S:
-                    self._hinted = True
-                    self._say(
-                        "Waiting for a JSON line with an answer; --field answer=PATH says where "
-                        f"that is.{self._last_output()}"
-                    )
+                if time.monotonic() - started >= HINT_AFTER_S:
+                    self._hint_once()
                 continue
             if isinstance(message, _Stopped):
                 raise message
             if self._fields.has_answer(message) or self._fields.error(message):
-                self._answered, self._wait_s = True, 0.0
+                self._answered = True
+                self._wait_s = 0.0  # It has started.
                 return message
             stray = message
             deadline = min(deadline, time.monotonic() + STRAY_PATIENCE_S + self._wait_s)
-        if stray:
-            raise _Stopped(self._fields.exchange(stray, 0).error)
-        if stray is not None:
+        if stray is None:
+            raise _Stopped(f"The target sent no reply for {self._silence_s:g} s.")
+        if stray == {}:
             raise _Stopped("The target's reply is not one line of UTF-8 JSON.")
-        raise _Stopped(f"The target sent no reply for {self._silence_s:g} s.")
+        raise _Stopped(self._fields.exchange(stray, 0).error)
+
+    def _hint_once(self) -> None:
+        if not self._hinted:
+            self._hinted = True
+            self._say(
+                "Waiting for a JSON line with an answer; --field answer=PATH says where "
+                f"that is.{self._last_output()}"
+            )
 
     def _last_output(self) -> str:
         lines = [excerpt(line) for line in self._other_output.copy()]
@@ -142,7 +159,7 @@ class Conversation:
         self._messages.put(_Stopped(f"The target {ending} before it had answered everything."))
 
     def _classify(self, line: bytes) -> None:
-        """Pass on replies, and strays: lines that may be a reply which we cannot read."""
+        """Pass on replies and strays. A line that is not a JSON object counts as an empty one."""
         start = line.removeprefix(BOM_UTF8).lstrip()[:2]
         message: Any = {}
         if start[:1] == b"{":
@@ -163,25 +180,35 @@ class Conversation:
 
 
 @contextmanager
-def start_program(
-    argv: list[str], folder: Path, environment: Mapping[str, str]
-) -> Iterator[Popen[bytes]]:
+def open_command(
+    program: Program, fields: Fields, silence_s: float, wait_s: float, say: Say
+) -> Iterator[Send]:
+    with _started(program) as process:
+        conversation = Conversation(process, fields, silence_s, wait_s, say)
+        yield conversation.send
+        # Only after a run that ended in good order is the program given time to end by itself.
+        conversation.close()
+
+
+@contextmanager
+def _started(program: Program) -> Iterator[Popen[bytes]]:
     """On the way out, or if `bench` is killed, the keeper stops it and its children."""
     # Without these, a Python program holds its replies back, or writes them in a legacy encoding.
     python = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
     try:
         process = Popen(
-            argv,
+            program.argv,
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            cwd=folder,
-            env={**os.environ, **python, **environment},
+            cwd=program.folder,
+            env={**os.environ, **python, **program.environment},
             start_new_session=True,
         )
     except OSError as error:
         raise BenchError(
-            f"Cannot start the target `{argv[0]}`: {error.strerror}. It is not run by a shell."
+            f"Cannot start the target `{program.argv[0]}`: {error.strerror}. "
+            "It is not run by a shell."
         ) from error
     keeper = [sys.executable, "-I", "-S", target_keeper.__file__, str(process.pid)]
     with Popen(keeper, stdin=PIPE, start_new_session=True):

@@ -1,8 +1,9 @@
-"""A target's own field names: what is sent under which, and where its reply keeps what."""
+"""A target's own field names: how a question is sent, and where the reply holds the answer."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
+from itertools import permutations
 from typing import Any
 
 from pydantic import ValidationError
@@ -39,29 +40,38 @@ def decode(reply: str | bytes) -> object:
         raise ValueError("nested too deeply") from error
 
 
+def _check_field(name: str, path: str) -> None:
+    if name not in SENT + READ:
+        raise BenchError(f"A target has no field '{name}'.{suggestion(name, SENT + READ)}")
+    if name in SENT and not _SENT_PATH.fullmatch(path):
+        raise BenchError(f"Cannot send {name} as '{path}'. Write a name, or input.text.")
+    if not _READ_PATH.fullmatch(path):
+        raise BenchError(
+            f"Cannot read {name} from '{path}'. Write a path such as data.text, "
+            "choices[0].text or Kaynaklar[].Kaynak."
+        )
+    if path == LEFT_OUT and name in ("question", "answer"):
+        raise BenchError(f"A target's {name} cannot be left out. Name its field.")
+
+
 class Fields:
+    """Builds a target's requests and reads its replies. `mapping` gives its path for a name."""
+
     def __init__(self, mapping: Mapping[str, str], k: int) -> None:
-        mapping = {name.lower(): path for name, path in mapping.items()}
+        self._k = k
+        self._paths = {name: name for name in SENT + READ}
         for name, path in mapping.items():
-            if name not in SENT + READ:
-                raise BenchError(f"A target has no field '{name}'.{suggestion(name, SENT + READ)}")
-            if name in SENT and not _SENT_PATH.fullmatch(path):
-                raise BenchError(f"Cannot send {name} as '{path}'. Write a name, or input.text.")
-            if not _READ_PATH.fullmatch(path):
-                raise BenchError(
-                    f"Cannot read {name} from '{path}'. Write a path such as data.text, "
-                    "choices[0].text or Kaynaklar[].Kaynak."
-                )
-            if path == LEFT_OUT and name in ("question", "answer"):
-                raise BenchError(f"A target's {name} cannot be left out. Name its field.")
-        self._paths = {name: name for name in SENT + READ} | mapping
+            _check_field(name.lower(), path)
+            self._paths[name.lower()] = path
         self._steps = {
             name: _STEP.findall(path) for name, path in self._paths.items() if path != LEFT_OUT
         }
-        self._k = k
-        sent = [f"{self._paths[name]}." for name in SENT if name in self._steps]
-        if sum(one.startswith(other) for one in sent for other in sent) > len(sent):
-            raise BenchError("question, k and system are sent under clashing names. Rename one.")
+        sent = [self._steps[name] for name in SENT if name in self._steps]
+        for outer, inner in permutations(sent, 2):
+            if inner[: len(outer)] == outer:
+                raise BenchError(
+                    "question, k and system are sent under clashing names. Rename one."
+                )
 
     def payload(self, request: Request) -> dict[str, Any]:
         values: dict[str, object] = {"question": request.messages[-1].content, "k": self._k}
@@ -81,6 +91,7 @@ class Fields:
         return self._read(message, "answer", default=_ABSENT) is not _ABSENT
 
     def error(self, reply: object) -> str:
+        """The error that the reply reports, or an empty string."""
         return _text(self._read(reply, "error") or "")
 
     def exchange(self, reply: object, seconds: float) -> Exchange:
@@ -110,9 +121,12 @@ class Fields:
 
     def _sources(self, reply: object) -> list[str] | None:
         """None unless the path leads to names. Null is how Go and C# write an empty list."""
-        if (found := self._read(reply, "sources", default=_ABSENT)) is _ABSENT:
+        found = self._read(reply, "sources", default=_ABSENT)
+        if found is _ABSENT:
             return None
-        names = found if isinstance(found, list) else [] if found is None else [found]
+        if found is None:
+            return []
+        names = found if isinstance(found, list) else [found]
         if any(isinstance(name, dict | list) for name in names):
             return None
         return ["" if name is None else _text(name) for name in names]
@@ -133,7 +147,11 @@ def _follow(node: object, steps: list[str]) -> object:
         found = [_follow(item, rest) for item in node]
         if "[]" not in rest:
             return found
-        return [leaf for branch in found if isinstance(branch, list) for leaf in branch]
+        leaves = []
+        for branch in found:
+            if isinstance(branch, list):
+                leaves += branch
+        return leaves
     if step[0] == "[" and isinstance(node, list) and int(step[1:-1]) < len(node):
         return _follow(node[int(step[1:-1])], rest)
     if isinstance(node, dict):
@@ -151,13 +169,13 @@ def _caseless(name: str) -> str:
 
 
 def _text(value: object) -> str:
-    """JSON can carry half of a character, which could not be stored."""
+    """Any value as text that can be stored. JSON can carry half of a character, which cannot."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.encode(errors="replace").decode()
 
 
 def _tool_calls(told: object) -> list[ToolCall] | None:
-    """Unknown where they are in a form of the assistant's own, which is no reason to fail it."""
+    """None where the assistant reports its calls in another form. That does not fail it."""
     if not isinstance(told, list) or not all(isinstance(call, dict) for call in told):
         return None
     try:

@@ -3,13 +3,15 @@
 import os
 import re
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 from bench.config import Config, TargetConfig, arguments, reveal
-from bench.errors import BenchError, Say, suggestion
+from bench.errors import BenchError, CouldNotFinish, Say, suggestion
 from bench.files import Home
 from bench.records import Exchange, Hardware, Job, Request, Setup
 from bench.subjects.base import Subject, with_retries
@@ -21,46 +23,91 @@ SILENCE_VARIABLE = "BENCH_TARGET_SILENCE_S"
 WAIT_PAUSE_S = 0.25
 UNNAMED = "assistant"
 
+OpenLink = Callable[[], AbstractContextManager[Send]]
+
+
+@dataclass
+class _Link:
+    """A connection, or a started program. It carries one question at a time."""
+
+    send: Send
+    used: bool = False
+
+
+class _LinkPool:
+    """A link for each question in flight. The first is opened at once, and others when needed."""
+
+    def __init__(self, open_link: OpenLink, opened: ExitStack) -> None:
+        self._open_link = open_link
+        self._opened = opened
+        self._lock = Lock()
+        self._closed = False
+        self._idle = [self._open()]
+
+    def _open(self) -> _Link:
+        return _Link(self._opened.enter_context(self._open_link()))
+
+    @contextmanager
+    def borrow(self) -> Iterator[_Link]:
+        with self._lock:
+            if self._closed:
+                raise CouldNotFinish("The run is over.")
+            link = self._idle.pop() if self._idle else self._open()
+        try:
+            yield link
+        finally:
+            self._idle.append(link)
+
+    def close(self) -> None:
+        """Open no more links. The owner of `opened` closes those that there are."""
+        with self._lock:
+            self._closed = True
+
 
 class Target:
     def __init__(
-        self, name: str, table: TargetConfig, send: Send, fields: Fields, wait_s: float
+        self, name: str, table: TargetConfig, links: _LinkPool, fields: Fields, wait_s: float
     ) -> None:
         self._name = name
-        self._remote = table.url is not None
-        self._send = send
+        self._table = table
+        self._links = links
         self._fields = fields
         self._starting_until = time.monotonic() + wait_s
-        # A plain command has no greeting, so its first answer's time includes its start-up.
-        self._timeable = bool(table.url or table.tool)
 
     def describe(self) -> Setup:
         return Setup(target=self._name, hardware=Hardware(origin="not_applicable"))
 
     def answer(self, request: Request) -> list[Exchange]:
         payload = self._fields.payload(request)
-        if self._remote:
-            return [with_retries(lambda: self._attempt_after_start_up(payload))]
-        # A program that we started once does not come back, so there is nothing to try again.
-        exchange = self._attempt(payload)
-        timeable, self._timeable = self._timeable, True
-        return [exchange if timeable else exchange.model_copy(update={"total_s": None})]
+        if self._table.url is None:
+            # A program that has ended does not come back, so there is nothing to try again.
+            return [self._attempt(payload)]
+        return [with_retries(lambda: self._attempt_after_start_up(payload))]
 
     def _attempt_after_start_up(self, payload: dict[str, Any]) -> Exchange:
         """An open port proves little, so start-up is over at the first real reply."""
-        while (exchange := self._attempt(payload)).fault:
-            if time.monotonic() >= self._starting_until:
-                break
+        starting_until = self._starting_until
+        exchange = self._attempt(payload)
+        while exchange.fault and time.monotonic() < starting_until:
             time.sleep(WAIT_PAUSE_S)
+            exchange = self._attempt(payload)
         self._starting_until = 0.0
         return exchange
 
     def _attempt(self, payload: dict[str, Any]) -> Exchange:
-        started = time.perf_counter()
-        reply = self._send(payload)
+        with self._links.borrow() as link:
+            is_first = not link.used
+            link.used = True
+            started = time.perf_counter()
+            reply = link.send(payload)
+            seconds = time.perf_counter() - started
         if isinstance(reply, Exchange):
             return reply
-        return self._fields.exchange(reply, time.perf_counter() - started)
+        exchange = self._fields.exchange(reply, seconds)
+        if is_first and not self._table.url and not self._table.tool:
+            # A plain command has no greeting, so its first answer's time includes its start-up.
+            return exchange.model_copy(update={"total_s": None})
+        return exchange
 
 
 @contextmanager
@@ -69,25 +116,25 @@ def open_target(job: Job, config: Config, home: Home, say: Say) -> Iterator[Subj
     # `--field set.NAME=...` names a column of the test set.
     typed = {key: path for key, path in job.target_fields.items() if not key.startswith("set.")}
     fields = Fields(table.fields | typed, job.k)
-    with ExitStack() as stack:
+
+    def open_link() -> AbstractContextManager[Send]:
         if table.tool:
             from bench.subjects.mcp_target import open_mcp_tool
 
-            send = stack.enter_context(open_mcp_tool(name, table, home, job.wait_s))
-        elif table.command is None:
+            return open_mcp_tool(name, table, home, job.wait_s)
+        if table.command is None:
             from bench.subjects.target_http import open_http
 
-            send = stack.enter_context(open_http(table.url or "", table.headers, _silence_s()))
-        else:
-            from bench.subjects.target_command import Conversation, start_program
+            return open_http(table.url or "", table.headers, _silence_s())
+        from bench.subjects.target_command import Program, open_command
 
-            argv, silence_s = arguments(table.command), _silence_s()
-            folder = Path.cwd() if job.target_command else home.root
-            environment = {variable: reveal(value) for variable, value in table.env.items()}
-            process = stack.enter_context(start_program(argv, folder, environment))
-            conversation = Conversation(process, fields, silence_s, job.wait_s, say)
-            send = stack.enter_context(closing(conversation)).send
-        yield Target(name, table, send, fields, job.wait_s)
+        folder = Path.cwd() if job.target_command else home.root
+        environment = {variable: reveal(value) for variable, value in table.env.items()}
+        program = Program(arguments(table.command), folder, environment)
+        return open_command(program, fields, _silence_s(), job.wait_s, say)
+
+    with ExitStack() as opened, closing(_LinkPool(open_link, opened)) as links:
+        yield Target(name, table, links, fields, job.wait_s)
 
 
 def _table(job: Job, config: Config) -> tuple[str, TargetConfig]:
@@ -96,7 +143,8 @@ def _table(job: Job, config: Config) -> tuple[str, TargetConfig]:
     typed = job.target or ""
     if typed in config.targets:
         return typed, config.targets[typed]
-    if re.search("[:/.]|^localhost$", typed):
+    is_address = typed == "localhost" or re.search("[:/.]", typed)
+    if is_address:
         return UNNAMED, TargetConfig(url=typed)
     raise BenchError(
         f"There is no target '{typed}'.{suggestion(typed, config.targets)} "

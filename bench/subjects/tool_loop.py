@@ -32,36 +32,32 @@ class ToolLoop:
     def answer(self, request: Request) -> list[Exchange]:
         messages = list(request.messages)
         turns: list[Exchange] = []
-        last = False
+        must_answer = False  # No more tools are offered.
         while True:
-            tools = [] if last else self._toolbox.specs
+            tools = [] if must_answer else self._toolbox.specs
             asked = request.model_copy(update={"messages": list(messages), "tools": tools})
-            *earlier, turn = self._subject.answer(asked)
-            turns += earlier
-            if turn.outcome == "failed" and _UNPARSED.search(turn.error or ""):
-                nameless = {"outcome": "stop", "fault": None, "tool_calls": [ToolCall(name="")]}
-                turn = turn.model_copy(update=nameless)
-            if last or turn.outcome != "stop" or not turn.tool_calls:
+            turn = _blame_model_for_unparsed_call(self._subject.answer(asked)[-1])
+            if must_answer or turn.outcome != "stop" or not turn.tool_calls:
                 unrun = [call.model_copy(update={"fault": "malformed"}) for call in turn.tool_calls]
-                return [*turns, turn.model_copy(update={"tool_calls": unrun})]
+                return [*turns, _with_calls(turn, unrun)]
 
             calls: list[ToolCall] = []
             room = _room(asked, turn)
             try:
-                for call in turn.tool_calls:
-                    calls.append(self._run(call, len(turns), len(calls), room))
+                for place, call in enumerate(turn.tool_calls):
+                    calls.append(self._run(call, len(turns), place, room))
                     room -= len(calls[-1].result or "")
             except ServerDown as error:
                 # Not the model's doing, so it must not become a wrong answer.
                 down = Exchange(outcome="failed", fault="down", error=str(error))
-                return [*turns, turn.model_copy(update={"tool_calls": calls}), down]
+                return [*turns, _with_calls(turn, calls), down]
 
-            last = len(turns) + 2 >= MAX_TURNS or room < MIN_RESULT_CHARS
-            if last:
-                calls[-1] = calls[-1].model_copy(
-                    update={"result": f"{calls[-1].result}{_LAST_TURN}"}
-                )
-            turns.append(turn.model_copy(update={"tool_calls": calls}))
+            next_turn = len(turns) + 2
+            must_answer = next_turn >= MAX_TURNS or room < MIN_RESULT_CHARS
+            if must_answer:
+                result = f"{calls[-1].result}{_LAST_TURN}"
+                calls[-1] = calls[-1].model_copy(update={"result": result})
+            turns.append(_with_calls(turn, calls))
             messages += _history(turns[-1])
 
     def _run(self, call: ToolCall, turn: int, place: int, room: int) -> ToolCall:
@@ -73,6 +69,18 @@ class ToolLoop:
         if place >= MAX_CALLS_PER_TURN:
             return refused(call, f"Not run: at most {MAX_CALLS_PER_TURN} calls a turn.")
         return self._toolbox.run(call, min(max(room, MIN_RESULT_CHARS), MAX_RESULT_CHARS))
+
+
+def _with_calls(turn: Exchange, calls: list[ToolCall]) -> Exchange:
+    return turn.model_copy(update={"tool_calls": calls})
+
+
+def _blame_model_for_unparsed_call(turn: Exchange) -> Exchange:
+    """An engine fails a request whose tool call it cannot read. Make that a call with no name."""
+    if turn.outcome != "failed" or not _UNPARSED.search(turn.error or ""):
+        return turn
+    nameless = {"outcome": "stop", "fault": None, "tool_calls": [ToolCall(name="")]}
+    return turn.model_copy(update=nameless)
 
 
 def _room(request: Request, turn: Exchange) -> int:
@@ -90,12 +98,12 @@ def _room(request: Request, turn: Exchange) -> int:
 
 
 def _history(turn: Exchange) -> list[Message]:
-    # Engines refuse a conversation that holds arguments which are not a JSON object.
-    calls = [
-        call if read_arguments(call.arguments) else call.model_copy(update={"arguments": "{}"})
-        for call in turn.tool_calls
-    ]
-    return [
-        Message(role="assistant", content=turn.text, thinking=turn.thinking, tool_calls=calls),
-        *(Message(role="tool", content=call.result or "", tool_calls=[call]) for call in calls),
-    ]
+    """The messages that show the model its own turn and the results of its calls."""
+    calls = []
+    for call in turn.tool_calls:
+        # Engines refuse a conversation that holds arguments which are not a JSON object.
+        arguments = call.arguments if read_arguments(call.arguments) else "{}"
+        calls.append(call.model_copy(update={"arguments": arguments}))
+    said = Message(role="assistant", content=turn.text, thinking=turn.thinking, tool_calls=calls)
+    results = [Message(role="tool", content=call.result or "", tool_calls=[call]) for call in calls]
+    return [said, *results]

@@ -6,7 +6,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
+
+from mcp.types import Tool
 
 from bench.config import ToolServerConfig
 from bench.errors import BenchError, suggestion
@@ -40,42 +42,54 @@ def read_arguments(text: str) -> dict[str, Any] | None:
     return given if isinstance(given, dict) else None
 
 
+class _OfferedTool(NamedTuple):
+    connection: Connection
+    own_name: str  # What its server calls it.
+    spec: ToolSpec
+
+
+def _is_destructive(tool: Tool) -> bool:
+    hints = tool.annotations
+    return bool(hints and hints.destructive_hint and not hints.read_only_hint)
+
+
 class Toolbox:
+    """The tools that a model is offered. One that says it destroys things is left out."""
+
     def __init__(self, connections: Sequence[Connection]) -> None:
-        # A model under test is not to be trusted with a tool that says it destroys things.
-        offered = [
-            (connection, tool)
-            for connection in connections
-            for tool in connection.tools
-            if not (tool.annotations and tool.annotations.destructive_hint)
-            or tool.annotations.read_only_hint
-        ]
-        uses = Counter(tool.name for _, tool in offered)
-        self._routes: dict[str, tuple[Connection, str, ToolSpec]] = {}
-        for connection, tool in offered:
-            full = tool.name if uses[tool.name] == 1 else f"{connection.name}__{tool.name}"
-            name = re.sub(r"[^A-Za-z0-9_-]", "_", full)[:MAX_NAME_CHARS]
-            if name in self._routes:
+        safe = []
+        for connection in connections:
+            safe += [(connection, tool) for tool in connection.tools if not _is_destructive(tool)]
+        if not safe:
+            names = ", ".join(connection.name for connection in connections)
+            raise BenchError(f"The MCP servers ({names}) have no tool that is not destructive.")
+
+        uses = Counter(tool.name for _, tool in safe)
+        self._offered: dict[str, _OfferedTool] = {}
+        for connection, tool in safe:
+            name = tool.name if uses[tool.name] == 1 else f"{connection.name}__{tool.name}"
+            name = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:MAX_NAME_CHARS]
+            if name in self._offered:
                 raise BenchError(f"Two tools would be offered as '{name}'. Rename one of them.")
             about = tool.description or ""
             spec = ToolSpec(name=name, description=about, parameters=tool.input_schema)
-            self._routes[name] = connection, tool.name, spec
-        if not self._routes:
-            names = ", ".join(connection.name for connection in connections)
-            raise BenchError(f"The MCP servers ({names}) have no tool that is not destructive.")
-        self.specs = [self._routes[name][2] for name in sorted(self._routes)]
+            self._offered[name] = _OfferedTool(connection, tool.name, spec)
+        self.specs = [self._offered[name].spec for name in sorted(self._offered)]
         self.sha256 = digest([spec.model_dump() for spec in self.specs])
 
     def run(self, call: ToolCall, limit: int = MAX_RESULT_CHARS) -> ToolCall:
         """The call with its result, of at most `limit` characters inside the fence."""
-        if call.name not in self._routes:
-            return refused(call, f"There is no such tool.{suggestion(call.name, self._routes)}")
-        connection, tool, spec = self._routes[call.name]
-        if (given := read_arguments(call.arguments)) is None:
+        if call.name not in self._offered:
+            return refused(call, f"There is no such tool.{suggestion(call.name, self._offered)}")
+        connection, tool, spec = self._offered[call.name]
+        given = read_arguments(call.arguments)
+        if given is None:
             return refused(call, "The arguments are not a JSON object.")
         required = spec.parameters.get("required")
-        if isinstance(required, list) and (missing := [k for k in required if k not in given]):
-            return refused(call, f"Missing arguments: {', '.join(map(str, missing))}.")
+        if isinstance(required, list):
+            missing = [str(name) for name in required if name not in given]
+            if missing:
+                return refused(call, f"Missing arguments: {', '.join(missing)}.")
 
         started = time.perf_counter()
         reply = connection.call(tool, given)
@@ -92,13 +106,16 @@ class Toolbox:
 
 
 def refused(call: ToolCall, reason: str) -> ToolCall:
+    """A call that was not run, with the reason as its result."""
     return call.model_copy(update={"result": f"Error: {reason}", "fault": "malformed"})
 
 
 @contextmanager
 def open_tools(servers: Mapping[str, ToolServerConfig], home: Home) -> Iterator[Toolbox]:
     with ExitStack() as stack:
-        connections = [stack.enter_context(connect(*server, home)) for server in servers.items()]
-        for connection in connections:
+        connections = []
+        for name, table in servers.items():
+            connection = stack.enter_context(connect(name, table, home))
             connection.open()
+            connections.append(connection)
         yield Toolbox(connections)

@@ -10,13 +10,14 @@ A suite only names its steps. The runner performs them and writes the journal.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from bench.config import Config, ToolServerConfig
 from bench.files import Home
-from bench.records import Job, Key, Recipe, Request, Sample, Sampling, Setup
+from bench.records import Exchange, Job, Key, Recipe, Request, Sample, Sampling, Setup
 
 if TYPE_CHECKING:
     from bench.engines.base import Engine
@@ -63,7 +64,39 @@ class ProgramStep:
     run: "Callable[[Engine, Rig], list[Sample]]"
 
 
-AnyStep = Step | Batch | ProgramStep
+@dataclass(frozen=True)
+class CrowdRequest:
+    exchange: Exchange
+    ended: float  # On `time.perf_counter`, like the exchange's `sent_clock_s`.
+    client_cpu_s: float  # What bench spent on sending it and reading its reply.
+
+    @property
+    def answered(self) -> bool:
+        return self.exchange.outcome in ("stop", "limit", "loop")
+
+
+@dataclass
+class CrowdLog:
+    """What happened while many users were asking."""
+
+    started_at: datetime
+    requests: list[CrowdRequest] = field(default_factory=list)  # Ramp and drain included.
+    edges: list[float] = field(default_factory=list)  # The moments between which the rounds lie.
+    watts: dict[str, float] = field(default_factory=dict)  # "wall_watts", "gpu_watts": means.
+    given_up_after: Exchange | None = None  # The failure that ended it early.
+
+
+@dataclass(frozen=True)
+class CrowdStep:
+    """Users who each keep one request in flight, for some rounds at a steady load."""
+
+    users: int
+    rounds: int
+    request: Callable[[float], Request]  # Makes a new one, with this share of the reply's length.
+    samples: Callable[[CrowdLog], list[Sample]]
+
+
+AnyStep = Step | Batch | ProgramStep | CrowdStep
 
 
 class Suite(ABC):

@@ -11,6 +11,7 @@ from collections import Counter
 
 import pytest
 
+from tests.runner.helpers import declare_rigs
 from tests.support.runs import figure, write_set
 from tests.support.scripted import Reply, ScriptedEngine, question
 
@@ -25,6 +26,11 @@ def journalled(home):
     ]
     records = map(json.loads, lines)
     return Counter(r["case"] for r in records if r["record"] == "sample" and r["status"] == "ok")
+
+
+def case_id(body):
+    """Questions are numbered from 0, and their ids from 1."""
+    return str(int(question(body).split()[1].rstrip("?")) + 1)
 
 
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGHUP"])
@@ -80,6 +86,92 @@ def test_killed_at_random_moments_no_sample_is_lost_or_doubled(bench, home):
     assert journalled(home) == {str(number): 1 for number in range(1, questions + 1)}
     assert len(engine.requests) <= questions + kills
     assert (run["status"], figure(run, "score")["n"]) == ("complete", questions)
+
+
+def test_killed_with_eight_requests_in_flight_no_sample_is_lost_or_doubled(bench, home):
+    """A ninth question is asked only once an answer is on disk, so a kill costs eight at most."""
+    questions, kills, chance = 400, 8, random.Random(17)
+    due = threading.Event()
+
+    def reply(body):
+        if len(engine.requests) >= kill_at:
+            due.set()
+        return Reply("yes", delay_s=chance.uniform(0.002, 0.03))
+
+    with ScriptedEngine("llama.cpp", reply=reply, slots=8) as engine:
+        command = ["run", write_set(home, questions), "--engine", engine.url, "--model", "tiny"]
+        command += ["--parallel", "auto"]
+        for _ in range(kills):
+            before, stored_before = len(engine.requests), journalled(home)
+            kill_at = before + chance.randint(9, 24)
+            due.clear()
+            with subprocess.Popen(BENCH + command, stderr=subprocess.DEVNULL) as process:
+                assert due.wait(120)
+                time.sleep(chance.uniform(0, 0.01))
+                process.kill()
+            while engine.connections:
+                time.sleep(0.01)
+            asked = [case_id(body) for body in engine.requests[before:]]
+            assert len(set(asked)) == len(asked)
+            assert not set(asked) & set(stored_before)
+            assert len(set(asked) - set(journalled(home))) <= 8
+            command = ["resume"]
+        [run] = bench("resume", "--json").data
+    assert engine.most_at_once == 8
+    assert journalled(home) == {str(number): 1 for number in range(1, questions + 1)}
+    assert (run["status"], figure(run, "score")["n"]) == ("complete", questions)
+
+
+def test_ctrl_c_does_not_wait_for_the_answers_in_flight(bench, home):
+    hanging = threading.Barrier(4, action=lambda: process.send_signal(signal.SIGINT), timeout=60)
+
+    def reply(body):
+        if case_id(body) not in ("1", "2"):
+            hanging.wait()
+            return Reply("yes", fault="silence")
+        return "yes"
+
+    with ScriptedEngine(reply=reply) as engine:
+        command = ["run", write_set(home, 9), "--engine", engine.url, "--model", "tiny"]
+        process = subprocess.Popen(
+            [*BENCH, *command, "--parallel", "4"],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        errors = process.communicate(timeout=120)[1]
+    assert (process.returncode, "Traceback" in errors) == (3, False)
+    assert journalled(home) == {"1": 1, "2": 1}
+    assert len(engine.requests) == 6
+
+
+@pytest.mark.parametrize("number", ["SIGINT", "SIGKILL"])
+def test_a_plan_on_two_rigs_stops_on_both_and_resumes(bench, home, number):
+    both = threading.Barrier(2, lambda: process.send_signal(getattr(signal, number)), timeout=120)
+
+    def reply(body):
+        if case_id(body) == "2" and hanging:
+            both.wait()
+            return Reply("yes", fault="silence")
+        return "yes"
+
+    hanging = True
+    with ScriptedEngine(reply=reply) as a, ScriptedEngine(reply=reply) as b:
+        declare_rigs(home, a=a, b=b)
+        command = ["run", write_set(home, 3), "--model", "tiny", "--engine", "a", "--engine", "b"]
+        process = subprocess.Popen(
+            BENCH + command,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        # The lanes hold the pipe too, so this returns only when they have ended.
+        assert "Traceback" not in process.communicate(timeout=180)[1]
+        assert journalled(home) == {"1": 2}
+        hanging = False
+        runs = bench("resume", "--json").data
+    assert [run["status"] for run in runs] == ["complete", "complete"]
+    assert journalled(home) == {"1": 2, "2": 2, "3": 2}
 
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(bench, home):

@@ -4,12 +4,9 @@ import threading
 
 import pytest
 
+from tests.runner.helpers import declare_rigs, on
 from tests.support.runs import figure, write_set
 from tests.support.scripted import Model, Reply, ScriptedEngine, question
-
-
-def on(engine, *models):
-    return ["--engine", engine.url, *(w for m in models or ["tiny"] for w in ("--model", m))]
 
 
 def test_models_run_one_after_another_each_through_every_suite(bench, home):
@@ -170,13 +167,14 @@ def test_resuming_speed_warms_up_again_and_keeps_finished_cases(bench):
 
     failing = True
     with ScriptedEngine(reply=reply, prefill_rate=1e6, decode_rate=1e5) as engine:
-        bench("run", "speed", *on(engine), "--lengths", "1000,8000", status=3)
+        bench("run", "speed", *on(engine), "--lengths", "1000,8000", "--repeats", 3, status=3)
         failing, before = False, len(engine.requests)
         [run] = bench("resume", "--json").data
     asked = engine.requests[before:]
-    assert all(len(question(body)) > 10_000 for body in asked)
-    assert [body["options"]["num_predict"] for body in asked][-6:] == [8] + [128] * 5
-    assert [figure(run, "decode_tokens_per_s", case)["n"] for case in ("1000", "8000")] == [5, 5]
+    warm_up, *measured = asked
+    assert warm_up["options"]["num_predict"] == 8
+    assert all(len(question(b)) > 10_000 for b in measured if b["options"]["num_predict"] > 8)
+    assert [figure(run, "decode_tokens_per_s", case)["n"] for case in ("1000", "8000")] == [3, 3]
 
 
 def test_like_repeats_a_setup_and_refuses_another_before_asking_anything(bench, home):
@@ -243,11 +241,7 @@ def test_two_declared_rigs_behind_tunnels_run_side_by_side(home):
         return "yes"
 
     with ScriptedEngine(reply=reply) as a, ScriptedEngine(reply=reply) as b:
-        tables = (
-            f'[rigs.{name}]\ngpus = ["RTX 3090"]\n[engines.{name}]\nurl = "{url}"\nrig = "{name}"\n'
-            for name, url in (("a", a.url), ("b", b.url))
-        )
-        (home.root / "bench.toml").write_text("".join(tables), encoding="utf-8")
+        declare_rigs(home, a=a, b=b)
         command = [sys.executable, "-m", "bench", "run", write_set(home, 1), "--model", "tiny"]
         runs = [subprocess.Popen([*command, "--engine", name]) for name in "ab"]
         assert [run.wait() for run in runs] == [0, 0]

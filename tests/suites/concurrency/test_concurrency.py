@@ -1,0 +1,75 @@
+"""The concurrency suite on a scripted engine. Its accuracy is the benchmark's to measure."""
+
+import pytest
+
+from tests.runner.helpers import on, own_server
+from tests.support.runs import figure
+from tests.support.scripted import Reply, ScriptedEngine, question
+
+SHORT = ["--max-tokens", 16, "--repeats", 2, "--json"]
+
+
+@pytest.fixture(autouse=True)
+def _short_rounds(monkeypatch):
+    monkeypatch.setattr("bench.runner.crowd.SHORTEST_ROUND_S", 0.3)
+    monkeypatch.setattr("bench.runner.crowd.PAUSE_AFTER_FAILURE_S", 0.01)
+
+
+def throughputs(run):
+    figures = [f for f in run["figures"] if f["metric"] == "throughput_tokens_per_s"]
+    return {f["case"]: f["value"] for f in figures}
+
+
+def test_users_double_until_throughput_stops_rising_and_a_queue_is_reported(bench, monkeypatch):
+    monkeypatch.setattr("bench.suites.concurrency.LEAST_GAIN", 1.4)  # Room for a busy machine.
+    with ScriptedEngine("llama.cpp", decode_rate=30, slots=2) as engine:
+        result = bench("run", "concurrency", *on(engine), *SHORT)
+    [run] = result.data
+    assert throughputs(run) == pytest.approx({"1": 32, "2": 64, "4": 64}, rel=0.25)
+    assert figure(run, "user_tokens_per_s", "4")["value"] == pytest.approx(30)
+    assert figure(run, "median_first_token_s", "4")["value"] > 0.3
+    assert figure(run, "queues_beyond")["value"] == 2
+    assert figure(run, "readable_users")["value"] == 4
+    assert "writes only 2 at once" in result.stderr
+    openings = [question(body)[:10] for body in engine.requests]
+    assert len(set(openings)) == len(openings)
+
+
+def test_a_server_that_we_start_gets_a_slot_for_each_user(bench, home):
+    options = own_server(home, "--decode-rate", 30, "--slowdown", 1)
+    [run] = bench("run", "concurrency", *options, "--users", "2,4", *SHORT).data
+    assert figure(run, "queues_beyond") is None
+    assert figure(run, "user_tokens_per_s", "4")["value"] < 10
+    assert figure(run, "readable_users")["value"] == 2
+
+
+def test_more_users_than_fit_in_memory_is_a_result(bench, home):
+    options = own_server(home, "--decode-rate", 100, "--memory-tokens", 3000)
+    [run] = bench("run", "concurrency", *options, *SHORT).data
+    assert list(throughputs(run)) == ["1"]
+    assert [(gap["case"], gap["status"]) for gap in run["not_averaged"]] == [("2", "out_of_memory")]
+
+
+def test_refused_requests_are_counted_and_never_tried_again(bench):
+    def reply(body):
+        return Reply(status=429) if len(engine.requests) == 3 else None
+
+    with ScriptedEngine(reply=reply, decode_rate=100) as engine:
+        [run] = bench("run", "concurrency", *on(engine), "--users", 2, *SHORT).data
+    assert (figure(run, "failed_requests", "2")["value"], run["retries"]) == (1, 0)
+
+
+def test_a_level_that_fails_is_taken_again_by_resume(bench, home):
+    with ScriptedEngine(reply=Reply(status=500), decode_rate=100) as engine:
+        bench("run", "concurrency", *on(engine), "--users", "1,2", *SHORT, status=3)
+        engine.reply = None
+        [run] = bench("resume", "--json").data
+    assert (run["status"], list(throughputs(run))) == ("complete", ["1", "2"])
+
+
+def test_a_level_at_which_bench_is_the_bottleneck_has_no_figures(bench, monkeypatch):
+    monkeypatch.setattr("bench.suites.concurrency.levels.MOST_CLIENT_CPU_SHARE", 0)
+    with ScriptedEngine(decode_rate=100) as engine:
+        [run] = bench("run", "concurrency", *on(engine), *SHORT, status=3).data
+    assert run["figures"] == []
+    assert [(gap["case"], gap["status"]) for gap in run["not_averaged"]] == [("1", "client_bound")]
