@@ -191,26 +191,31 @@ def _metric_figures(metric: Metric, by_metric: dict[str, list[_CaseValues]]) -> 
         return
     if metric.overall:
         yield _figure(metric, None, cases)
-    if metric.interval == "wilson":
-        for name, members in _pooled_cases(cases).items():
-            yield _figure(metric, name, members)
+    for name, members in _pooled_cases(metric, cases).items():
+        yield _figure(metric, name, members)
     if metric.per_case and shown_by_case(metric, len(cases)):
         for case in cases:
             yield _figure(metric, case.case, [case])
 
 
-def _pooled_cases(cases: list[_CaseValues]) -> dict[str, list[_CaseValues]]:
-    """The questions of each group, then those at each place on an axis, from the lowest."""
+def _pooled_cases(metric: Metric, cases: list[_CaseValues]) -> dict[str, list[_CaseValues]]:
+    """The questions of each group, then those at each place on an axis, from the lowest.
+
+    Scores are pooled by both. Any other metric is pooled only by place, if its chart needs that.
+    """
+    is_score = metric.interval == "wilson"
     pooled: dict[str, list[_CaseValues]] = defaultdict(list)
     at_place: dict[tuple[str, float], list[_CaseValues]] = defaultdict(list)
     for case in cases:
         where = case.where
-        if where.group:
+        if where.group and is_score:
             pooled[GROUP + where.group].append(case)
         if where.axis is not None and where.place is not None:
             at_place[where.axis, where.place].append(case)
-    for axis, place in sorted(at_place):
-        pooled[place_case(axis, place)] = at_place[axis, place]
+    share_places = any(len(members) > 1 for members in at_place.values())
+    if is_score or (metric.chart == "line" and share_places):
+        for axis, place in sorted(at_place):
+            pooled[place_case(axis, place)] = at_place[axis, place]
     return pooled
 
 

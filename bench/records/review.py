@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from bench.records.base import Record, new_id, now
-from bench.records.recipe import Deduction
+from bench.records.recipe import Deduction, Source
 
 REVIEW_FORMAT = 2
 
 
 class _Review(Record):
+    """What every line of a review file has."""
+
     format: int = REVIEW_FORMAT
     id: str = Field(default_factory=new_id)
     at: AwareDatetime = Field(default_factory=now)
@@ -18,6 +20,8 @@ class _Review(Record):
 
 
 class Verdict(_Review):
+    """A reviewer's score for one answer. It overrides the scorer's."""
+
     record: Literal["verdict"] = "verdict"
     case: str
     repeat: int
@@ -36,16 +40,21 @@ class Rescoring(_Review):
     case: str
     repeat: int
     values: dict[str, float]
+    sources: dict[str, Source] = {}  # By metric, for a value that now comes from elsewhere.
     deductions: list[Deduction] = []
 
 
 class Exclusion(_Review):
+    """Takes the run off the pages, or with `undone` puts it back."""
+
     record: Literal["exclusion"] = "exclusion"
     reason: str
     undone: bool = False
 
 
 class TypedWatts(_Review):
+    """What the owner read from a plug meter."""
+
     record: Literal["watts"] = "watts"
     load: tuple[float, float]  # Lowest and highest.
     idle: tuple[float, float] | None = None

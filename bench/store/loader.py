@@ -172,8 +172,7 @@ def _sample_row(sample: Sample, position: int) -> Columns:
 
 def _measurement_rows(sample: Sample, judgements: Judgements) -> Iterator[Columns]:
     for metric, value in judgements.values(sample).items():
-        original = sample.values.get(metric)
-        source = "scorer" if original is None else sample.sources.get(metric, "client")
+        original, source = sample.values.get(metric), judgements.source(sample, metric)
         yield {"metric": metric, "value": value, "original": original, "source": source}
     summary = sample.summary
     if summary:

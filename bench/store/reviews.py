@@ -17,6 +17,7 @@ from bench.records import (
     Rescoring,
     Review,
     Sample,
+    Source,
     Verdict,
     sequence_at,
 )
@@ -63,7 +64,9 @@ def read_reviews(path: Path) -> list[Review]:
 def exclusion_reason(reviews: Iterable[Review]) -> str | None:
     """Why the run is excluded. None if it never was, or if that was undone."""
     exclusions = [review for review in reviews if isinstance(review, Exclusion)]
-    return exclusions[-1].reason if exclusions and not exclusions[-1].undone else None
+    if not exclusions or exclusions[-1].undone:
+        return None
+    return exclusions[-1].reason
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,19 @@ class Judgements:
 
     def scored(self, sample: Sample) -> tuple[dict[str, float], list[Deduction]]:
         """The newest scorer's values and deductions."""
-        if rescoring := self.rescorings.get(sample.key):
+        rescoring = self.rescorings.get(sample.key)
+        if rescoring:
             return sample.values | rescoring.values, rescoring.deductions
         return sample.values, sample.deductions
+
+    def source(self, sample: Sample, metric: str) -> Source:
+        """Where the value that counts comes from."""
+        rescoring = self.rescorings.get(sample.key)
+        if rescoring and metric in rescoring.sources:
+            return rescoring.sources[metric]
+        if metric not in sample.values:
+            return "scorer"
+        return sample.sources.get(metric, "client")
 
     def values(self, sample: Sample) -> dict[str, float]:
         """The values that count: the newest scorer's, with any verdict laid over them."""
@@ -95,6 +108,10 @@ class Judgements:
         verdict = self.verdicts.get(sample.key)
         if verdict is None:
             return values
-        right = verdict.score == 1
-        counts = {"right": float(right), "wrong": float(not right and sample.status == "ok")}
-        return values | {"score": verdict.score} | {m: counts[m] for m in counts if m in values}
+        values = values | {"score": verdict.score}
+        is_right = verdict.score == 1
+        if "right" in values:
+            values["right"] = float(is_right)
+        if "wrong" in values:  # An answer that ran into the limit is counted apart.
+            values["wrong"] = float(not is_right and sample.status == "ok")
+        return values

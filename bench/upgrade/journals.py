@@ -44,7 +44,15 @@ def _described_recipe(recipe: Recipe) -> Recipe:
     elif recipe.scorer == "testset":
         described["kind"] = "own_set"
         described["metrics"] = [_with_k(metric, recipe) for metric in metrics]
+    if recipe.scorer in ("hardbench", "testset"):
+        described["cases"] = [_with_answer(case) for case in recipe.cases]
     return recipe.model_copy(update=described)
+
+
+def _with_answer(case: Case) -> Case:
+    if case.expected.get("answer") is None:
+        return case
+    return case.model_copy(update={"answer": str(case.expected["answer"])})
 
 
 def _with_k(metric: Metric, recipe: Recipe) -> Metric:
