@@ -1,14 +1,12 @@
-"""The MkDocs plugin, and the only file that knows MkDocs.
+"""The MkDocs plugin: a thin adapter over `publish.build`, and the only code that knows MkDocs.
 
-Generated pages are HTML already, so they pass Markdown by. Search indexes a summary of each, and
-the body goes in afterwards. On a large site, other processes render the bodies meanwhile.
+MkDocs supplies the theme around each page, and renders the owner's own Markdown. Generated pages
+are HTML already, so they skip Markdown.
 """
 
-import gc
 import tempfile
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,44 +15,34 @@ from markupsafe import Markup
 from mkdocs.config import base
 from mkdocs.config import config_options as options
 from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import PluginError
+from mkdocs.exceptions import Abort, MkDocsException, PluginError
 from mkdocs.plugins import BasePlugin, event_priority, get_plugin_logger
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.nav import Navigation
 from mkdocs.structure.pages import Page
-from mkdocs.theme import Theme
-from mkdocs.utils import clean_directory, write_file
 from mkdocs.utils.templates import TemplateContext
 
-from bench.edition import Edition
 from bench.errors import BenchError
-from bench.files import Home, visible_files
-from bench.parallel import forked_map, in_background, workers
-from bench.privacy.scrub import PLACEHOLDER
-from bench.publish.built import Built, check_built_site
-from bench.publish.own_files import check_own_files, own_files
-from bench.publish.shelf import read_shelf
-from bench.publish.waiting import waiting
-from bench.site import pages
-from bench.site.addresses import FEED, Links, joined
-from bench.site.catalogue import Catalogue
-from bench.site.charts import Charts
-from bench.site.frame import frame
-from bench.site.language import NAMES
-from bench.site.templating import compile_templates, compiled_templates
+from bench.files import Home
+from bench.publish.build import BuildOptions, build_site, preview_site, remove_site
+from bench.site.addresses import joined
+from bench.site.charts.store import ChartStore
+from bench.site.render import LANGUAGES, STATIC, SitePage
+from bench.site.search import SearchedPage
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
 
 log = get_plugin_logger("bench")
-PARALLEL_FROM_PAGES = 64  # With fewer, starting the processes takes what they save.
+FIRST, LAST = 1000, -1000  # Priorities beyond those that other plugins use.
 
 
-class Settings(base.Config):  # type: ignore[no-untyped-call]
-    languages = options.ListOfItems(options.Choice(tuple(NAMES)), default=["en"])
+class PluginSettings(base.Config):  # type: ignore[no-untyped-call]
+    languages = options.ListOfItems(options.Choice(tuple(LANGUAGES)), default=["en"])
+    source = options.Type(str, default="")  # Where readers can get bench.
 
 
-class _Generated(Page):
+class _GeneratedPage(Page):
     def read_source(self, config: MkDocsConfig) -> None:
         self.markdown = ""
 
@@ -62,282 +50,186 @@ class _Generated(Page):
         self.content = ""
 
 
-class _Download(File):
-    """Is written with its page's body. MkDocs knows of it only to check the links to it."""
+class _LinkTarget(File):
+    """A file that the build writes itself. MkDocs knows of it only to resolve links to it."""
 
     def copy_file(self, dirty: bool = False) -> None:
         pass
 
-
-class _ThemeLoader(jinja2.FileSystemLoader):
-    def list_templates(self) -> list[str]:
-        """MkDocs copies no hidden file, but would first list Material's 14,000 hidden icons."""
-        folders = [Path(folder) for folder in self.searchpath]
-        return sorted({f.relative_to(d).as_posix() for d in folders for f in visible_files(d)})
-
-
-def _quick_environment(theme: Theme) -> jinja2.Environment:
-    environment = Theme.get_env(theme)
-    environment.loader = _ThemeLoader(theme.dirs)
-    environment.bytecode_cache = compiled_templates()
-    return environment
+    def is_documentation_page(self) -> bool:
+        return False
 
 
 @contextmanager
 def _reported() -> Iterator[None]:
+    """Turn the errors that an owner can cause into messages."""
     try:
         yield
     except BenchError as error:
         raise PluginError(str(error)) from error
-    except jinja2.TemplateSyntaxError as error:
-        raise PluginError(f"{error.filename}, line {error.lineno}: {error.message}") from error
     except (jinja2.TemplateError, UnicodeDecodeError) as error:
-        raise PluginError(f"A template in overrides/pages/ failed: {error}") from error
+        raise PluginError(_template_fault(error)) from error
 
 
-class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
-    _serving = False
-    _charts: Charts | None = None
-    _site_dir: str | None = None
-    _bodies: Generator[tuple[str, str], None, None] | None = None
+def _template_fault(error: Exception) -> str:
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.message}"
+    return f"A template in overrides/ failed: {error}"
+
+
+class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
+    def __init__(self) -> None:
+        self._serving = False
+        self._running = ExitStack()  # Holds the build open from one event to the next.
+        self._destination: Path | None = None
+        self._preview_charts: ChartStore | None = None
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         self._serving = command == "serve"
 
+    @event_priority(FIRST)  # Before another plugin notes where the site is written.
     def on_config(self, config: MkDocsConfig) -> None:
         if not self.config.languages:
             raise PluginError("The plugin `bench` needs a language: languages: [en]")
-        self._home = Home(Path(config.config_file_path or "mkdocs.yml").resolve().parent)
         self._languages = list(dict.fromkeys(self.config.languages))
         config.theme["language"] = self._languages[0]
         # Last, so that the owner's overrides shadow the stylesheet and the script too.
-        config.theme.dirs.append(str(pages.STATIC))
-        config.theme.get_env = partial(_quick_environment, config.theme)  # type: ignore[method-assign]
+        config.theme.dirs.append(str(STATIC))
 
-    def on_pre_build(self, *, config: MkDocsConfig) -> None:
-        # A build makes a great many small objects and next to no cycles.
-        gc.disable()
-        if not self._serving:
-            # Even a --dirty build starts clean, since what is left over may have been withdrawn.
-            self._site_dir = config.site_dir
-            clean_directory(config.site_dir)
-            in_background(compile_templates)  # A new machine, as in CI, has none yet.
+        self._home = Home(Path(config.config_file_path).absolute().parent)
+        self._config = config
+        self._destination = Path(config.site_dir)
+        wanted = _build_options(config, self._languages, self.config.source)
+        if self._serving:
+            self._preview_charts = self._preview_charts or ChartStore(self._home)
+            build = preview_site(self._home, wanted, self._preview_charts, log.info)
+        else:
+            build = build_site(self._home, wanted, log.info)
+        with _reported():
+            self._build = self._running.enter_context(build)
+        config.site_dir = str(self._build.folder)
+
+    @event_priority(LAST)  # After every other plugin has written its files.
+    def on_post_build(self, *, config: MkDocsConfig) -> None:
+        config.site_dir = str(self._destination)
+        with _reported():
+            self._running.close()
 
     def on_build_error(self, *, error: Exception) -> None:
-        gc.enable()
-        if self._bodies:
-            self._bodies.close()  # Nothing may write to the folder once it is emptied.
-        if self._site_dir:
-            clean_directory(self._site_dir)
-            with suppress(OSError):  # Hidden files, such as a .git, are the owner's and stay.
-                Path(self._site_dir).rmdir()
+        self._running.__exit__(type(error), error, error.__traceback__)
+        if self._destination and not self._serving:
+            with suppress(OSError):  # With --strict, a warning fails a site that is in place.
+                remove_site(self._destination)
+        if isinstance(error, MkDocsException):
+            return
+        if isinstance(error, jinja2.TemplateError):
+            raise Abort(_template_fault(error)) from error
+        if isinstance(error, OSError):
+            raise Abort(
+                f"No site was built: {error}. Make room on the disk, or allow writing there and "
+                f"in {self._destination}. Nothing approved is lost."
+            ) from error
+        plugin = self._config.plugins._current_plugin
+        if plugin and self._config.plugins.get(plugin) is not self:
+            raise Abort(
+                f"No site was built: the plugin `{plugin}` failed with {error!r}. It may not work "
+                "with generated pages. Take it out of mkdocs.yml."
+            ) from error
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        with _reported():
-            self._shelf = read_shelf(self._home)
-            editions = {edition.page: edition for edition in self._shelf.editions}
-            previews: dict[str, pages.Preview] = {}
-            if self._serving:
-                self._add_drafts(editions, previews, config)
-            else:
-                check_own_files(self._home, self._shelf, Path(config.docs_dir))
-            if self._charts is None or not self._serving:
-                self._charts = Charts(self._home)
-            custom = config.theme.custom_dir
-            site = pages.Site(
-                name=config.site_name,
-                url=config.site_url or "",
-                catalogue=Catalogue(editions.values()),
-                previews=previews,
-                charts=self._charts,
-                overrides=[Path(custom, "pages")] if custom else [],
-                placeholder=PLACEHOLDER,
-            )
-            self._trees = [
-                pages.Tree(site, code, code if index else "")
-                for index, code in enumerate(self._languages)
-            ]
-            self._drop_unused(files, config)
-            self._add_pages(files, config)
-            for tree in self._trees:
-                feed = tree.feed().encode()
-                files.append(File.generated(config, joined(tree.prefix, FEED), content=feed))
-        return files
-
-    def _add_drafts(
-        self, editions: dict[str, Edition], previews: dict[str, pages.Preview], config: MkDocsConfig
-    ) -> None:
-        from bench.publish.drafts import drafts
-
-        for draft in drafts(self._home):
-            if draft.state in ("draft", "changed"):
-                editions[draft.edition.page] = draft.edition
-                blockers = [blocker.text for blocker in draft.blockers]
-                previews[draft.edition.page] = pages.Preview(draft.digest, blockers)
-        own = own_files(self._home, self._shelf, Path(config.docs_dir))
-        if waiting := [file.name for file in own if file.waiting]:
-            log.info(f"Shown here, but not approved yet: {', '.join(waiting)}")
-
-    def _drop_unused(self, files: Files, config: MkDocsConfig) -> None:
-        """Page templates are no assets, and search needs stemmers only where it is told to."""
-        search = config.plugins.get("material/search")
-        stemmers = search is not None and search.config["lang"] != ["en"]
-        for file in list(files):
-            if file.src_dir == config.docs_dir:
-                continue
-            if file.src_uri.startswith("pages/") or (
-                file.src_uri.startswith("assets/javascripts/lunr/") and not stemmers
-            ):
-                files.remove(file)
-
-    def _add_pages(self, files: Files, config: MkDocsConfig) -> None:
-        """The owner's file at a generated page's address is kept, and opens that page."""
+        _drop_unused(files, config)
         own = {_address(file): file for file in files.documentation_pages()}
-        self._pages: dict[str, tuple[pages.Tree, pages.Page]] = {}
-        self._intros: list[tuple[File, str]] = []  # What the owner's file adds to each.
-        for tree in self._trees:
-            for page in tree.pages:
-                address = joined(tree.prefix, page.address)
-                file = own.get(address)
-                if file is None or file.inclusion.value < InclusionLevel.NOT_IN_NAV.value:
-                    name = f"{address}.md" if page.address else joined(address, "index.md")
-                    file = File.generated(config, name, content="")
-                    file.edit_uri = None
-                    self._place(file, address)
-                    _Generated(None, file, config)
-                    if file.src_uri in files.src_uris:
-                        files.remove(files.src_uris[file.src_uri])
-                    files.append(file)
-                else:
-                    self._place(file, address)
-                self._pages[file.src_uri] = (tree, page)
-                for path in page.downloads:
-                    files.append(_Download.generated(config, path, content=""))
-        self._addresses = frozenset(page.address for page in self._trees[0].pages)
+        self._generated: dict[str, SitePage] = {}  # By the name of its file.
+        self._intros: dict[str, str] = {}
+        for page in self._build.site.pages:
+            # The owner's file at a generated page's address is kept, and opens that page.
+            file = own.pop(page.address, None)
+            if file is None or not _is_built(file):
+                name = f"{page.address}.md"
+                if page.address in ("", page.language):
+                    name = joined(page.address, "index.md")
+                file = _add(files, File.generated(config, name, content=""), page.address)
+                _GeneratedPage(None, file, config)
+            else:
+                _add(files, file, page.address)
+            self._generated[file.src_uri] = page
+        self._own = {address: f for address, f in own.items() if _is_built(f)}
 
-    @staticmethod
-    def _place(file: File, address: str) -> None:
-        file.dest_uri = joined(address, "index.html")
-        file.inclusion = InclusionLevel.NOT_IN_NAV
-
-    def on_env(
-        self, env: jinja2.Environment, /, *, config: MkDocsConfig, files: Files
-    ) -> jinja2.Environment:
-        processes = workers(len(self._intros), PARALLEL_FROM_PAGES)
-        self._bodies = forked_map(partial(self._render, config), self._intros, processes)
-        return env
-
-    def _render(self, config: MkDocsConfig, intro: tuple[File, str]) -> tuple[str, str]:
-        """Writes a generated page's downloads, and gives its body by the page's file name."""
-        file, html = intro
-        tree, page = self._pages[file.src_uri]
-        for path, make in page.downloads.items():
-            write_file(make().encode(), str(Path(config.site_dir, path)))
-        return file.src_uri, tree.body(page, self._links(_root(file), tree, config), html)
+        for name in self._build.site.files:
+            address = name.removesuffix("/index.html")
+            if address == name:
+                files.append(_LinkTarget.generated(config, name, content=""))
+            else:  # A redirect, to which the owner's pages may still link.
+                _add(files, _LinkTarget.generated(config, f"{address}.md", content=""), address)
+        return files
 
     def on_page_content(
         self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files
     ) -> str:
-        if page.file.src_uri not in self._pages:
+        generated = self._generated.get(page.file.src_uri)
+        if generated is None:
             return html
-        generated = self._pages[page.file.src_uri][1]
         page.title = Markup.escape(generated.title)  # The theme escapes nothing.
-        self._intros.append((page.file, html))
-        return str(generated.searchable) + html
+        self._intros[page.file.src_uri] = html
+        return str(generated.searchable) + html  # For Material's search, where a site has it.
 
-    @event_priority(-50)  # After search has read the summary.
+    @event_priority(-50)  # After that search has read the summary.
     def on_page_context(
         self, context: TemplateContext, /, *, page: Page, config: MkDocsConfig, nav: Navigation
     ) -> TemplateContext:
-        root = _root(page.file)
-        if page.file.src_uri in self._pages:
-            tree, generated = self._pages[page.file.src_uri]
-            links = self._links(root, tree, config)
+        description = str(page.meta.get("description") or "")
+        if generated := self._generated.get(page.file.src_uri):
+            address, title = generated.address, generated.title
+            description = description or generated.description
             with _reported():
-                bodies = (body for uri, body in self._bodies or () if uri == page.file.src_uri)
-                page.content = next(bodies)  # They come in the order that MkDocs goes by.
-            title, address = generated.title, generated.address
-            description = page.meta.get("description") or generated.description
+                page.content = self._build.body(generated, self._intros[page.file.src_uri])
         else:
-            folder = page.file.src_uri.partition("/")[0]
-            tree = next((tree for tree in self._trees if tree.prefix == folder), self._trees[0])
-            links = self._links(root, tree, config)
-            title, address = Markup(page.title or "").striptags(), None
-            description = page.meta.get("description") or config.site_description or title
-        config.theme["language"] = tree.language.code
-        own = list(self._own_menu(nav.items, tree, root))
-        context["bench"] = frame(self._trees, tree, links, own, address, title, str(description))  # type: ignore[typeddict-unknown-key]
-        return context
+            address, title = _address(page.file), _plain(page.title)
+            searched = SearchedPage(page.url, title, description, page.content or "")
+            self._build.add_own_page(address, searched)
+            description = description or config.site_description or title
 
-    @event_priority(-100)
-    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
-        if page.file.src_uri in self._pages:
-            page.content = ""  # MkDocs would hold every body until the build ends.
-        return output
+        site = self._build.site
+        language = config.theme["language"] = site.language_at(address)
+        root = "../" * page.file.dest_uri.count("/")
+        context["bench"] = site.frame(  # type: ignore[typeddict-unknown-key]
+            address,
+            title=title,
+            description=description,
+            own_menu=self._own_menu(nav, language, root),
+            own_pages=frozenset(self._own),
+            root=root,
+        )
+        return context
 
     def on_template_context(
         self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig
     ) -> TemplateContext:
         """One page answers wrong addresses at any depth and in any language."""
-        tree, root = self._trees[0], context["base_url"].rstrip("/") + "/"
-        links = self._links(root, tree, config)
-        missing = (t.render("missing.html", self._links(root, t, config)) for t in self._trees)
-        title = tree.language.say("Page not found")
-        own = list(self._own_menu(context["nav"].items, tree, links.root))
-        context["bench"] = frame(self._trees, tree, links, own, None, title, title) | {  # type: ignore[typeddict-unknown-key]
-            "missing": "".join(missing)
-        }
+        root = context["base_url"].rstrip("/") + "/"
+        menu = self._own_menu(context["nav"], self._languages[0], root)
+        with _reported():
+            context["bench"] = self._build.site.not_found(root, menu)  # type: ignore[typeddict-unknown-key]
         return context
 
-    def _links(self, root: str, tree: pages.Tree, config: MkDocsConfig) -> Links:
-        index = "" if config.use_directory_urls else "index.html"
-        return Links(root, tree.prefix, index, self._addresses)
-
-    def _own_menu(
-        self, items: list[Any], tree: pages.Tree, root: str
-    ) -> Iterator[tuple[str, str, bool]]:
-        """The top of the owner's navigation. A folder named for a language belongs to that one."""
-        prefixes = {other.prefix for other in self._trees[1:]}
-        for item in items:
-            first = item
-            while first.children:
-                first = first.children[0]
-            if first.is_section or (first.is_page and first.file.src_uri in self._pages):
+    def _own_menu(self, nav: Navigation, language: str, root: str) -> list[tuple[str, str, bool]]:
+        """The top of the owner's navigation. `tr/about.md` stands for `about.md` in Turkish."""
+        menu: dict[str, tuple[str, str, bool]] = {}
+        for item, first in _menu_items(nav.items, self._languages[1:]):
+            if first.is_link:
+                is_elsewhere = "://" in first.url or first.url.startswith("/")
+                link = first.url if is_elsewhere else root + first.url
+                menu[link] = _plain(item.title), link, False
                 continue
-            if item.is_section and item.title.lower() in prefixes:
-                if item.title.lower() == tree.prefix:
-                    yield from self._own_menu(item.children, tree, root)
+            address = _address(first.file)
+            in_language = self._build.site.language_at(address) in (language, self._languages[0])
+            if first.file.src_uri in self._generated or not in_language:
                 continue
-            elsewhere = first.is_link and ("://" in first.url or first.url.startswith("/"))
-            href = first.url if elsewhere else root + first.url
-            yield Markup(item.title or "").striptags(), href, item.active
-
-    @event_priority(-100)  # After every other plugin has written its files.
-    def on_post_build(self, *, config: MkDocsConfig) -> None:
-        if self._bodies:
-            self._bodies.close()
-        if not self._serving:
-            self._check(config)
-            gc.freeze()  # The process is about to end, and need not sweep first.
-        gc.enable()
-
-    def _check(self, config: MkDocsConfig) -> None:
-        custom = config.theme.custom_dir
-        built = Built(
-            site=Path(config.site_dir),
-            own_pages=Path(config.docs_dir),
-            settings=Path(config.config_file_path),
-            overrides=Path(custom) if custom else None,
-            installed=[Path(folder) for folder in config.theme.dirs if folder != custom],
-            addresses=[config.site_url or "", config.repo_url or ""],
-        )
-        with _reported():
-            check_built_site(self._home, self._shelf, built)
-        if names := waiting(self._home, self._shelf):
-            log.info(
-                f"Waiting for approval, and not in this build: {', '.join(names)}. "
-                "Read them with `mkdocs serve`, then type `bench approve`."
-            )
+            twin = self._own.get(f"{language}/{address}")
+            if twin and twin.page:
+                item = first = twin.page
+            menu[root + first.url] = _plain(item.title), root + first.url, item.active
+        return list(menu.values())
 
     def on_serve(
         self, server: "LiveReloadServer", /, *, config: MkDocsConfig, builder: Callable[..., Any]
@@ -359,9 +251,62 @@ class BenchPlugin(BasePlugin[Settings]):  # type: ignore[no-untyped-call]
         return server
 
 
-def _root(file: File) -> str:
-    """The way from a page to the site's root."""
-    return "../" * file.dest_uri.count("/")
+def _build_options(config: MkDocsConfig, languages: list[str], source: str) -> BuildOptions:
+    custom = config.theme.custom_dir
+    return BuildOptions(
+        destination=Path(config.site_dir),
+        name=config.site_name,
+        languages=languages,
+        url=config.site_url or "",
+        repository_url=config.repo_url or "",
+        source_url=source,
+        directory_urls=config.use_directory_urls,
+        template_folders=[Path(custom, "pages")] if custom else [],
+        theme_folders=[Path(folder) for folder in config.theme.dirs if folder != custom],
+        sources=[Path(config.config_file_path).absolute()],
+    )
+
+
+def _drop_unused(files: Files, config: MkDocsConfig) -> None:
+    """Page templates are no assets, and search needs stemmers only where it is told to."""
+    search = config.plugins.get("material/search")
+    unused = ["pages/"]
+    if search is None or search.config["lang"] == ["en"]:
+        unused.append("assets/javascripts/lunr/")
+    for file in list(files):
+        if file.src_dir != config.docs_dir and file.src_uri.startswith(tuple(unused)):
+            files.remove(file)
+
+
+def _add(files: Files, file: File, address: str) -> File:
+    """Put a file at a generated page's address, outside the owner's navigation."""
+    file.dest_uri = joined(address, "index.html")
+    file.inclusion = InclusionLevel.NOT_IN_NAV
+    if file.src_uri in files.src_uris:
+        files.remove(files.src_uris[file.src_uri])
+    files.append(file)
+    return file
+
+
+def _menu_items(items: list[Any], language_folders: list[str]) -> Iterator[tuple[Any, Any]]:
+    """Each top item with its first page or link. A language's folder gives its own items."""
+    for item in items:
+        if item.is_section and item.title.lower() in language_folders:
+            yield from _menu_items(item.children, [])
+            continue
+        first = item
+        while first.children:
+            first = first.children[0]
+        if not first.is_section:
+            yield item, first
+
+
+def _is_built(file: File) -> bool:
+    return file.inclusion.value >= InclusionLevel.NOT_IN_NAV.value
+
+
+def _plain(title: str | None) -> str:
+    return Markup(title or "").striptags()
 
 
 def _address(file: File) -> str:

@@ -1,34 +1,39 @@
-"""`bench approve` and `bench withdraw`."""
+"""`bench approve`, `bench withdraw`, `bench rename` and `bench mend`."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bench.cli.output import at_terminal, json_option, out, print_json, say
-from bench.errors import BenchError, Refused
-from bench.files import Home
+from bench.errors import BenchError, Refused, Say
+from bench.files import BUILD_COMMAND, SITE_SETTINGS, Home
+
+if TYPE_CHECKING:
+    from bench.publish.proposal import Proposal
 
 
 @click.command("approve")
 @click.argument("names", nargs=-1, metavar="PAGE...")
 @click.option("--all", "everything", is_flag=True, help="All that waits, but confidential sets.")
 @click.option("--yes", is_flag=True, help="Do not ask. The page will say: unattended.")
+@click.option("--details", is_flag=True, help="Show all that becomes public, not a summary.")
 @click.option("--by", default="owner", show_default=True, help="Who approves, as the page says it.")
 @click.option("--reason", help="Why a published figure or text is corrected. It becomes public.")
 @click.option("--digest", "digests", multiple=True, help="Refuse unless the draft still has it.")
 @click.option("--unverified", is_flag=True, help="Allow an unknown hash or version, and say so.")
 @click.option("--unreviewed", is_flag=True, help="Allow unread penalised answers, and say so.")
 @json_option
-def approve_command(yes: bool, as_json: bool, **options: Any) -> None:
+def approve_command(yes: bool, details: bool, as_json: bool, **options: Any) -> None:
     """Read what would become public, and publish it.
 
     PAGE is a name from `bench pages`, or the path of one of your own files.
     """
     if not options["names"] and not options["everything"]:
         raise click.UsageError("Name the pages to approve, or give --all. See `bench pages`.")
-    from bench.publish.approval import Request, commit, prepare
-    from bench.publish.approval_report import report_data, report_lines
+    from bench.publish.approval import commit, prepare
+    from bench.publish.proposal import ApprovalRequest
+    from bench.publish.report import report_data, report_lines
 
     asking = not yes and at_terminal()
     tell = say if as_json else out
@@ -36,33 +41,73 @@ def approve_command(yes: bool, as_json: bool, **options: Any) -> None:
     report: dict[str, object] = {"approved": False, "error": None}
     report |= {"pages": [], "files": [], "blockers": []}
     try:
-        proposal = prepare(home, Request(**options, attended=asking))
+        proposal = prepare(home, ApprovalRequest(**options, attended=asking))
         report |= report_data(proposal)
-        if not proposal.empty and (asking or not as_json):
-            # Whoever is asked must see the report, also when stdout goes elsewhere.
-            (say if asking else out)("\n".join(report_lines(proposal)))
+        if proposal.names and not asking and not as_json:
+            out("\n".join(report_lines(proposal, details=details)))
         for notice in proposal.notices:
             tell(notice)
-        proposal.check()
-        if proposal.empty:
+        if not proposal.names:
             tell("Nothing to approve.")
             return
+        accepted = _ask(proposal, details) if asking else proposal
+        accepted.check()
         if not yes and not asking:
             raise Refused("Nothing was approved: there is no terminal to ask at. Add --yes.")
-        if asking and not click.confirm("Publish this?", err=True):
-            raise Refused("Nothing was approved.")
-        commit(home, proposal)
-        report["approved"] = True
+        commit(home, accepted)
+        report |= {"approved": True, "approved_names": accepted.names}
+        _tell_done(home, accepted, tell)
+        if blocked := dict.fromkeys(name for name, _ in proposal.blockers):
+            raise Refused(f"Still blocked, as said above: {', '.join(blocked)}")
     except (BenchError, OSError) as error:
         report["error"] = str(error)
         raise
     finally:
         if as_json:
             print_json(report)
-    done = [*(draft.page for draft in proposal.drafts), *(file.name for file in proposal.files)]
-    tell(f"Approved: {', '.join(done)}")
-    has_site = (home.root / "mkdocs.yml").exists()
-    tell(f"Next: {'' if has_site else 'bench init, then '}mkdocs build")
+
+
+def _ask(proposal: "Proposal", details: bool) -> "Proposal":
+    """Go through the pages and files one by one, and give the part that the owner accepts."""
+    from bench.publish.report import report_lines
+
+    accepted = []
+    parts = proposal.parts()
+    for part in parts:
+        # Whoever is asked must see the report, also when stdout goes elsewhere.
+        say("\n".join(["", *report_lines(part, details=details)]))
+        if part.blockers:
+            say("\n".join(["Blocked, so it is passed over:", *part.blocker_lines()]))
+        elif _accepts(part):
+            accepted += part.names
+    if not accepted:
+        is_bad_input = any(blocker.gate == "note" for _, blocker in proposal.blockers)
+        raise (BenchError if is_bad_input else Refused)("Nothing was approved.")
+    return proposal.only(accepted)
+
+
+def _accepts(part: "Proposal") -> bool:
+    from bench.publish.report import report_lines
+
+    question = "Publish this?" if len(part.names) == 1 else "Publish these together?"
+    while True:
+        typed = click.prompt(
+            f"{question} [y/N, d for details]", default="n", show_default=False, err=True
+        )
+        answer = typed.strip().lower()
+        if answer in ("y", "yes", "n", "no"):
+            return answer in ("y", "yes")
+        if answer in ("d", "details"):
+            say("\n".join(report_lines(part, details=True)))
+
+
+def _tell_done(home: Home, accepted: "Proposal", tell: Say) -> None:
+    tell(f"Approved: {', '.join(accepted.names)}")
+    if accepted.inherited:
+        names = ", ".join(receipt.name for receipt in accepted.inherited)
+        tell(f"From now on, a change to these needs approval too: {names}")
+    has_site = (home.root / SITE_SETTINGS).exists()
+    tell(f"Next: {BUILD_COMMAND}" if has_site else f"Next: bench init, then {BUILD_COMMAND}")
 
 
 @click.command("withdraw")
@@ -71,15 +116,50 @@ def approve_command(yes: bool, as_json: bool, **options: Any) -> None:
 @json_option
 def withdraw_command(page: str, reason: str, as_json: bool) -> None:
     """Replace a page with a dated notice. Its corrections stay."""
-    from bench.publish.approval import withdraw
-    from bench.publish.approval_report import replacements
+    from bench.publish.page_actions import withdraw
+    from bench.publish.report.sections import replacements
 
-    notice, replaced = withdraw(Home.find(), page.lower(), reason)
+    done = withdraw(Home.find(), page.lower(), reason)
     if as_json:
-        listed = [replacement._asdict() for replacement in replaced]
-        print_json({"page": page.lower(), **asdict(notice), "replaced": listed})
+        replaced = [replacement._asdict() for replacement in done.replaced]
+        more = {"replaced": replaced, "quoted_by": done.quoted_by}
+        print_json({"page": page.lower(), **asdict(done.notice), **more})
         return
-    for line in replacements(replaced):
+    out(f"Withdrawn: {page}. Its address will say: {done.notice.reason}")
+    for line in replacements(done.replaced).show(details=True):
         out(line)
-    out(f"Withdrawn: {page}. Its address will say: {notice.reason}")
-    out("Next: mkdocs build")
+    if done.quoted_by:
+        out(f"These still quote its figures, so correct their notes: {', '.join(done.quoted_by)}")
+    out(f"Next: {BUILD_COMMAND}")
+
+
+@click.command("rename")
+@click.argument("page")
+@click.argument("name")
+@json_option
+def rename_command(page: str, name: str, as_json: bool) -> None:
+    """Give a published page a new address. The old one redirects, and its notes move along."""
+    from bench.publish.page_actions import rename
+
+    new_name = rename(Home.find(), page.lower(), name)
+    if as_json:
+        print_json({"page": new_name, "former_page": page.lower()})
+    else:
+        out(f"Renamed: {page} is now {new_name}, and its old address redirects.")
+        out(f"Next: {BUILD_COMMAND}")
+
+
+@click.command("mend")
+@json_option
+def mend_command(as_json: bool) -> None:
+    """Put back the corrections and withdrawals that a merge, revert or reset has undone."""
+    from bench.publish.page_actions import mend
+
+    pages = mend(Home.find())
+    if as_json:
+        print_json({"mended": pages})
+    elif pages:
+        out(f"Mended: {', '.join(pages)}")
+        out(f"Next: {BUILD_COMMAND}, and commit results/published")
+    else:
+        out("No correction or withdrawal is missing.")

@@ -7,7 +7,7 @@ import click
 
 from bench.cli.output import json_option, out, print_json, print_table, say
 from bench.errors import BenchError, suggestion
-from bench.files import Home
+from bench.files import PREVIEW_COMMAND, Home
 
 if TYPE_CHECKING:
     from bench.publish.drafts import Draft, Drafter
@@ -25,18 +25,19 @@ def pages_command(page: str | None, as_json: bool) -> None:
     With PAGE, list that page's figures under the names by which a note quotes them.
     """
     from bench.publish.drafts import open_drafter
-    from bench.publish.own_files import TEMPLATES, docs_folder, own_files
+    from bench.publish.own_files import own_files
     from bench.publish.states import page_states
 
     home = Home.find()
     with open_drafter(home) as drafter:
+        for sentence in drafter.recovered:
+            say(sentence)
         if page:
             _show_figures(drafter, page.lower(), as_json)
             return
         states = page_states(home, drafter)
     pages = [_summary(drafter, name, state) for name, state in states.items()]
-    folders = docs_folder(home), home.root / TEMPLATES
-    files = [file.name for file in own_files(home, drafter.shelf, *folders) if file.waiting]
+    files = [file.name for file in own_files(home, drafter.store) if file.state == "waiting"]
     misses, hints = drafter.plans.near_misses, drafter.plans.hints
     if as_json:
         listed = [miss._asdict() for miss in misses]
@@ -62,7 +63,7 @@ def pages_command(page: str | None, as_json: bool) -> None:
     if files:
         out(f"\nYour own files wait for approval: bench approve {shlex.join(files)}")
     if any(summary["state"] in ("draft", "changed") for summary in pages):
-        say("\nRead the drafts with `mkdocs serve`, then: bench approve PAGE")
+        say(f"\nRead the drafts with `{PREVIEW_COMMAND}`, then: bench approve PAGE")
 
 
 def _summary(drafter: "Drafter", page: str, found: "Draft | PageState") -> dict[str, Any]:

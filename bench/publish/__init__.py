@@ -1,11 +1,10 @@
-"""From stored runs to public editions, in the order in which to read it:
+"""From stored runs to a public site. Read it in this order.
 
 1. `plan/` decides which pages there are, from the runs and the owner's `notes`.
-2. `compose/` fills a page's plan with figures and findings.
-3. `drafts` scrubs that (`scrubbing`), adds the notes (`quotes`), and finds what would change in
-   public (`corrections`). `states` caches the outcome for `bench pages`.
-4. `approval` shows the drafts (`approval_report`), checks the owner's own files (`own_files`,
-   `own_scan`), and writes editions to the `shelf`.
-
-A build imports only `shelf`, `own_files`, `built` and `waiting`, which need no database.
+2. `compose/` fills a page's plan with figures, findings and words, which `scrubbing` cleans.
+3. `drafts` adds `confirmations`, and finds the `corrections` that a page would need.
+4. `approval` makes a `proposal` of drafts and `own_files`, which `report/` shows to the owner, and
+   saves it as `published` editions. `page_actions` withdraws, renames and mends a page.
+5. `build` turns those editions into a scanned site. It needs no database, and refuses if a
+   correction was `undone`.
 """

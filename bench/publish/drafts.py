@@ -1,7 +1,6 @@
-"""Step 3: a draft is what a page would say now, scrubbed, with what blocks its approval."""
+"""A draft is what a page would say now, scrubbed, with what blocks its approval."""
 
-import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -10,22 +9,28 @@ from typing import Literal
 
 from bench import __version__, analysis, privacy, publish
 from bench.config import load_config
-from bench.edition import Change, Edition
-from bench.errors import BenchError
+from bench.edition import Edition
 from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.publish import corrections
-from bench.publish.compose.composer import Composer, public_suite
-from bench.publish.compose.results import ResultReader
-from bench.publish.compose.row_names import setup_ids
+from bench.publish.compose.pages import PageComposer
+from bench.publish.confirmations import Reruns
+from bench.publish.corrections import ChangedClaims
+from bench.publish.doubts import DoubtFinder, question_about
+from bench.publish.lost_notes import find_renames, recover_notes
+from bench.publish.notes import Notes, read_notes
+from bench.publish.owner_text import typed_text
 from bench.publish.plan.all_pages import plan_pages
-from bench.publish.plan.page import Blocker, Plan, published_runs
+from bench.publish.plan.page import Blocker, PagePlan, published_runs
 from bench.publish.plan.run_index import RunIndex
-from bench.publish.quotes import resolve_quotes
+from bench.publish.published import PublishedStore, edition_text, read_published, sha256
 from bench.publish.scrubbing import PageScrubber, Secrets, decision_wanted
-from bench.publish.shelf import Shelf, edition_text, read_shelf, sha256
+from bench.publish.site_settings import public_addresses
+from bench.publish.undone import carried_over, renamed
 from bench.records import digest
+from bench.site.addresses import RESERVED, slug
 from bench.store.database import Database, open_database
+from bench.upgrade.editions import is_unchanged
 
 DIGEST_LENGTH = 10
 MAX_RUNS_NAMED = 5
@@ -38,9 +43,10 @@ class Draft:
     edition: Edition  # Scrubbed, and with no approval.
     digest: str
     state: State
+    published: Edition | None = None  # The page as it stands, also if under its former name.
     blockers: list[Blocker] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)  # To figures that are public.
+    changes: ChangedClaims = field(default_factory=ChangedClaims)
     replaced: list[Replacement] = field(default_factory=list)
     cleared: set[str] = field(default_factory=set)  # Values that only look private.
 
@@ -48,24 +54,57 @@ class Draft:
     def page(self) -> str:
         return self.edition.page
 
+    @property
+    def is_waiting(self) -> bool:
+        return self.state in ("draft", "changed")
+
 
 class Drafter:
     """Makes drafts from the runs, notes and published editions as they stood at one moment."""
 
-    def __init__(self, home: Home, db: Database, shelf: Shelf) -> None:
-        self.db, self.shelf = db, shelf
+    def __init__(
+        self, home: Home, db: Database, store: PublishedStore, replacing: Collection[str] = ()
+    ) -> None:
+        """The runs in `replacing` take the place of published ones, even where they agree."""
+        self.db, self.store = db, store
+        self.config = load_config(home)
         self.index = RunIndex(db)
-        self.secrets = Secrets(load_config(home), self.index.runs.values())
-        self.plans = plan_pages(home, self.index, shelf, self.secrets)
+        self.secrets = Secrets(self.config, self.index.runs.values())
+        self.public_addresses = public_addresses(home)
+
+        notes = read_notes(home, self._page_of_note)
+        renames = find_renames(store.editions, notes)
+        self._old_names = {new: old for old, new in renames.items() if new not in RESERVED}
+        # The published editions, with a renamed article under its new name.
+        self.editions = dict(store.editions)
+        for new, old in self._old_names.items():
+            self.editions[new] = renamed(self.editions.pop(old), new)
+        self.recovered: list[str] = []  # A sentence for each note file that was written again.
+        for page, edition in self.editions.items():
+            if not self.missing_journal(page):
+                self.recovered += recover_notes(home, edition, notes.get(page, Notes()))
+
+        self._reruns = Reruns(db, self.index, self.editions.values(), replacing)
+        self.index.set_confirming(self._reruns.agreeing)
+        self.plans = plan_pages(home, self.index, self.editions, self.secrets)
+
+    def _page_of_note(self, file_name: str) -> str:
+        if file_name in self.store.editions:
+            return file_name
+        return slug(PageScrubber(self.secrets).text(file_name))
 
     @cached_property
-    def _setup_ids(self) -> dict[str, str]:
-        return setup_ids(self.index, self.shelf.outlines.values())
+    def doubts(self) -> DoubtFinder:
+        models = {run.setup.model.name for run in self.index.runs.values() if run.setup.model}
+        public = [*self.secrets.public, *models, *self.plans.pages]
+        return DoubtFinder(self.store, public, [*self.secrets.allow, *self.public_addresses])
 
     def missing_journal(self, page: str) -> Blocker | None:
-        published = self.shelf.outlines.get(page)
-        runs = published_runs(published) if published and not published.withdrawal else []
-        if not (absent := [run for run in runs if run not in self.index.runs]):
+        published = self.editions.get(page)
+        if published is None or published.withdrawal:
+            return None
+        absent = [run for run in published_runs(published) if run not in self.index.runs]
+        if not absent:
             return None
         return Blocker(
             "runs",
@@ -74,119 +113,131 @@ class Drafter:
         )
 
     def draft(self, pages: Iterable[str]) -> Iterator[Draft]:
-        plans = [self.plans.pages[page] for page in pages]
-        if plans:
-            stages = (stage for plan in plans for stage in plan.stages)
-            reader = ResultReader(self.db, self.index, stages)
-            yield from (self._draft(plan, reader) for plan in plans)
+        wanted = list(pages)
+        if wanted:
+            plans = self.plans.pages
+            composer = PageComposer(self.db, self.index, self.config, self.editions, plans, wanted)
+            for page in wanted:
+                yield self._draft(plans[page], composer)
 
-    def _draft(self, plan: Plan, reader: ResultReader) -> Draft:
-        published = self.shelf.stored.get(plan.page)
-        blockers = list(plan.blockers)
+    def _draft(self, plan: PagePlan, composer: PageComposer) -> Draft:
+        published = self.editions.get(plan.page)
+        stored = self.store.editions.get(self._old_names.get(plan.page, plan.page))
         if published and (lacking := self.missing_journal(plan.page)):
             edition = published.model_copy(update={"approval": None})
-            return Draft(edition, _digest(edition), "published", [lacking])
+            return Draft(edition, _digest(edition), "published", stored, [lacking])
 
         scrubber = PageScrubber(self.secrets)
-        if plan.rows:
-            composer = Composer(plan, reader, self._setup_ids, scrubber, published)
-            edition = composer.compose()
-            blockers += flag_blockers(plan, composer.unread())
-        else:
-            edition = _empty(plan, published)
-            if not published and not blockers:
-                blockers.append(Blocker("runs", "Every run of this page is excluded."))
-        edition = scrubber.model(edition)
-
-        # Quotes name the rows as they are published, so notes come second.
-        notes = []
-        for file in (file for file in plan.notes.files if file.title or file.body):
-            try:
-                notes.append(scrubber.model(resolve_quotes(file, edition)))
-            except BenchError as error:
-                blockers.append(Blocker("note", str(error)))
-        record, changes = [], []
+        composed = composer.compose(plan, scrubber)
+        edition = self._reruns.with_confirmations(composed.edition)
+        changes = ChangedClaims()
         if published:
-            record = list(map(scrubber.model, corrections.carried_over(published)))
-            changes = corrections.changes(published, edition, self.index.runs)
-            changes = list(map(scrubber.model, changes))
-        if edition.confidential and not plan.notes.show_text:
-            record = corrections.number_groups_in(record)
-            changes = corrections.number_groups(changes)
-        edition = edition.model_copy(update={"notes": notes, "corrections": record})
-        if not plan.rows and plan.blockers:
-            changes = []  # The runs could not be chosen, which removes nothing yet.
+            edition, changes = self._with_corrections(plan, edition, published, scrubber)
+
+        blockers = [*plan.blockers, *_flag_blockers(plan, composed.unread), *composed.blockers]
+        if not (plan.rows or published or blockers):
+            blockers.append(Blocker("runs", "Every run of this page is excluded."))
         if changes:
-            text = f"It changes {len(changes)} published figure(s), which takes --reason."
+            count = len(changes.figures) or len(changes.ratios)
+            text = f"It changes {count} published figure(s), which takes --reason."
             blockers.append(Blocker("reason", text))
-        if undecided := scrubber.undecided:
-            blockers.append(Blocker("private", decision_wanted(undecided)))
+        if scrubber.undecided:
+            blockers.append(Blocker("private", decision_wanted(scrubber.undecided)))
+        if doubts := [doubt for text in typed_text(edition) for doubt in self.doubts.find(text)]:
+            blockers.append(Blocker("private", question_about(doubts)))
+
         mark = _digest(edition)
-        state = _state(published, mark, blockers)
+        state = _state(stored, edition, mark, blockers)
         if state == "published":
             blockers = []
         return Draft(
-            edition, mark, state, blockers, plan.hints, changes, scrubber.replaced, scrubber.cleared
+            edition=edition,
+            digest=mark,
+            state=state,
+            published=stored,
+            blockers=blockers,
+            hints=plan.hints,
+            changes=changes,
+            replaced=scrubber.replaced,
+            cleared=scrubber.cleared,
         )
+
+    def _with_corrections(
+        self, plan: PagePlan, edition: Edition, published: Edition, scrubber: PageScrubber
+    ) -> tuple[Edition, ChangedClaims]:
+        """Add the page's earlier corrections to its draft, and find what it would correct now."""
+        record = [scrubber.model(correction) for correction in carried_over(published)]
+        changes = ChangedClaims()
+        if plan.rows or not plan.blockers:  # Runs that could not be chosen remove nothing yet.
+            changes = corrections.changed_claims(published, edition, self.index.runs)
+        changes.figures = [scrubber.model(change) for change in changes.figures]
+        changes.ratios = [scrubber.model(change) for change in changes.ratios]
+        changes.findings = [scrubber.model(change) for change in changes.findings]
+        if edition.confidential and not plan.notes.show_text:
+            record = corrections.number_groups_in(record)
+            changes.figures = corrections.number_groups(changes.figures)
+        return edition.model_copy(update={"corrections": record}), changes
 
     def fingerprint(self, page: str) -> str:
         """Stays the same while the page's draft would. Approval never relies on it."""
-        return self.input_fingerprint(page) + self.shelf.index.pages.get(page, "")
+        return self.input_fingerprint(page) + self.store.page_hash(page)
 
     def input_fingerprint(self, page: str) -> str:
-        """The fingerprint of all but the page's published edition."""
+        """The fingerprint of all but the page's own published edition."""
         plan = self.plans.pages[page]
-        stages = [
-            [(self._setup_ids[s.key], [self._stamps[run.id] for run in s.runs]) for s in row]
-            for row in plan.rows
-        ]
-        planned = plan.anchors, plan.blockers, plan.hints, repr(plan.notes)
-        return digest([self._common, page, self.missing_journal(page), planned, stages])
+        runs = []
+        for setup in plan.setups:
+            runs.append([self._stamps[run.id] for run in setup.runs])
+            runs.append([self._stamps[run.id] for run in self._reruns.confirming(setup.newest.id)])
+        planned = [plan.anchors, plan.blockers, plan.hints, repr(plan.notes), len(plan.rows)]
+        # Words can quote any page, and what is already published is not asked about again.
+        rest = self._whole_site if plan.notes.paths else ""
+        return digest([self._settings, page, self.missing_journal(page), planned, runs, rest])
 
     @cached_property
     def _stamps(self) -> dict[str, str]:
-        return dict(self.db.query("SELECT run_id, run_id || stamp FROM loaded"))
+        return self.db.stamps()
 
     @cached_property
-    def _common(self) -> str:
+    def _whole_site(self) -> str:
+        receipts = [*self.store.page_receipts.values(), *self.store.file_receipts.values()]
+        return digest([self._stamps, [receipt.sha256 for receipt in receipts]])
+
+    @cached_property
+    def _settings(self) -> str:
         secrets = self.secrets
-        return digest([_code_stamp(), secrets.names, secrets.allow, secrets.public, secrets.paths])
+        private = [secrets.names, secrets.public, secrets.paths, self.public_addresses]
+        return digest([_code_stamp(), private, self.config.model_dump_json()])
 
 
 @cache
 def _code_stamp() -> list[object]:
     """The version and the newest source file, since a checkout can change within a version."""
     folders = [Path(package.__path__[0]) for package in (analysis, privacy, publish)]
-    return [__version__, max(f.stat().st_mtime_ns for d in folders for f in d.rglob("*.py"))]
+    sources = [path for folder in folders for path in folder.rglob("*.py")]
+    return [__version__, max(path.stat().st_mtime_ns for path in sources)]
 
 
 @contextmanager
-def open_drafter(home: Home, shelf: Shelf | None = None) -> Iterator[Drafter]:
-    # Editions are a great many small objects with no cycles: collecting took a third of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        shelf = shelf or read_shelf(home)
-        with open_database(home) as db:
-            yield Drafter(home, db, shelf)
-    finally:
-        if collecting:
-            gc.enable()
+def open_drafter(home: Home, store: PublishedStore | None = None) -> Iterator[Drafter]:
+    store = store or read_published(home)
+    with open_database(home) as db:
+        yield Drafter(home, db, store)
 
 
-_remembered: dict[str, Draft] = {}
+_previewed: dict[str, Draft] = {}  # By fingerprint.
 
 
-def drafts(home: Home) -> list[Draft]:
+def drafts(home: Home, store: PublishedStore | None = None) -> list[Draft]:
     """Every page's draft, for a preview. A later call redoes only the pages that have changed."""
-    with open_drafter(home) as drafter:
+    with open_drafter(home, store) as drafter:
         marks = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
-        stale = [page for page, mark in marks.items() if mark not in _remembered]
-        fresh = {marks[draft.page]: draft for draft in drafter.draft(stale)}
-    current = {mark: fresh.get(mark) or _remembered[mark] for mark in marks.values()}
-    _remembered.clear()
-    _remembered.update(current)
-    return list(current.values())
+        stale = [page for page, mark in marks.items() if mark not in _previewed]
+        for draft in drafter.draft(stale):
+            _previewed[marks[draft.page]] = draft
+    for outdated in _previewed.keys() - marks.values():
+        del _previewed[outdated]
+    return [_previewed[mark] for mark in marks.values()]
 
 
 def _digest(edition: Edition) -> str:
@@ -194,32 +245,22 @@ def _digest(edition: Edition) -> str:
     return sha256(edition_text(content))[:DIGEST_LENGTH]
 
 
-def _state(published: Edition | None, mark: str, blockers: list[Blocker]) -> State:
-    if published is None:
+def _state(stored: Edition | None, draft: Edition, mark: str, blockers: list[Blocker]) -> State:
+    if stored is None:
         return "draft"
-    if published.withdrawal:
+    if stored.withdrawal:
         return "withdrawn"
-    unreadable = any(blocker.gate == "note" for blocker in blockers)
-    return "changed" if unreadable or _digest(published) != mark else "published"
+    if any(blocker.gate == "note" for blocker in blockers):
+        return "changed"
+    return "published" if is_unchanged(stored, draft) or _digest(stored) == mark else "changed"
 
 
-def _empty(plan: Plan, published: Edition | None) -> Edition:
-    """A page with no row left still has its corrections to show."""
-    if published:
-        kept = ("page", "kind", "suite", "varies", "anchors", "confidential")
-        return Edition(**{name: getattr(published, name) for name in kept})
-    suite = public_suite(plan.example, plan) if plan.example else ""
-    return Edition(page=plan.page, kind=plan.kind, suite=suite)
-
-
-def flag_blockers(plan: Plan, unread: dict[str, int]) -> Iterator[Blocker]:
+def _flag_blockers(plan: PagePlan, unread: dict[str, int]) -> Iterator[Blocker]:
     """What --unverified and --unreviewed lift. `unread` counts penalised answers by run."""
     if plan.unverified:
-        remedy = (
-            "Declare a hash with `bench import RUN --model-file PATH`"
-            if plan.stages[0].newest.setup.imported_from
-            else "Declare it in bench.toml and run again"
-        )
+        remedy = "Declare it in bench.toml and run again"
+        if plan.setups[0].newest.setup.imported_from:
+            remedy = "Declare a hash with `bench import RUN --model-file PATH`"
         yield Blocker(
             "unverified",
             f"Not known: {', '.join(plan.unverified)}. {remedy}, "

@@ -1,48 +1,54 @@
-"""The owner's own pages and templates. They go out as written, so they are approved by hash."""
+"""The owner's own pages, templates and settings. They go out as written, so approval is by hash."""
 
 import hashlib
 import os
-import shlex
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-import yaml
+from bench.files import SITE_SETTINGS, Home
+from bench.publish import git
+from bench.publish.published import INDEX, PublishedStore, Receipt
+from bench.publish.site_settings import docs_folder as docs_folder
+from bench.publish.site_settings import source_files
+from bench.site.starter import is_starter, starter_files
 
-from bench.errors import BenchError, Refused
-from bench.files import Home, read_text, visible_files
-from bench.publish.shelf import Shelf
-from bench.site.starter import is_starter
+MAX_KEPT_CHARACTERS = 200_000  # Of a longer file, no copy is kept to show its changes against.
 
-TEMPLATES = "overrides"
+# settled: approved as it stands, or a starter file as shipped.
+# inherited: in use since before such files needed approval. It is scanned at every build.
+FileState = Literal["settled", "inherited", "waiting"]
 
 
 @dataclass(frozen=True)
 class OwnFile:
-    name: str  # Its path within the site, as the index has it.
+    name: str  # Its path from the site's root.
     path: Path
     sha256: str
-    waiting: bool  # Neither approved as it stands, nor a starter file as shipped.
+    text: str | None  # None if it is not UTF-8 text.
+    state: FileState
+
+    @property
+    def is_starter(self) -> bool:
+        return is_starter(self.name, self.text or "")
+
+    def receipt(self, allowed: Iterable[str]) -> Receipt:
+        kept = self.text if len(self.text or "") <= MAX_KEPT_CHARACTERS else None
+        return Receipt(
+            kind="file", name=self.name, sha256=self.sha256, allowed=sorted(allowed), text=kept
+        )
 
 
-def site_settings(home: Home) -> dict[str, Any]:
-    """`mkdocs.yml` as plain text values. No tag in it is run."""
-    path = home.root / "mkdocs.yml"
-    try:
-        settings = yaml.load(read_text(path), yaml.BaseLoader) if path.exists() else {}
-    except (yaml.YAMLError, RecursionError) as error:
-        raise BenchError(f"{path} is not valid YAML: {error}") from error
-    return settings if isinstance(settings, dict) else {}
-
-
-def docs_folder(home: Home) -> Path:
-    return home.root / str(site_settings(home).get("docs_dir", "site_src"))
-
-
-def own_files(home: Home, shelf: Shelf, *folders: Path) -> list[OwnFile]:
-    paths = (path for folder in folders for path in visible_files(folder) if path.is_file())
-    return sorted((_own_file(home, shelf, path) for path in paths), key=lambda file: file.name)
+def own_files(home: Home, store: PublishedStore, also: Iterable[Path] = ()) -> list[OwnFile]:
+    """The files that the settings lead to, those approved before, and any in `also`."""
+    approved_before = [home.root / name for name in store.file_receipts]
+    paths: dict[str, Path] = {}
+    for path in (*source_files(home), *approved_before, *also):
+        if path.is_file():
+            paths.setdefault(name_in_site(home, path), path)
+    return [_own_file(home, store, name, path) for name, path in sorted(paths.items())]
 
 
 def name_in_site(home: Home, path: Path) -> str:
@@ -50,26 +56,56 @@ def name_in_site(home: Home, path: Path) -> str:
     return unicodedata.normalize("NFC", Path(os.path.relpath(path, home.root)).as_posix())
 
 
-def _own_file(home: Home, shelf: Shelf, path: Path) -> OwnFile:
-    name = name_in_site(home, path)
-    content = path.read_bytes().replace(b"\r\n", b"\n")
-    sha = hashlib.sha256(content).hexdigest()
-    settled = shelf.index.files.get(name) == sha or is_starter(
-        name, content.decode("utf-8-sig", errors="replace")
-    )
-    return OwnFile(name, path, sha, waiting=not settled)
+def earlier_text(home: Home, store: PublishedStore, name: str) -> str | None:
+    """What a file said when it was last approved, or else as it was shipped, if that is known."""
+    receipt = store.file_receipts.get(name)
+    if receipt and receipt.text is not None:
+        return receipt.text
+    if receipt:
+        committed = _at_last_old_approval(home, name) or b""
+        return _as_text(committed) if _hash(committed) == receipt.sha256 else None
+    return starter_files().get(name)
 
 
-def check_own_files(home: Home, shelf: Shelf, docs_dir: Path) -> None:
-    """Refuse to build from a file that nobody approved.
+def predates_settings_approval(store: PublishedStore) -> bool:
+    """Whether all approvals were made in format 1, which took settings and templates unapproved."""
+    was_format_1 = store.index is not None and bool(store.index.pages or store.index.files)
+    return was_format_1 and SITE_SETTINGS not in store.file_receipts
 
-    Templates are held to this only in a clone. In the lab, the build's own scan knows the private
-    names, so the look can be worked on freely.
-    """
-    in_lab = home.runs.is_dir() or (home.root / "bench.toml").exists()
-    folders = [docs_dir] if in_lab or not shelf.index.files else [docs_dir, home.root / TEMPLATES]
-    if names := [file.name for file in own_files(home, shelf, *folders) if file.waiting]:
-        raise Refused(
-            f"New or changed, and not approved: {', '.join(names)}. "
-            f"Read and approve with: bench approve {shlex.join(names)}"
-        )
+
+def _own_file(home: Home, store: PublishedStore, name: str, path: Path) -> OwnFile:
+    content = path.read_bytes()
+    sha, text = _hash(content), _as_text(content)
+    receipt = store.file_receipts.get(name)
+    state: FileState = "waiting"
+    if (receipt and receipt.sha256 == sha) or is_starter(name, text or ""):
+        state = "settled"
+    elif predates_settings_approval(store) and not path.is_relative_to(docs_folder(home)):
+        # Without git, nothing tells a change since then from the file as it was.
+        is_in_git = _last_old_approval(home) != ""
+        if not is_in_git or _hash(_at_last_old_approval(home, name) or b"") == sha:
+            state = "inherited"
+    return OwnFile(name, path, sha, text, state)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _as_text(content: bytes) -> str | None:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text.replace("\r\n", "\n")
+
+
+def _last_old_approval(home: Home) -> str:
+    """The last commit that changed one of the index's entries, which only format 1 did."""
+    index = str(home.published / INDEX)
+    return git.ask_text(home.root, "log", "-1", "--format=%H", "-s", '-G^  "', "--", index)
+
+
+def _at_last_old_approval(home: Home, name: str) -> bytes | None:
+    commit = _last_old_approval(home)
+    return git.ask(home.root, "cat-file", "blob", f"{commit}:./{name}") if commit else None

@@ -2,10 +2,10 @@
 
 from bench.errors import BenchError
 from bench.files import Home
-from bench.publish.shelf import Shelf
+from bench.publish.published import PublishedStore
 
 
-def waiting(home: Home, shelf: Shelf) -> list[str]:
+def waiting_pages(home: Home, store: PublishedStore) -> list[str]:
     """The pages that are new or have changed since they were approved."""
     if not any(home.runs.glob("*.jsonl")):
         return []
@@ -13,8 +13,8 @@ def waiting(home: Home, shelf: Shelf) -> list[str]:
     from bench.publish.states import page_states
 
     try:
-        with open_drafter(home, shelf) as drafter:
+        with open_drafter(home, store) as drafter:
             pages = page_states(home, drafter)
     except (BenchError, OSError):
         return []  # The site is built from editions alone. `bench pages` names the fault.
-    return [page for page, standing in pages.items() if standing.state in ("draft", "changed")]
+    return [page for page, found in pages.items() if found.state in ("draft", "changed")]

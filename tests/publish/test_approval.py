@@ -7,14 +7,16 @@ import sys
 import pytest
 
 from bench.errors import Refused
-from bench.publish.approval import Request, commit, prepare
+from bench.publish.approval import commit, prepare
 from bench.publish.drafts import drafts
-from bench.publish.shelf import locked_shelf, store
+from bench.publish.proposal import ApprovalRequest
 from bench.records import ModelFile, ModelInfo
 from bench.store.journal import journal_path
 from tests.support.publishing import PAGE, approve, note, pages, published, states, values, write
 from tests.support.runs import scored_run, setup, speed_run
-from tests.support.sites import mkdocs
+from tests.support.sites import mkdocs, publish
+
+RECEIPT = f"receipts/{PAGE}.json"
 
 
 def test_without_a_terminal_it_shows_the_account_and_asks_for_yes(bench, home):
@@ -49,7 +51,7 @@ def test_a_file_that_is_named_by_its_hash_is_not_listed_beside_it(bench, home):
     sha256 = "ab" * 32
     model = ModelInfo(name="m", files=[ModelFile(name=f"sha256-{sha256}")], sha256=sha256)
     speed_run(home, on=setup().model_copy(update={"model": model}))
-    assert approve(bench).stdout.count(sha256) == 1
+    assert approve(bench, "--details").stdout.count(sha256) == 1
 
 
 def test_json_tells_what_would_change_also_when_refused(bench, home):
@@ -84,7 +86,7 @@ def test_a_digest_holds_approval_to_the_draft_that_was_read(bench, home):
 
 def test_what_arrives_while_the_owner_reads_is_not_published(home):
     speed_run(home, 41)
-    proposal = prepare(home, Request([PAGE]))
+    proposal = prepare(home, ApprovalRequest([PAGE]))
     speed_run(home, 68)
     commit(home, proposal)
     assert values(published(home)) == {"qwen3-8b": 41}
@@ -93,7 +95,7 @@ def test_what_arrives_while_the_owner_reads_is_not_published(home):
 def test_an_approval_that_was_overtaken_is_refused_and_others_merge(bench, home):
     speed_run(home, 41)
     scored_run(home, [1])
-    stale, other = (prepare(home, Request([page])) for page in (PAGE, "hardbench-rtx-3090"))
+    stale, other = (prepare(home, ApprovalRequest([page])) for page in (PAGE, "hardbench-rtx-3090"))
     speed_run(home, 68)
     approve(bench, PAGE)
     with pytest.raises(Refused, match="meanwhile"):
@@ -116,15 +118,16 @@ def test_a_mistyped_page_gets_a_suggestion(bench, home):
     bench("withdraw", PAGE, "--reason", "It is a draft.", status=2)
 
 
-def test_a_machine_without_a_published_runs_journal_cannot_approve(bench, home):
+def test_a_missing_journal_blocks_only_its_own_page(bench, home):
     run = speed_run(home)
     approve(bench)
     journal_path(home, run).unlink()
     speed_run(home, on=setup("b", gpu="X1"))
-    assert run in approve(bench, "speed-x1", "--reason", "Anyway.", status=1).stderr
+    assert run in approve(bench, PAGE, "--reason", "Anyway.", status=1).stderr
+    approve(bench)
+    assert states(bench) == {PAGE: "published", "speed-x1": "published"}
     assert run in pages(bench)[PAGE]["blockers"][0]["text"]
     bench("withdraw", PAGE, "--reason", "Its journal is lost.")
-    approve(bench, "speed-x1")
     speed_run(home, 70)
     approve(bench, PAGE, "--reason", "Measured again.")
     assert values(published(home)) == {"qwen3-8b": 70}
@@ -150,14 +153,14 @@ def test_an_edited_edition_fails_the_build_but_line_endings_do_not(bench, site):
     ("tamper", "told"),
     [
         (lambda folder: (folder / f"{PAGE}.json").unlink(), f"'{PAGE}' was deleted"),
-        (lambda folder: (folder / "index.json").unlink(), "index.json was deleted"),
-        (shutil.rmtree, f"pages are published: {PAGE}"),
-        (lambda folder: write(folder / "extra.json", "{}"), "'extra' is not in"),
-        (lambda folder: edit(folder / "index.json", "[]", '["10.0.0.1"]'), "changed outside"),
+        (lambda folder: shutil.rmtree(folder / "receipts"), f"'{PAGE}' has no receipt"),
+        (shutil.rmtree, "though pages are published"),
+        (lambda folder: write(folder / "extra.json", "{}"), "'extra' has no receipt"),
+        (lambda folder: edit(folder / RECEIPT, "[]", '["10.0.0.1"]'), "changed outside"),
         (lambda folder: write(folder / "index.json", "<<<<<<< HEAD"), "changed outside"),
     ],
 )
-def test_a_shelf_changed_by_hand_is_refused_and_not_overwritten(bench, home, tamper, told):
+def test_a_store_changed_by_hand_is_refused_and_not_overwritten(bench, home, tamper, told):
     speed_run(home)
     approve(bench)
     tamper(home.published)
@@ -167,8 +170,7 @@ def test_a_shelf_changed_by_hand_is_refused_and_not_overwritten(bench, home, tam
 def test_a_newer_format_asks_for_an_upgrade(bench, home):
     speed_run(home)
     approve(bench)
-    with locked_shelf(home) as shelf:
-        store(home, shelf, [published(home).model_copy(update={"format": 99})], {}, [])
+    publish(home, published(home).model_copy(update={"format": 99}), charts=False)
     assert "Upgrade homelab-bench" in bench("pages", status=2).stderr
     write(home.published / "index.json", json.dumps({"format": 99}))
     assert "index.json was written by a newer version" in bench("pages", status=2).stderr
@@ -176,9 +178,8 @@ def test_a_newer_format_asks_for_an_upgrade(bench, home):
 
 def test_a_clone_learns_of_waiting_pages_without_the_database(home):
     script = (
-        "import sys; from bench.files import Home; from bench.publish import own_files, shelf;"
-        "from bench.publish.shelf import read_shelf; from bench.publish.waiting import waiting;"
-        "print(waiting(Home.find(), read_shelf(Home.find())));"
+        "import sys; from bench.files import Home; from bench.publish import build;"
+        "print(build.waiting_pages(Home.find(), build.read_published(Home.find())));"
         "print({'duckdb', 'altair'} & sys.modules.keys())"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

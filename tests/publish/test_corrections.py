@@ -162,7 +162,7 @@ def test_new_statistics_are_a_correction(bench, home, monkeypatch):
     speed_run(home, 41)
     approve(bench)
     assert states(bench) == {PAGE: "published"}
-    monkeypatch.setattr(figures, "t_interval", lambda mean, deviation, n: (mean - 5, mean + 5))
+    monkeypatch.setattr(figures, "mean_interval", lambda metric, mean, *_: (mean - 5, mean + 5))
     assert "-> 41 (36 to 46, n=5)" in approve(bench, status=1).stdout
 
 

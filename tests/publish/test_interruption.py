@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from bench.files import Home
-from bench.publish.shelf import read_shelf
+from bench.publish.published import read_published
 from tests.support.publishing import approve, states, values
 from tests.support.runs import setup, speed_run
 
@@ -19,12 +19,13 @@ import os, random, signal, sys, time
 from pathlib import Path
 from bench.files import Home
 from bench.publish import approval
-approval.render_charts = lambda home, editions: None
+from bench.publish.proposal import ApprovalRequest
+approval.store_charts = lambda *arguments: None
 """
 # Folder N is killed at its Nth file operation, or at a random moment.
 KILLER = """
 when, original, *folders = sys.argv[1:]
-proposal = approval.prepare(Home(Path(original)), approval.Request(everything=True, reason="Cold."))
+proposal = approval.prepare(Home(Path(original)), ApprovalRequest(everything=True, reason="Cold."))
 random.seed(8)
 
 def commit(folder):
@@ -54,7 +55,7 @@ for folder in folders[:-1]:
 
 
 def speeds(home):
-    return {speed for e in read_shelf(home).editions for speed in values(e).values()}
+    return {speed for e in read_published(home).shown for speed in values(e).values()}
 
 
 @pytest.mark.parametrize("when", ["steps", "random"])
@@ -65,7 +66,7 @@ def test_a_killed_approval_leaves_the_old_state_or_the_new(
         approve(bench)
         for gpu in ("X1", "X2"):
             speed_run(home, speed, on=setup(gpu=gpu), lengths=[1000])
-    copies = [Home(tmp_path / str(number)) for number in range(50)]
+    copies = [Home(tmp_path / str(number)) for number in range(70)]
     for copy in copies:
         shutil.copytree(home.published, copy.published)
     folders = [str(site.root) for site in (home, *copies)]
@@ -76,17 +77,17 @@ def test_a_killed_approval_leaves_the_old_state_or_the_new(
     assert outcomes[-1] == {68}
     if when == "random":
         return
-    # The next approval clears up after a kill on either side of the index being replaced.
+    # The next approval clears up after a kill on either side of the step that publishes.
     turn = outcomes.index({68})
     for copy in copies[turn - 1 : turn + 1]:
-        assert any(copy.published.glob("*.next"))
+        assert any(copy.published.glob("*approval.pending*"))
         shutil.copytree(home.runs, copy.runs)
         monkeypatch.chdir(copy.root)
         speed_run(copy, on=setup("another", gpu="X3"))
         approve(bench, "--reason", "Cold.")
         assert set(states(bench).values()) == {"published"}
-        assert {path.suffix for path in copy.published.iterdir()} == {".json"}
-        assert [len(edition.corrections) for edition in read_shelf(copy).editions] == [1, 1, 1, 0]
+        assert {path.suffix for path in copy.published.rglob("*.*")} == {".json"}
+        assert [len(edition.corrections) for edition in read_published(copy).shown] == [1, 1, 1, 0]
 
 
 def test_approvals_at_the_same_time_all_arrive(bench, home):
@@ -94,7 +95,7 @@ def test_approvals_at_the_same_time_all_arrive(bench, home):
     for name in names:
         speed_run(home, on=setup(name, gpu=name.removeprefix("speed-")))
     script = PRELUDE + (
-        "home = Home.find(); proposal = approval.prepare(home, approval.Request(sys.argv[1:]))\n"
+        "home = Home.find(); proposal = approval.prepare(home, ApprovalRequest(sys.argv[1:]))\n"
         "print(flush=True); input(); approval.commit(home, proposal)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

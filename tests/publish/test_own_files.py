@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.publishing import PAGE, approve, write
 from tests.support.runs import speed_run
-from tests.support.sites import mkdocs, text_of
+from tests.support.sites import mkdocs, text_of, vouch
 
 ABOUT = "site_src/hakkımda ve.md"
 
@@ -46,11 +46,11 @@ def test_a_private_name_in_an_own_file_is_refused(bench, site, name, text, told)
     assert not site.published.exists()
 
 
-def test_a_clone_refuses_a_template_that_the_lab_never_scanned(bench, site, tmp_path):
+def test_a_template_needs_approval_in_the_lab_as_in_a_clone(bench, site, tmp_path):
     speed_run(site)
     approve(bench)
     write(site.root / "overrides/assets/extra.css", "p { color: teal }")
-    mkdocs(site)
+    assert "bench approve overrides/assets/extra.css" in mkdocs(site, ok=False)
     private = shutil.ignore_patterns("runs", "bench.duckdb", "pages.json", "site")
     clone = type(site)(shutil.copytree(site.root, tmp_path / "clone", ignore=private))
     assert "bench approve overrides/assets/extra.css" in mkdocs(clone, ok=False)
@@ -69,4 +69,5 @@ def test_the_build_knows_the_names_that_only_the_runs_have_met(bench, site):
     speed_run(site, private_names=["poyraz"])
     approve(bench)
     write(site.root / "overrides/assets/extra.css", "/* Made on poyraz */")
+    vouch(site)
     assert "overrides/assets/extra.css, line 1" in mkdocs(site, ok=False)

@@ -3,24 +3,18 @@
 import gzip
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 from bench.cve.truth import find_truth
 from bench.files import Home
-from bench.publish.shelf import read_shelf
+from bench.publish.published import read_published
 from bench.site.starter import init_site
 from tests.support.publishing import PAGE, approve, note, pages, states, write
 from tests.support.scripted import Model, Reply, ScriptedEngine, question
-from tests.support.sites import mkdocs, text_of
+from tests.support.sites import git, mkdocs, text_of
 
 MARKER = "zeytin9"
 STORED = Path(__file__).with_name("stored_sites")
-
-
-def git(folder, *arguments):
-    who = ["-c", "user.name=Owner", "-c", "user.email=owner@example.org"]
-    subprocess.run(["git", *who, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def holding(folder, word):
@@ -69,7 +63,7 @@ def test_a_marker_in_every_input_reaches_neither_git_nor_the_site(bench, site, t
     approve(bench, *pages(bench), "--by", MARKER)
     approve(bench, *pages(bench), "--reason", f"{MARKER} was misspelt.")
     assert len(holding(site.results / "runs", MARKER)) == 2
-    assert [answer.quote for e in read_shelf(site).editions for answer in e.answers] != []
+    assert [answer.quote for e in read_published(site).shown for answer in e.answers] != []
 
     mkdocs(site)
     for command in (["init"], ["add", "-A"], ["commit", "-m", "Publish"]):
@@ -77,7 +71,7 @@ def test_a_marker_in_every_input_reaches_neither_git_nor_the_site(bench, site, t
     clone = Home(tmp_path / "clone")
     git(tmp_path, "clone", site.root, clone.root)
     mkdocs(clone)
-    assert len(read_shelf(clone).editions) == 2
+    assert len(read_published(clone).shown) == 2
     assert holding(site.root / "site", MARKER) == holding(clone.root, MARKER) == []
 
 
@@ -86,6 +80,6 @@ def test_a_site_of_the_first_format_still_opens_and_builds(bench, home):
     shutil.copytree(STORED / "format-1", home.results, dirs_exist_ok=True)
     mkdocs(home)
     assert all(words in text_of(home, PAGE) for words in ("68.0", "41.0", "A cold request."))
-    assert [*states(bench)] == [edition.page for edition in read_shelf(home).editions]
+    assert [*states(bench)] == [edition.page for edition in read_published(home).shown]
     truth = find_truth(home, "last")  # Frozen from the made-up sources.
     assert [frozen.question.kind for frozen in truth.questions][:2] == ["upgrade", "triage"]

@@ -2,20 +2,12 @@ import subprocess
 
 import pytest
 
-from bench.publish.own_files import own_files
-from bench.publish.shelf import read_shelf
 from tests.support import editions, runs
 from tests.support.publishing import write
-from tests.support.sites import html_of, make_site, mkdocs, publish, text_of
+from tests.support.sites import html_of, make_site, mkdocs, publish, text_of, vouch
 
 PAGE = "speed-rtx-3090"
 SMALL = editions.speed(lengths=(1000,))
-
-
-def vouch(home):
-    """Record the own files as approved, as a machine that knew no private names would."""
-    files = own_files(home, read_shelf(home), home.root / "site_src", home.root / "overrides")
-    publish(home, files={file.name: file.sha256 for file in files})
 
 
 def everything(folder):
@@ -135,10 +127,12 @@ def test_an_owner_overrides_a_template_and_is_told_of_a_mistake_in_it(site):
     publish(site, SMALL)
     template = site.root / "overrides/pages/test.html"
     write(template, '{% extends "default/test.html" %}{% block data %}Ask me.{% endblock %}')
+    vouch(site)
     mkdocs(site)
     assert text_of(site, PAGE).startswith("Speed on RTX 3090")
     assert text_of(site, PAGE).endswith("Ask me.")
     write(template, "\n{% block %}")
+    vouch(site)
     assert "test.html, line 2" in mkdocs(site, ok=False)
 
 

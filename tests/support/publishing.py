@@ -1,7 +1,7 @@
-"""Looking at pages as their owner does, and at the shelf as the build does."""
+"""Looking at pages as their owner does, and at the editions as the build does."""
 
 from bench.catalog.deductions import deduction
-from bench.publish.shelf import read_shelf
+from bench.publish.published import read_published
 from bench.records import Exclusion, Verdict
 from bench.store.reviews import append_reviews
 
@@ -23,7 +23,7 @@ def approve(bench, *arguments, status=0):
 
 
 def published(home, page=PAGE):
-    return {edition.page: edition for edition in read_shelf(home).editions}[page]
+    return {edition.page: edition for edition in read_published(home).shown}[page]
 
 
 def values(edition, metric=DECODE, case="1000"):
@@ -34,7 +34,7 @@ def values(edition, metric=DECODE, case="1000"):
 def public_text(home):
     """The names and contents of all that goes into git."""
     files = sorted(path for path in home.published.rglob("*") if path.is_file())
-    return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in files)
+    return "\n".join(f"{path.name}\n{path.read_text('utf-8', 'replace')}" for path in files)
 
 
 def write(path, text):

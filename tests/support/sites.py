@@ -1,4 +1,4 @@
-"""Sites to build in tests: the starter files, and editions put on the shelf as approval would."""
+"""Sites to build in tests: the starter files, and editions published as approval would."""
 
 import os
 import subprocess
@@ -6,8 +6,9 @@ import sys
 from html.parser import HTMLParser
 
 from bench.files import Home
-from bench.publish.shelf import locked_shelf, store
-from bench.site.charts import render_charts
+from bench.publish.own_files import own_files
+from bench.publish.published import locked_store, read_published, save
+from bench.site.charts.store import store_charts
 from bench.site.starter import init_site
 
 MKDOCS = [sys.executable, "-m", "mkdocs"]
@@ -21,10 +22,28 @@ def make_site(folder, editions=(), languages=("en",)):
     return home
 
 
-def publish(home, *editions, files=None):
-    with locked_shelf(home) as shelf:
-        store(home, shelf, editions, files=files or shelf.index.files, allowed=[])
-        render_charts(home, {**shelf.stored, **{e.page: e for e in editions}}.values())
+def publish(home, *editions, charts=True):
+    with locked_store(home) as store:
+        save(home, store, [(edition, []) for edition in editions])
+    if charts:
+        store_charts(home, read_published(home).shown)
+
+
+def vouch(home):
+    """Record the own files as approved, as a machine that knew no private names would."""
+    with locked_store(home) as store:
+        save(home, store, files=[file.receipt([]) for file in own_files(home, store)])
+
+
+def git(folder, *arguments, ok=True):
+    """Run the real git, and give what it printed. With `ok=None`, give whether it succeeded."""
+    owner = ["-c", "user.name=Owner", "-c", "user.email=owner@example.org"]
+    words = ["git", *owner, "-c", "commit.gpgsign=false", *map(str, arguments)]
+    done = subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8")
+    if ok is None:
+        return done.returncode == 0
+    assert (done.returncode == 0) == ok, done.stdout + done.stderr
+    return done.stdout
 
 
 def mkdocs(home, *arguments, ok=True, **environment):

@@ -1,0 +1,66 @@
+"""What publishing asks git. A site need not be in git, and then every answer is empty."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+_BLOBS_AT_ONCE = 200
+
+
+def ask(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes | None:
+    """What a git command prints, or None if it fails or git is not installed."""
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return done.stdout if done.returncode == 0 else None
+
+
+def ask_text(folder: Path, *arguments: str) -> str:
+    return (ask(folder, *arguments) or b"").decode(errors="replace").strip()
+
+
+def ask_paths(folder: Path, *arguments: str) -> list[str]:
+    """The paths that a command prints when it is given -z."""
+    return [path for path in ask_text(folder, *arguments).split("\0") if path]
+
+
+def ignored(folder: Path, paths: Sequence[str]) -> list[str]:
+    """Those of `paths` that `git add -A` would pass over."""
+    listing = "\0".join(paths).encode()
+    found = ask(folder, "check-ignore", "--stdin", "-z", stdin=listing) or b""
+    return [path for path in found.decode(errors="replace").split("\0") if path]
+
+
+def all_versions(folder: Path, pattern: str) -> Iterator[tuple[str, bytes]]:
+    """Every version ever committed of the files that match, newest first, with its path.
+
+    It covers the current branch, and the upstream branch as it was last fetched.
+    """
+    branches = ["HEAD", *ask_text(folder, "rev-parse", "--verify", "-q", "@{upstream}").split()]
+    options = ["--full-history", "--topo-order", "-m", "--root", "--raw", "--no-renames"]
+    log = ask_text(folder, "log", *options, "--no-abbrev", "--format=", *branches, "--", pattern)
+    paths = {}
+    for line in log.splitlines():
+        if line.startswith(":"):  # Such as ":100644 100644 OLD NEW M\tPATH".
+            fields, _, path = line.partition("\t")
+            blob = fields.split()[3]
+            if blob.strip("0"):
+                paths[blob] = path
+    blobs = list(paths)
+    for start in range(0, len(blobs), _BLOBS_AT_ONCE):
+        for blob, content in _read_blobs(folder, blobs[start : start + _BLOBS_AT_ONCE]):
+            yield paths[blob], content
+
+
+def _read_blobs(folder: Path, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
+    output = ask(folder, "cat-file", "--batch", stdin="\n".join(blobs).encode()) or b""
+    position = 0
+    while position < len(output):
+        line_end = output.index(b"\n", position)
+        blob, *rest = output[position:line_end].decode().split()
+        position = line_end + 1
+        if rest != ["missing"]:
+            size = int(rest[-1])
+            yield blob, output[position : position + size]
+            position += size + 1

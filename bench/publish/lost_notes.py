@@ -1,0 +1,73 @@
+"""Published pages whose note is no longer where it was.
+
+Git does not track notes, so a clone or `git clean` leaves a page without its file. That must not
+take the words off the page. Either the owner renamed the file, or it is written again.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from typing import get_args
+
+from bench.edition import Edition, Language, Note
+from bench.files import Home, write_whole
+from bench.publish.notes import NoteFile, Notes
+from bench.publish.plan.page import published_runs
+from bench.publish.quotes import note_source
+
+MIN_SAME_WORDS = 0.5  # Of a renamed note, the share that must be as it was published.
+
+
+def find_renames(editions: Mapping[str, Edition], notes: Mapping[str, Notes]) -> dict[str, str]:
+    """Map each article that has lost its note to the new name under which that note now stands."""
+    renames: dict[str, str] = {}
+    for page, edition in editions.items():
+        if edition.anchors or edition.withdrawal or page in notes:
+            continue
+        for name, candidate in notes.items():
+            is_free = name not in editions and name not in renames.values()
+            if is_free and _is_same_article(edition, candidate):
+                renames[page] = name
+                break
+    return renames
+
+
+def recover_notes(home: Home, edition: Edition, notes: Notes) -> Iterator[str]:
+    """Write the page's missing note files again from its edition, and tell of each."""
+    present = {file.language for file in notes.files}
+    if edition.withdrawal or notes.fault:
+        return
+    missing: list[Note | None] = [note for note in edition.notes if note.language not in present]
+    if present >= set(get_args(Language)):
+        missing = []  # The owner has written one for each language in place of the shared one.
+    if not present and not edition.notes:
+        missing = [None]  # The file may have had front matter only.
+    for note in missing:
+        ending = f".{note.language}.md" if note and note.language else ".md"
+        path = home.notes / f"{edition.page}{ending}"
+        if text := note_source(edition, note):
+            home.make(home.notes)
+            write_whole(path, text)
+            yield (
+                f"{path} was missing, and is recovered from the published page. "
+                "To take its words off the page, empty the file and approve."
+            )
+
+
+def _is_same_article(edition: Edition, notes: Notes) -> bool:
+    runs = published_runs(edition)
+    named = [prefix for chosen in notes.chosen for prefix in chosen.runs]
+    if not any(run.startswith(prefix) for run in runs for prefix in named):
+        return False
+    if not edition.notes:
+        return all(any(run.startswith(prefix) for run in runs) for prefix in named)
+    return any(_is_same_text(note, file) for note in edition.notes for file in notes.files)
+
+
+def _is_same_text(note: Note, file: NoteFile) -> bool:
+    published, written = _words(note.title, note.markdown), _words(file.title, file.body)
+    return SequenceMatcher(None, published, written).ratio() >= MIN_SAME_WORDS
+
+
+def _words(title: str | None, markdown: str) -> list[str]:
+    return re.sub(r"\{\{.*?\}\}", " ", f"{title or ''} {markdown}").split()

@@ -1,0 +1,131 @@
+"""What can be done to a published page without a draft: withdraw it, rename it, or mend it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.analysis.figures import is_group
+from bench.catalog.labels import OWN_SET, OWN_SET_TITLE
+from bench.config import load_config
+from bench.edition import Edition, Figure, Text, Withdrawal
+from bench.errors import BenchError, CouldNotFinish, Refused, suggestion
+from bench.files import Home
+from bench.privacy.scrub import Replacement
+from bench.publish import approval
+from bench.publish.corrections import number_groups_in
+from bench.publish.doubts import DoubtFinder, question_about
+from bench.publish.drafts import open_drafter
+from bench.publish.notes import split_file_name
+from bench.publish.published import PublishedStore, locked_store
+from bench.publish.scrubbing import PageScrubber, Secrets
+from bench.publish.site_settings import docs_folder, public_addresses
+from bench.publish.undone import mended, renamed, undone_pages
+from bench.records import now
+from bench.site.addresses import RESERVED, slug
+from bench.store.database import open_database
+
+
+@dataclass(frozen=True)
+class WithdrawalReport:
+    notice: Withdrawal
+    replaced: list[Replacement]
+    quoted_by: list[str]  # The pages whose notes quote its figures.
+
+
+def withdraw(home: Home, page: str, typed_reason: str) -> WithdrawalReport:
+    secrets = _secrets(home)
+    scrubber = PageScrubber(secrets)
+    with locked_store(home) as store:
+        published = _published(store, page, "withdraw")
+        if earlier := undone_pages(home, store).get(page):
+            published = mended(page, published, earlier)
+        if published.withdrawal and not earlier:
+            raise BenchError(f"{page} was withdrawn on {published.withdrawal.at:%Y-%m-%d}.")
+        doubts = DoubtFinder(store, secrets.public, [*secrets.allow, *public_addresses(home)])
+        reason = approval.public_reason(typed_reason, scrubber, doubts)
+        notice = published.withdrawal or Withdrawal(at=now(), reason=reason)
+        edition = _without_words(published).model_copy(update={"withdrawal": notice})
+        _publish(home, store, [(scrubber.model(edition), scrubber.cleared)])
+    quoting = [e.page for e in store.shown if any(part.page == page for part in e.excerpts)]
+    return WithdrawalReport(notice, scrubber.replaced, quoting)
+
+
+def _without_words(edition: Edition) -> Edition:
+    """The figures stay in a withdrawn page's file, so that they cannot come back changed unseen."""
+    words = ("notes", "excerpts", "answers", "judgements", "cases", "held_equal")
+    changes: dict[str, object] = {name: [] for name in words}
+    changes["sections"] = [_without_words(section) for section in edition.sections]
+    if edition.suite_kind == "own_set":
+        changes |= {"suite": OWN_SET, "suite_title": Text(**OWN_SET_TITLE.model_dump())}
+    if edition.confidential:  # A group's figures follow from those of its questions, which stay.
+        changes["groups"] = {}
+        changes["figures"] = _ungrouped(edition.figures)
+        changes["history"] = [replace(e, figures=_ungrouped(e.figures)) for e in edition.history]
+        changes["corrections"] = number_groups_in(edition.corrections)
+    return edition.model_copy(update=changes)
+
+
+def _ungrouped(figures: list[Figure]) -> list[Figure]:
+    return [figure for figure in figures if not is_group(figure.case)]
+
+
+def rename(home: Home, page: str, typed_name: str) -> str:
+    """Move a published page and its notes to a new address, which is returned."""
+    with open_drafter(home) as drafter:
+        scrubber = PageScrubber(drafter.secrets)
+        name = slug(typed_name)
+        if scrubber.text(typed_name) != typed_name or scrubber.text(name) != name:
+            raise Refused(f"'{typed_name}' holds something private. Choose another name.")
+        if doubts := drafter.doubts.find(name):
+            raise Refused(question_about(doubts, "choose another name"))
+        taken = {*drafter.plans.pages, *RESERVED}
+    taken |= {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
+
+    with locked_store(home) as store:
+        published = _published(store, page, "rename")
+        others = [edition for edition in store.editions.values() if edition is not published]
+        taken |= {used for e in others for used in (e.page, *e.former_pages)}
+        if name in taken or _note_files(home, name):
+            raise BenchError(f"The name '{name}' is taken. Choose another.")
+        _publish(home, store, [(renamed(published, name), set())])
+    for path in _note_files(home, page):
+        _, language = split_file_name(path)
+        path.rename(path.with_name(f"{name}.{language}.md" if language else f"{name}.md"))
+    return name
+
+
+def _note_files(home: Home, page: str) -> list[Path]:
+    paths = [path for path in home.notes.glob("[!.]*") if path.suffix.lower() == ".md"]
+    return [path for path in paths if slug(split_file_name(path)[0]) == page]
+
+
+def mend(home: Home) -> list[str]:
+    """Put back each correction and withdrawal that was undone, and give the pages concerned."""
+    secrets = _secrets(home)
+    with locked_store(home) as store:
+        editions = []
+        for page, earlier in undone_pages(home, store).items():
+            scrubber = PageScrubber(secrets)  # More names may have become private since.
+            edition = scrubber.model(mended(page, store.editions.get(page), earlier))
+            editions.append((edition, scrubber.cleared))
+        if editions:
+            _publish(home, store, editions)
+    return [edition.page for edition, _ in editions]
+
+
+def _secrets(home: Home) -> Secrets:
+    with open_database(home) as db:
+        return Secrets(load_config(home), db.runs())
+
+
+def _published(store: PublishedStore, page: str, action: str) -> Edition:
+    if page not in store.editions:
+        hint = suggestion(page, store.editions)
+        raise BenchError(f"There is no published page '{page}' to {action}.{hint}")
+    return store.editions[page]
+
+
+def _publish(home: Home, store: PublishedStore, editions: list[tuple[Edition, set[str]]]) -> None:
+    with suppress(CouldNotFinish):  # These must always work. The build draws what is missing.
+        approval.draw_charts(home, store, [edition for edition, _ in editions])
+    approval.publish(home, store, editions)

@@ -1,0 +1,46 @@
+"""A list of lines under a heading, which a summary cuts short."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import unified_diff
+
+from bench.privacy.scrub import Replacement
+
+SUMMARY_WIDTH = 240  # Characters. A summary cuts a longer line.
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    lines: Sequence[str]
+    in_summary: int = 4  # How many of the lines.
+
+    def show(self, details: bool) -> Iterator[str]:
+        """Its indented lines. An empty section has none, not even its heading."""
+        lines = [part for line in self.lines for part in line.split("\n")]
+        hidden = len(lines) - self.in_summary
+        if not details and hidden > 1:
+            lines = [*lines[: self.in_summary], f"… {hidden} more lines in the details"]
+        indent = "  "
+        if lines and self.heading:
+            yield f"  {self.heading}"
+            indent = "    "
+        for line in lines:
+            if not details and len(line) > SUMMARY_WIDTH:
+                line = f"{line[:SUMMARY_WIDTH]}…"
+            yield f"{indent}{line}".rstrip()
+
+
+def replacements(replaced: Sequence[Replacement]) -> Section:
+    lines = []
+    for _, original, placeholder in replaced:
+        start = original.strip().partition("\n")[0][:160]
+        ellipsis = "" if start == original.strip() else " …"
+        lines.append(f"{start}{ellipsis} -> {placeholder}")
+    return Section("Replaced, to keep it private:", lines)
+
+
+def difference(old: Sequence[str], new: Sequence[str], details: bool) -> list[str]:
+    """The lines removed and added. The details have a line of context, a summary no blank line."""
+    diff = list(unified_diff(old, new, lineterm="", n=1 if details else 0))[2:]
+    return [line for line in diff if not line.startswith("@@") and (details or line[1:].strip())]
