@@ -247,7 +247,7 @@ def _unlisted(run: Described, facet: str) -> str | None:
     if facet.startswith("label."):
         return NONE
     if facet.startswith("setting."):
-        return run.setup.setting(short_name(facet))
+        return run.setup.setting(without_prefix(facet))
     return None
 
 
@@ -285,7 +285,7 @@ def _normal_spelling(varies: str) -> str:
     return _OTHER_SPELLINGS.get(key, key)
 
 
-def short_name(facet: str) -> str:
+def without_prefix(facet: str) -> str:
     """A setting's or label's name without the prefix. Any other facet's is its own."""
     return facet.partition(".")[2] or facet
 
@@ -300,7 +300,7 @@ def _facets_called(varies: str, names: Collection[str]) -> list[str]:
     return [
         name
         for name in names
-        if key in (_normal_spelling(name), _normal_spelling(short_name(name)))
+        if key in (_normal_spelling(name), _normal_spelling(without_prefix(name)))
     ]
 
 
@@ -316,7 +316,7 @@ def freed(varies: str | None, names: Collection[str]) -> set[str]:
     for name in _facets_called(varies, candidates):
         found |= {name, *_BRINGS.get(name, ())}
     if not found:
-        known = {*FOLLOWS, *map(short_name, candidates)}
+        known = {*FOLLOWS, *map(without_prefix, candidates)}
         raise BenchError(f"These runs have no '{varies}' to vary.{suggestion(key, known)}")
     return found
 
@@ -350,7 +350,7 @@ def variable(runs: Sequence[Described]) -> str | None:
     # A setting that brings others with it is the likelier cause of their differences.
     for name in (*_BRINGS, *differing):
         if name in differing and _may_vary(name):
-            return short_name(name)
+            return without_prefix(name)
     return None
 
 
@@ -363,7 +363,7 @@ def value_of(run: Described, varies: str) -> str:
         value = found[name]
         if value:
             return value
-    key = _normal_spelling(short_name(varies))
+    key = _normal_spelling(without_prefix(varies))
     if key in FOLLOWS or key in found:
         return UNKNOWN
     return run.setup.setting(key) or UNKNOWN

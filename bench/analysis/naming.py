@@ -8,11 +8,13 @@ from bench.records import EngineInfo, Hardware, ModelInfo, Setup
 
 UNKNOWN_HARDWARE = "Unknown hardware"
 
+# Words that come and go in one product's name: makers, trademarks, core counts and clock speeds.
 _NOISE = re.compile(
     r"\((?:R|TM|RADV[^)]*)\)|®|™|\b(?:NVIDIA|GeForce|AMD|Intel|CPU|Processor)\b|\bRadeon(?= RX)"
     r"|\b\d+-Cores?\b|@ [\d.]+ ?GHz|\bw(?:/|ith) Radeon.*",
     re.IGNORECASE,
 )
+# Such as "-Q4_K_M", ":iq3_xs" or ".BF16" in a model's name.
 _QUANTISATION = re.compile(
     r"[-_.: ]+(?:UD-)?(?:I?Q\d[0-9A-Z_]*|B?F(?:P)?(?:8|16|32)|MXFP4|AWQ|GPTQ)(?=$|[-.: ])",
     re.IGNORECASE,
@@ -21,7 +23,7 @@ _QUANTISATION = re.compile(
 
 @cache
 def short_name(product: str) -> str:
-    """ "NVIDIA GeForce RTX 3090" and a declared "RTX 3090" are one card."""
+    """Shorten "NVIDIA GeForce RTX 3090" to "RTX 3090", so that both name one card."""
     short = " ".join(_NOISE.sub(" ", product).split())
     # A name with no model number, such as "AMD EPYC", needs its maker to mean anything.
     return short if any(letter.isdigit() for letter in short) else " ".join(product.split())
@@ -29,8 +31,11 @@ def short_name(product: str) -> str:
 
 @cache
 def _cards_name(*products: str) -> str:
-    cards = sorted(Counter(map(short_name, products)).items())
-    return " + ".join(f"{count}x {name}" if count > 1 else name for name, count in cards)
+    """Such as "RTX 3060 + 2x RTX 3090"."""
+    parts = []
+    for name, count in sorted(Counter(map(short_name, products)).items()):
+        parts.append(f"{count}x {name}" if count > 1 else name)
+    return " + ".join(parts)
 
 
 def hardware_name(hardware: Hardware) -> str:
@@ -49,7 +54,10 @@ def engine_name(engine: EngineInfo) -> str:
 
 
 def subject_name(setup: Setup) -> str:
-    return setup.model.name if setup.model else setup.target or "assistant"
+    """The name of whatever answered: the model, or else the target."""
+    if setup.model:
+        return setup.model.name
+    return setup.target or "assistant"
 
 
 def model_family(model: ModelInfo) -> str:

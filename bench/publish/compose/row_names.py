@@ -197,5 +197,5 @@ def _details(setup: SetupRuns, facets: list[str]) -> str:
         elif facet in ("quantisation", "engine", *_TELLING_FACETS):
             parts.append(value)
         else:
-            parts.append(f"{guard.short_name(facet)}={value}")
+            parts.append(f"{guard.without_prefix(facet)}={value}")
     return ", ".join(parts)

@@ -20,7 +20,7 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
     runs = [setup.newest for setup in setups]
     typed_variables = typed_variables or _swept_by_all(runs) or [guard.variable(runs) or "model"]
     facets = list(dict.fromkeys(guard.facet_of(typed, runs) for typed in typed_variables))
-    variables = [guard.short_name(facet) for facet in facets]
+    variables = [guard.without_prefix(facet) for facet in facets]
     plan = PagePlan("test" if facets == ["model"] else "comparison", runs[0], variables=variables)
 
     values = {setup: _values(setup.newest, variables) for setup in setups}

@@ -34,7 +34,7 @@ def page_names(plan: PagePlan, run: RunInfo, scrubber: PageScrubber) -> Iterator
 
     words = [OWN_SET if run.recipe.kind == "own_set" else run.suite]
     words.append(" vs ".join(map(_hardware_words, sides)))
-    words += [guard.short_name(facet) for facet in plan.swept]
+    words += [guard.without_prefix(facet) for facet in plan.swept]
     if run.setup.imported_from:
         words.append("imported")
     base = slug(" ".join(scrubber.text(word) for word in words))
