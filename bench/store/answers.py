@@ -10,14 +10,14 @@ from bench.store.database import Database, RunInfo
 SPOT_CHECK_ONE_IN = 20
 MOST_SPOT_CHECKS = 10  # In one run.
 
-_LOST_POINTS = "SELECT run_id, case_id, repeat FROM counted WHERE metric = 'score' AND value < 1"
-_FABRICATED = (
-    "SELECT run_id, case_id, repeat FROM counted WHERE metric = 'fabricated_ids' AND value > 0"
-)
+# Scores that were transcribed from a table have no answers behind them.
+_ANSWERS = "SELECT run_id, case_id, repeat FROM counted WHERE source <> 'transcribed'"
+_LOST_POINTS = f"{_ANSWERS} AND metric = 'score' AND value < 1"
+_FABRICATED = f"{_ANSWERS} AND metric = 'fabricated_ids' AND value > 0"
 # A hash stands in for chance, so that the same passes come up every time. `original` is the score
 # in the journal, which no verdict changes.
 _SPOT_CHECKS = f"""
-    SELECT run_id, case_id, repeat FROM counted WHERE metric = 'score' AND original = 1
+    {_ANSWERS} AND metric = 'score' AND original = 1
     QUALIFY row_number() OVER (PARTITION BY run_id ORDER BY md5(concat(run_id, case_id, repeat)))
         <= least(ceil(count(*) OVER (PARTITION BY run_id) / {SPOT_CHECK_ONE_IN}),
                  {MOST_SPOT_CHECKS})"""
@@ -50,6 +50,7 @@ def stored_answers(
             FROM samples s JOIN cases c ON (c.run_id = s.run_id AND c.id = case_id)
             WHERE s.run_id IN ? AND c.run_id IN ?
                 AND phase = 'measure' AND status IN {COUNTED} AND ({selection.value})
+                AND (s.record ->> '$.sources.score') IS DISTINCT FROM 'transcribed'
             ORDER BY repeat, c.position""",
         [list(run_ids), list(run_ids)],
     )
@@ -72,9 +73,8 @@ def measured_samples(db: Database, run_id: str) -> Iterator[Sample]:
 
 def scored_runs(db: Database) -> list[RunInfo]:
     """The runs that have scores and are not excluded, oldest first."""
-    return db.runs(
-        "excluded IS NULL AND id IN (SELECT run_id FROM measurements WHERE metric = 'score')"
-    )
+    with_scores = f"SELECT run_id FROM ({_ANSWERS} AND metric = 'score')"
+    return db.runs(f"excluded IS NULL AND id IN ({with_scores})")
 
 
 def reviewed_runs(db: Database) -> set[str]:
