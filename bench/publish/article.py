@@ -16,9 +16,9 @@ from bench.publish.notes import Notes, split_file_name
 from bench.publish.plan.all_pages import plan_pages, taken_addresses
 from bench.publish.plan.from_note import plan_from_note
 from bench.publish.plan.run_index import RunIndex
+from bench.publish.published import read_published
 from bench.publish.quotes import figure_names, name_of
 from bench.publish.scrubbing import PageScrubber, Secrets
-from bench.publish.shelf import read_shelf
 from bench.site.addresses import slug
 from bench.store.database import Database
 
@@ -36,7 +36,7 @@ def start_article(
     today: date,
 ) -> list[Path]:
     """Write a note in each language, and give their paths. The first holds the runs."""
-    config, published = load_config(home), read_shelf(home).stored
+    config, published = load_config(home), read_published(home).editions
     index = RunIndex(db)
     scrubber = PageScrubber(Secrets(config, index.runs.values()))
     page = slug(scrubber.text(name))

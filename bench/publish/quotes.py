@@ -164,7 +164,3 @@ def note_source(edition: Edition, note: Note | None) -> str:
 
 def _shows_private_text(part: Edition) -> bool:
     return part.confidential and any(case.question for case in part.cases)
-
-
-def resolve_quotes(file: NoteFile, edition: Edition) -> Note:
-    return resolve_note(file, edition, lambda page, name: find_quote(edition, f"{page}/{name}"))

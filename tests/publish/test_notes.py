@@ -147,12 +147,12 @@ def test_choosing_runs_of_a_newer_engine_is_an_update(bench, home):
     assert [values(earlier) for earlier in published(home, "mine").history] == [{"qwen3-8b": 41}]
 
 
-def test_a_page_keeps_its_figures_when_its_note_is_gone(bench, home):
+def test_a_page_keeps_its_figures_when_its_note_is_emptied(bench, home):
     runs = [speed_run(home, on=setup(version=version)) for version in "12"]
     note(home, "mine", "Words.", runs=runs)
     approve(bench, "mine")
     figures = published(home, "mine").figures
-    (home.notes / "mine.md").unlink()
+    note(home, "mine")
     assert "-Words." in approve(bench, "mine").stdout
     assert published(home, "mine").figures == figures
 

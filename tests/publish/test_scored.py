@@ -37,7 +37,7 @@ def test_the_page_lists_overruled_and_upheld_errors(bench, site):
     run = scored_run(site, [1, 1, 0, 0])
     verdict(site, run, "3", 1, "The scorer missed a bold number.")
     verdict(site, run, "4", 0, "It forgot the carry.")
-    assert "It forgot the carry." in approve(bench).stdout
+    assert "It forgot the carry." in approve(bench, "--details").stdout
     edition = published(site, HARD)
     assert values(edition, "score", None) == {"qwen3-8b": 0.75}
     assert [(a.case, a.scorer_score, a.score, a.quote) for a in edition.answers] == [
@@ -171,7 +171,7 @@ def test_an_approval_spares_the_next_listing_its_drafts(bench, home, monkeypatch
     run = scored_run(home, [1, 0])
     approve(bench, "--unreviewed")
     with monkeypatch.context() as patch:
-        patch.delattr("bench.publish.drafts.Composer")
+        patch.delattr("bench.publish.drafts.PageComposer")
         assert states(bench) == {HARD: "published"}
     verdict(home, run, "2", 1, "Right after all.")
     assert states(bench) == {HARD: "changed"}

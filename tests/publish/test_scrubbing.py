@@ -2,8 +2,8 @@ import pytest
 
 from bench import edition
 from bench.config import Config
+from bench.publish.published import read_published
 from bench.publish.scrubbing import QUOTE_CHARACTERS, PageScrubber, Secrets
-from bench.publish.shelf import read_shelf
 from bench.records import EngineInfo, ModelFile, ModelInfo
 from tests.support.publishing import (
     PAGE,
@@ -105,7 +105,7 @@ def test_an_undecided_value_stops_approval_until_the_owner_decides(bench, site):
     assert 'allow = ["10.3.0.26"]' in approve(bench, status=1).stderr
     private(site, allow=["10.3.0.26", "10.9.9.9"])
     approve(bench)
-    assert read_shelf(site).allowed == ["10.3.0.26"]
+    assert read_published(site).allowed == {"10.3.0.26"}
     (site.root / "bench.toml").unlink()
     mkdocs(site)
 
@@ -117,7 +117,7 @@ def test_an_allowed_value_leaves_the_index_with_the_last_page_that_held_it(bench
     approve(bench)
     speed_run(home, on=setup("b", gpu="X1"))
     approve(bench)
-    assert read_shelf(home).allowed == ["10.3.0.26"]
+    assert read_published(home).allowed == {"10.3.0.26"}
     note(home, PAGE, "We moved.")
     approve(bench)
     assert "10.3.0.26" not in public_text(home)

@@ -13,7 +13,7 @@ from bench.analysis.ranking import best_first
 from bench.config import PricesConfig
 from bench.publish.compose import descriptions
 from bench.publish.compose.answers import public_answers, public_judgements
-from bench.publish.compose.commands import command, job_of
+from bench.publish.compose.commands import command
 from bench.publish.compose.costs import cost_of, declared_prices
 from bench.publish.compose.descriptions import PublicCases
 from bench.publish.compose.display_names import DisplayNames
@@ -46,7 +46,7 @@ class ResultsComposer:
         site: SiteFacts,
         scrubber: PageScrubber,
         published: edition.Edition | None,
-        other_keys: Collection[str] = (),
+        other_keys: Collection[str],
     ) -> None:
         self.plan, self.site, self.scrubber, self.published = plan, site, scrubber, published
         self.reader = site.reader
@@ -198,7 +198,7 @@ class ResultsComposer:
             "busy": any(is_busy(self.metrics[figure.metric], figure) for figure in figures),
             "unwatched": any(figure.conditions == "unwatched" for figure in figures),
             "plain_build": any(r.setup.engine and r.setup.engine.plain_build for r in results.runs),
-            "parallel": job_of(results.runs[0]).parallel not in (None, 1),
+            "parallel": results.runs[0].parallel > 1,
             "cannot_think": should_think and setup.model and setup.model.can_think is False,
             "transcribed": any(figure.source == "transcribed" for figure in figures),
         }
@@ -306,18 +306,3 @@ class ResultsComposer:
 
 def day_of(run: RunInfo) -> date:
     return run.started_at.astimezone(UTC).date()
-
-
-def Composer(
-    plan: PagePlan,
-    reader: ResultReader,
-    setup_ids: Mapping[SetupKey, str],
-    scrubber: PageScrubber,
-    published: edition.Edition | None,
-) -> ResultsComposer:
-    site = SiteFacts(reader, setup_ids, DisplayNames(), None)
-    return ResultsComposer(plan.results[0], site, scrubber, published)
-
-
-def public_suite(run: RunInfo, plan: PagePlan) -> str:
-    return descriptions.public_suite(run, plan.notes.show_text)

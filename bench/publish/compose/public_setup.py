@@ -11,10 +11,7 @@ from bench.store.database import RunInfo
 PcieLinks = Mapping[str, tuple[int, int]]  # By card: the link's generation and width.
 
 
-def public_setup(
-    run: RunInfo, links: PcieLinks, names: DisplayNames | None = None
-) -> edition.Setup:
-    names = names or DisplayNames()
+def public_setup(run: RunInfo, links: PcieLinks, names: DisplayNames) -> edition.Setup:
     setup, engine = run.setup, run.setup.engine
     return edition.Setup(
         hardware=_hardware(setup.hardware, links, names),

@@ -1,17 +1,15 @@
 """Which pages there are, and what each is called."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bench.analysis import guard
 from bench.edition import Edition
 from bench.errors import suggestion
 from bench.files import Home
 from bench.publish.notes import Notes, read_notes
-from bench.publish.own_files import docs_folder
 from bench.publish.plan.from_note import plan_from_note
 from bench.publish.plan.gpu_pairs import NearMiss, card, find_pairs, pair_key
-from bench.publish.plan.lookup import pages_joined as pages_joined
 from bench.publish.plan.names import page_names
 from bench.publish.plan.page import (
     Blocker,
@@ -23,10 +21,8 @@ from bench.publish.plan.page import (
 from bench.publish.plan.run_index import RowHistory, RunIndex, run_order, twins_advice
 from bench.publish.plan.sweeps import find_sweeps, sweep_key
 from bench.publish.scrubbing import PageScrubber, Secrets
+from bench.publish.site_settings import docs_folder
 from bench.site.addresses import RESERVED, slug
-
-SET_PREFIX = "set-"
-TEST_SET = "testset"
 
 # The plans of the pages that draft themselves, by what each is about: a table, a pair or a sweep.
 UnnamedPlans = dict[Hashable, PagePlan]
@@ -39,10 +35,9 @@ class SitePlan(NamedTuple):
 
 
 def plan_pages(
-    home: Home, index: RunIndex, published: Mapping[str, Edition] | Any, secrets: Secrets
+    home: Home, index: RunIndex, published: Mapping[str, Edition], secrets: Secrets
 ) -> SitePlan:
     """Plan every page. `published` has the stored editions by page, withdrawn ones too."""
-    published = getattr(published, "outlines", published)
     scrubber = PageScrubber(secrets)
 
     def page_of(file_name: str) -> str:

@@ -6,10 +6,11 @@ from pathlib import PurePath
 from bench.config import load_config
 from bench.files import Home
 from bench.publish.notes import split_file_name
+from bench.publish.plan.all_pages import plan_pages
 from bench.publish.plan.page import PagePlan
 from bench.publish.plan.run_index import RunIndex
+from bench.publish.published import read_published
 from bench.publish.scrubbing import Secrets
-from bench.publish.shelf import read_shelf
 from bench.records import Header, Job, Recipe, Setup, now
 from bench.site.addresses import slug
 from bench.store.database import RunInfo, open_database
@@ -52,11 +53,9 @@ def runs_on_page(home: Home, name: str) -> list[str] | None:
 def _plans_by_name(
     home: Home, planned: Sequence[RunInfo] = ()
 ) -> tuple[RunIndex, dict[str, PagePlan]]:
-    from bench.publish.plan.all_pages import plan_pages
-
     with open_database(home) as db:
         index = RunIndex(db, planned)
-    published = read_shelf(home).outlines
+    published = read_published(home).editions
     secrets = Secrets(load_config(home), index.runs.values())
     plans = plan_pages(home, index, published, secrets).pages
     for page, edition in published.items():

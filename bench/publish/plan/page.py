@@ -69,8 +69,6 @@ class PagePlan:
     def setups(self) -> list[SetupRuns]:
         return [setup for row in self.rows for setup in row]
 
-    stages = setups
-
     @property
     def confidential(self) -> bool:
         return any(setup.newest.recipe.confidential for setup in self.setups)
@@ -78,9 +76,6 @@ class PagePlan:
     @property
     def unverified(self) -> list[str]:
         return sorted({name for group in self.all_groups for name in group.fairness.unverified})
-
-
-Plan = PagePlan
 
 
 def all_series(edition: Edition) -> list[Series]:
