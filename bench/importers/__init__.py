@@ -1,6 +1,7 @@
-"""Results that were measured elsewhere: by llama-bench, or by bench on another machine.
+"""`bench import`: results that were measured elsewhere, or earlier.
 
-Start with `importing`, which fills a `plan` and then writes it. `merge` plans for bench's own
-files. llama-bench's are read by `formats` and `pasted` into `rows`, which `runs` and `setups` turn
-into runs, and `llama_bench` plans which of those to add.
+Start with `importing`, which fills a `plan` and then carries it out. `merge` plans for what bench
+itself wrote. Any other file goes through `reading`, which hands it to `llama_bench`,
+`llama_benchy` or `table`. They all give `results`, which `runs` turns into runs, and `adding`
+decides which of those are new.
 """

@@ -28,8 +28,11 @@ def is_journal(path: Path) -> bool:
 def results_folder(folder: Path) -> Path | None:
     """The `results/` of a site, or the folder itself if it is one."""
     for candidate in (folder / "results", folder):
-        holds_records = any((candidate / name).is_dir() for name in ("runs", "reviews", "notes"))
-        if holds_records or is_backup(candidate.parent):
+        if is_backup(candidate.parent) and candidate.name == "results":
+            return candidate
+        if any(candidate.glob("runs/*.jsonl")) or any(candidate.glob("reviews/*.jsonl")):
+            return candidate
+        if candidate.name == "results" and any(candidate.glob("notes/*.md")):
             return candidate
     return None
 

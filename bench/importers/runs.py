@@ -1,4 +1,4 @@
-"""llama-bench's rows as runs, with what the owner declares about them."""
+"""Turning imported results into runs, with what the owner declares about them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,9 +7,18 @@ from datetime import UTC, date, datetime, time
 
 from bench import __version__
 from bench.catalog import labels, metrics
-from bench.config import Config
-from bench.importers.rows import TOTAL, Row
-from bench.importers.setups import PROGRAM, recorded_setup
+from bench.config import Config, RigConfig
+from bench.importers import llama_benchy
+from bench.importers.llama_bench import setups as llama_bench
+from bench.importers.results import (
+    LLAMA_BENCH,
+    LLAMA_BENCHY,
+    TABLE,
+    ImportedResult,
+    LlamaBenchTest,
+    NamedResult,
+)
+from bench.importers.table import setups as table
 from bench.records import (
     End,
     Header,
@@ -17,16 +26,24 @@ from bench.records import (
     Recipe,
     Sample,
     Setup,
+    Source,
     Summary,
     digest,
     weights_sha256,
 )
 from bench.store.journal import Run
 
+_SETUP_READERS = {
+    LLAMA_BENCH: llama_bench.recorded_setup,
+    LLAMA_BENCHY: llama_benchy.recorded_setup,
+    TABLE: table.recorded_setup,
+}
+_OCCASIONAL_METRICS = (metrics.PROMPT_AND_ANSWER, metrics.FIRST_TOKEN, llama_benchy.THROUGHPUT)
+
 
 @dataclass(frozen=True)
 class Declared:
-    """What llama-bench's files do not record."""
+    """What the owner says, since the files do not."""
 
     rig: str | None = None
     files: list[ModelFile] = field(default_factory=list)
@@ -40,6 +57,7 @@ class Declared:
         return cls(header.rig, files, header.started_at.date(), header.setup.labels)
 
     def over(self, earlier: "Declared") -> "Declared":
+        """This, with whatever it leaves out taken from `earlier`."""
         return Declared(
             self.rig or earlier.rig,
             self.files or earlier.files,
@@ -48,55 +66,48 @@ class Declared:
         )
 
 
-def split(rows: Iterable[Row]) -> list[list[Row]]:
-    """A run for each setup, and another wherever a test comes again: something else changed."""
-    runs: list[dict[tuple[str, str], Row]] = []
-    filling: dict[str, dict[tuple[str, str], Row]] = {}
-    for row in rows:
-        setup, test = digest(row.recorded), (row.metric, row.case)
-        if setup not in filling or test in filling[setup]:
-            filling[setup] = {}
-            runs.append(filling[setup])
-        filling[setup][test] = row
+def split_into_runs(results: Iterable[ImportedResult]) -> list[list[ImportedResult]]:
+    """Make a run for each setup. A test that comes again starts another, as something changed."""
+    runs: list[dict[tuple[str, str], ImportedResult]] = []
+    open_runs: dict[str, dict[tuple[str, str], ImportedResult]] = {}
+    for result in results:
+        setup, test = digest([result.origin, result.recorded]), (result.metric, result.case)
+        if setup not in open_runs or test in open_runs[setup]:
+            open_runs[setup] = {}
+            runs.append(open_runs[setup])
+        open_runs[setup][test] = result
     return [list(run.values()) for run in runs]
 
 
-def rows_of(run: Run) -> list[Row]:
-    """An imported run keeps its rows, so that it can be declared anew without its file."""
-    kept = (sample.evidence.get(PROGRAM) for sample in run.samples.values())
-    return [Row.model_validate(row) for row in kept if row]
+def results_of(run: Run) -> list[ImportedResult]:
+    """The results that an imported run was made from."""
+    origin = run.header.setup.imported_from or ""
+    kind = LlamaBenchTest if origin == LLAMA_BENCH else NamedResult
+    results: list[ImportedResult] = []
+    for sample in run.samples.values():
+        if origin in sample.evidence:
+            results.append(kind.model_validate(sample.evidence[origin]))
+    return results
 
 
-def make_run(rows: list[Row], declared: Declared, config: Config, replaces: str = "") -> Run:
-    """Its id comes from its content, so two machines that import one file agree on it."""
-    samples = list(_samples(rows, declared.day))
-    lengths_first = sorted(
-        rows, key=lambda row: (0, int(row.case)) if row.case.isdigit() else (1, row.depth)
-    )
-    measured = [metrics.DECODE, metrics.PREFILL]
-    if any(row.metric == TOTAL for row in rows):
-        measured.append(metrics.PROMPT_AND_ANSWER)
-    recipe = Recipe(
-        suite="speed",
-        scorer="speed",
-        title=labels.TITLES["speed"],
-        kind="timed",
-        axes=[labels.PROMPT_LENGTH],
-        sha256=digest(PROGRAM),
-        cases=[
-            labels.speed_case(case) for case in dict.fromkeys(row.case for row in lengths_first)
-        ],
-        metrics=measured,
-    )
+def recorded_setup(result: ImportedResult, rig: RigConfig | None = None) -> Setup:
+    return _SETUP_READERS[result.origin](result.recorded, rig)
+
+
+def make_run(
+    results: list[ImportedResult], declared: Declared, config: Config, replaces: str = ""
+) -> Run:
+    """Its id is a digest of its content, so one id never stands for two journals."""
+    samples = list(_samples(results, declared.day))
     header = Header(
         id="0" * 12,
         started_at=min(sample.started_at for sample in samples),
         bench_version=__version__,
         rig=declared.rig,
-        setup=_setup(rows[0], declared, config),
-        recipe=recipe,
+        setup=_declared_setup(results[0], declared, config),
+        recipe=_recipe(results),
     )
-    content = [header.model_dump_json(), [row.model_dump_json() for row in rows], replaces]
+    content = [header.model_dump_json(), [each.model_dump_json() for each in results], replaces]
     return Run(
         header.model_copy(update={"id": digest(content)[:12]}),
         {sample.key: sample for sample in samples},
@@ -104,40 +115,77 @@ def make_run(rows: list[Row], declared: Declared, config: Config, replaces: str 
     )
 
 
-def _setup(row: Row, declared: Declared, config: Config) -> Setup:
-    setup = recorded_setup(row.recorded, config.rigs.get(declared.rig or ""))
-    assert setup.model
-    model = setup.model
-    if table := config.models.get(model.name):
-        model = model.model_copy(update={"source": table.source or model.source})
-    if sha256 := weights_sha256(declared.files):
-        hashed = {"files": declared.files, "sha256": sha256, "sha256_origin": "declared"}
-        model = model.model_copy(update=hashed)
-    return setup.model_copy(
-        update={"model": model, "labels": dict(sorted(declared.labels.items()))}
+def _recipe(results: list[ImportedResult]) -> Recipe:
+    if results[0].origin == TABLE:
+        return table.recipe_of([row for row in results if isinstance(row, NamedResult)])
+    names = {result.metric for result in results}
+    occasional = [metric for metric in _OCCASIONAL_METRICS if metric.name in names]
+    cases = dict.fromkeys(result.case for result in sorted(results, key=_lengths_first))
+    return Recipe(
+        suite="speed",
+        scorer="speed",
+        title=labels.TITLES["speed"],
+        kind="timed",
+        axes=[labels.PROMPT_LENGTH],
+        sha256=digest(results[0].origin),
+        cases=[labels.speed_case(case) for case in cases],
+        metrics=[metrics.DECODE, metrics.PREFILL, *occasional],
     )
 
 
-def _samples(rows: list[Row], day: date | None) -> Iterator[Sample]:
-    repeats: Counter[str] = Counter()  # Prefill and decode share a case, but no sample.
-    for row in rows:
-        at = row.at
+def _lengths_first(result: ImportedResult) -> tuple[int, int]:
+    if result.case.isdigit():
+        return 0, int(result.case)
+    return 1, result.depth if isinstance(result, LlamaBenchTest) else 0
+
+
+def _declared_setup(result: ImportedResult, declared: Declared, config: Config) -> Setup:
+    setup = recorded_setup(result, config.rigs.get(declared.rig or ""))
+    model = setup.model
+    assert model
+    if model.name in config.models:
+        source = config.models[model.name].source or model.source
+        model = model.model_copy(update={"source": source})
+    sha256 = weights_sha256(declared.files)
+    if sha256:
+        hashed = {"files": declared.files, "sha256": sha256, "sha256_origin": "declared"}
+        model = model.model_copy(update=hashed)
+        if "model_n_params" not in result.recorded:
+            # A rounded count would make these weights differ from themselves in another run.
+            model = model.model_copy(update={"parameters": None})
+    all_labels = dict(sorted((setup.labels | declared.labels).items()))
+    return setup.model_copy(update={"model": model, "labels": all_labels})
+
+
+def _samples(results: list[ImportedResult], day: date | None) -> Iterator[Sample]:
+    """A sample for each value of a result, or one for its mean. The first keeps the result."""
+    repeats: Counter[str] = Counter()  # Two metrics share a case, but never a sample.
+    for result in results:
+        at = result.at
         if at is None:
             assert day, "the caller asks for a date first"
             at = datetime.combine(day, time(), UTC)
-        summary = Summary(
-            metric=row.metric, mean=row.mean, deviation=row.deviation, count=row.count
-        )
-        for index, value in enumerate(row.samples or [None]):
-            repeats[row.case] += 1
+        source: Source = "transcribed" if result.origin == TABLE else "imported"
+        summary = None
+        if not result.samples:
+            summary = Summary(
+                metric=result.metric,
+                mean=result.mean,
+                deviation=result.deviation,
+                count=result.count,
+            )
+        evidence = {result.origin: result.model_dump(mode="json")}
+        for values in [{result.metric: value} for value in result.samples] or [{}]:
+            repeats[result.case] += 1
             yield Sample(
-                case=row.case,
-                repeat=repeats[row.case],
+                case=result.case,
+                repeat=repeats[result.case],
                 status="ok",
                 started_at=at,
                 ended_at=at,
-                values={} if value is None else {row.metric: value},
-                sources={row.metric: "imported"},
-                summary=summary if value is None else None,
-                evidence={} if index else {PROGRAM: row.model_dump(mode="json")},
+                values=values,
+                sources={result.metric: source},
+                summary=summary,
+                evidence=evidence,
             )
+            evidence = {}

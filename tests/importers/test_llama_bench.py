@@ -214,7 +214,7 @@ def test_a_pasted_console_gives_the_card_the_file_and_the_count(bench, home):
     made = setup(home, run)
     assert (made.model.name, made.engine.version) == ("tiny-Q8_0", "b1-3c585b3")
     assert made.hardware.used[0].name == "NVIDIA GeForce RTX 4090"
-    assert made.settings["flash_attention"] is None
+    assert made.settings["flash_attention"] == "default"
     assert figures(bench, run)[PREFILL, "16"]["n"] == 3
 
 

@@ -1,44 +1,49 @@
-"""llama-bench's files, known by their content. Console output around the data is passed over."""
+"""llama-bench's JSON, JSON Lines and CSV. Console output around the data is passed over."""
 
 import csv
 import json
 import re
 from collections.abc import Iterator, Mapping
 from io import StringIO
-from itertools import islice
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.files import read_text
-from bench.importers.pasted import pasted_tests
-from bench.importers.rows import MAX_ROWS, Row, read_row
+from bench.importers.llama_bench.rows import read_test
+from bench.importers.results import LlamaBenchTest
 
 Tests = Iterator[tuple[int, Mapping[str, object]]]  # Each test's line and fields.
 
+_JSON_KEY = re.compile(r"""["'“]avg_ts["'”]\s*:""", re.IGNORECASE)
+# What may stand between two tests: a list's punctuation, and lines that hold no JSON.
+_BETWEEN_TESTS = re.compile(r'(?:[\s,\[\]]++|[^\n{}"][^\n{"]*+(?:\n|$))*+')
+_DELIMITER = re.compile(r'([,;\t|]) *"? *avg_ts|avg_ts *"? *([,;\t|])', re.IGNORECASE)
 
-def read_rows(path: Path) -> list[Row]:
-    # Joining files leaves their byte-order marks inside, and a console leaves its colours.
-    text = re.sub(r"\ufeff|\x1b\[[\d;]*[mK]", "", read_text(path))
-    if re.search(r"""(?i)["'“]avg_ts["'”]\s*:""", text):
+
+def is_machine_readable(text: str) -> bool:
+    """Every format but Markdown calls the rate avg_ts."""
+    return "avg_ts" in text.lower()
+
+
+def read_tests(text: str, path: Path) -> Iterator[LlamaBenchTest]:
+    if _JSON_KEY.search(text):
         tests = _json_tests(text, path)
     elif "INSERT INTO" in text:
         raise BenchError(f"{path} is llama-bench's SQL. Run it with `-o json`, or export a CSV.")
-    elif re.search("(?i)avg_ts", text):
-        tests = _csv_tests(text, path)
     else:
-        tests = pasted_tests(text, path)
-    rows = [read_row(fields, f"{path}, line {n}") for n, fields in islice(tests, MAX_ROWS + 1)]
-    if len(rows) > MAX_ROWS:
-        raise BenchError(f"{path} holds more than {MAX_ROWS:,} tests. Split it.")
-    return rows
+        tests = _csv_tests(text, path)
+    for line, fields in tests:
+        yield read_test(fields, f"{path}, line {line}")
 
 
 def _json_tests(text: str, path: Path) -> Tests:
     """Objects in lists or on lines. A list that a crash left open still gives its whole tests."""
     decoder = json.JSONDecoder()
-    between = re.compile(r'(?:[\s,\[\]]++|[^\n{}"][^\n{"]*+(?:\n|$))*+')
     position, line = 0, 1
-    while (gap := between.match(text, position)) and (start := gap.end()) < len(text):
+    while True:
+        gap = _BETWEEN_TESTS.match(text, position)
+        start = gap.end() if gap else position
+        if start == len(text):
+            return
         line += text.count("\n", position, start)
         try:
             fields, position = decoder.raw_decode(text, start)
@@ -59,7 +64,7 @@ def _json_tests(text: str, path: Path) -> Tests:
 
 
 def _csv_tests(text: str, path: Path) -> Tests:
-    marked = re.search(r'(?i)([,;\t|]) *"? *avg_ts|avg_ts *"? *([,;\t|])', text)
+    marked = _DELIMITER.search(text)
     delimiter = (marked[1] or marked[2]) if marked else ","
     reader = csv.reader(StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
@@ -80,10 +85,11 @@ def _csv_tests(text: str, path: Path) -> Tests:
 
 
 def _is_remark(filled: list[str], header: list[str]) -> bool:
-    """A note or a line of the console. A row that was cut short starts with its commit."""
-    return filled[0].startswith(("#", "```")) or (
-        len(filled) < len(header) / 2 and " " in filled[0]
-    )
+    """Whether a line is a note or console output, and not a test."""
+    if filled[0].startswith(("#", "```")):
+        return True
+    # A test that was cut short has few cells too, but it starts with a commit, which has no space.
+    return len(filled) < len(header) / 2 and " " in filled[0]
 
 
 def _fields(header: list[str], cells: list[str]) -> dict[str, str]:

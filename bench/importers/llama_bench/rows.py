@@ -1,4 +1,4 @@
-"""One test of llama-bench, the same whichever format it came in."""
+"""Checking the fields of one llama-bench test, whichever format they came in."""
 
 import math
 import re
@@ -7,89 +7,50 @@ from datetime import UTC, datetime
 from statistics import fmean
 
 from bench.errors import BenchError
-from bench.records import Record, digest
+from bench.importers.results import LlamaBenchTest
 
-MAX_ROWS = 100_000
+READER_VERSION = 2
 MAX_TOKENS = 10**9
 MAX_VALUE_CHARACTERS = 4_000
-# Decode at this length is the one that is charted against depth. It is llama-bench's default.
-USUAL_GENERATION = 128
 
-DECODE, PREFILL, TOTAL = "decode_tokens_per_s", "prefill_tokens_per_s", "total_tokens_per_s"
+# ik_llama.cpp's name for decoding after a prompt that is not timed, which llama.cpp calls a depth.
+AFTER_PROMPT = re.compile(r"tg ?(?P<n_gen>\d+) ?@ ?pp ?(?P<n_depth>\d+)", re.IGNORECASE)
 
+# The fields that say what was tested and what came out. All others describe the setup.
 _RESULTS = (
     "n_prompt", "n_gen", "n_depth", "test_time", "avg_ns", "stddev_ns", "avg_ts", "stddev_ts",
     "samples_ns", "samples_ts", "repetitions", "test",
 )  # fmt: skip
 
 
-class Row(Record):
-    recorded: dict[str, str]  # Build, hardware, model and settings, under llama-bench's names.
-    prompt: int
-    generated: int
-    depth: int
-    at: datetime | None
-    mean: float
-    deviation: float | None
-    count: int | None
-    samples: list[float]
-
-    @property
-    def metric(self) -> str:
-        return TOTAL if self.prompt and self.generated else PREFILL if self.prompt else DECODE
-
-    @property
-    def case(self) -> str:
-        """A length where the test is a point on a curve, else llama-bench's name for it."""
-        if self.metric == PREFILL and not self.depth:
-            return str(self.prompt)
-        if self.metric == DECODE and self.generated == USUAL_GENERATION:
-            return str(self.depth)
-        parts = (f"{name}{n}" for name, n in (("pp", self.prompt), ("tg", self.generated)) if n)
-        return "+".join(parts) + (f" @ d{self.depth}" if self.depth else "")
-
-    @property
-    def identity(self) -> str:
-        """Equal for one measurement, also when it was saved both as JSON and as CSV."""
-        return digest([self.recorded, self.metric, self.case, str(self.at), self.mean])
-
-
-def read_row(fields: Mapping[str, object], where: str) -> Row:
+def read_test(fields: Mapping[str, object], where: str) -> LlamaBenchTest:
     """`where` names the file and line for messages."""
     try:
-        return _row({key.strip().lower(): value for key, value in fields.items()})
+        return _test({key.strip().lower(): value for key, value in fields.items()})
     except ValueError as error:
         raise BenchError(
             f"{where}: {error} Restore it from llama-bench's own output, or delete that test."
         ) from error
 
 
-def _row(fields: dict[str, object]) -> Row:
+def _test(fields: dict[str, object]) -> LlamaBenchTest:
+    after_prompt = AFTER_PROMPT.fullmatch(str(fields.get("test", "")))
+    if after_prompt:
+        fields = {**fields, **after_prompt.groupdict(), "n_prompt": 0}
     for name in ("n_prompt", "n_gen", "avg_ts"):
         if fields.get(name) in (None, ""):
             raise ValueError(f"'{name}' is missing.")
     prompt, generated = _whole(fields, "n_prompt"), _whole(fields, "n_gen")
     if not prompt + generated:
         raise ValueError("the test has no tokens: n_prompt and n_gen are both 0.")
-    mean = _number(fields["avg_ts"], "avg_ts")
-    if not mean:
-        raise ValueError("avg_ts is 0, so nothing was measured.")
-    # A spreadsheet that takes the decimal point for a thousands mark is off by 1,000 or more.
-    nanoseconds = _number(fields.get("avg_ns") or 0, "avg_ns")
-    if nanoseconds and not 0.01 < mean * nanoseconds / 1e9 / (prompt + generated) < 100:
-        raise ValueError(f"avg_ts ({mean:g}) does not fit avg_ns ({nanoseconds:g}).")
+    mean = _mean(fields, prompt + generated)
     samples = _samples(fields, prompt + generated)
     if samples and not math.isclose(fmean(samples), mean, rel_tol=0.01):
         raise ValueError(f"avg_ts is {mean:g}, but the samples' mean is {fmean(samples):g}.")
     deviation = fields.get("stddev_ts")
-    recorded = {key: _text(value, key) for key, value in fields.items() if key not in _RESULTS}
-    for name in ("model_size", "model_n_params"):
-        if not re.fullmatch(r"[0-9]{0,15}", recorded.get(name, "")):
-            raise ValueError(f"{name} is '{recorded[name]}', which is not a whole number.")
-    if not (recorded.get("model_filename") or recorded.get("model_type")):
-        raise ValueError("the model is not named: 'model_filename' is missing.")
-    return Row(
-        recorded={key: value for key, value in sorted(recorded.items()) if key and value},
+    return LlamaBenchTest(
+        reader=READER_VERSION,
+        recorded=_setup_fields(fields),
         prompt=prompt,
         generated=generated,
         depth=_whole(fields, "n_depth"),
@@ -101,6 +62,32 @@ def _row(fields: dict[str, object]) -> Row:
     )
 
 
+def _mean(fields: Mapping[str, object], tokens: int) -> float:
+    mean = _number(fields["avg_ts"], "avg_ts")
+    if not mean:
+        raise ValueError("avg_ts is 0, so nothing was measured.")
+    # A spreadsheet that takes the decimal point for a thousands mark is off by 1,000 or more.
+    nanoseconds = _number(fields.get("avg_ns") or 0, "avg_ns")
+    if nanoseconds and not 0.01 < mean * nanoseconds / 1e9 / tokens < 100:
+        raise ValueError(f"avg_ts ({mean:g}) does not fit avg_ns ({nanoseconds:g}).")
+    return mean
+
+
+def _setup_fields(fields: Mapping[str, object]) -> dict[str, str]:
+    """The build, hardware, model and settings, under llama-bench's names."""
+    recorded = {}
+    for name in sorted(fields.keys() - _RESULTS):
+        text = _text(fields[name], name)
+        if name and text:
+            recorded[name] = text
+    for name in ("model_size", "model_n_params"):
+        if not re.fullmatch(r"[0-9]{0,15}", recorded.get(name, "")):
+            raise ValueError(f"{name} is '{recorded[name]}', which is not a whole number.")
+    if not (recorded.get("model_filename") or recorded.get("model_type")):
+        raise ValueError("the model is not named: 'model_filename' is missing.")
+    return recorded
+
+
 def _samples(fields: Mapping[str, object], tokens: int) -> list[float]:
     name = "samples_ts" if fields.get("samples_ts") else "samples_ns"
     listed = fields.get(name) or []
@@ -109,7 +96,9 @@ def _samples(fields: Mapping[str, object], tokens: int) -> list[float]:
     values = [_number(value, name) for value in listed]
     if 0 in values:
         raise ValueError(f"{name} holds a 0, so nothing was measured.")
-    return values if name == "samples_ts" else [tokens * 1e9 / value for value in values]
+    if name == "samples_ts":
+        return values
+    return [tokens * 1e9 / nanoseconds for nanoseconds in values]
 
 
 def _number(value: object, name: str) -> float:
@@ -124,13 +113,14 @@ def _whole(fields: Mapping[str, object], name: str) -> int:
     # 4.096 may be a spreadsheet's 4096, and so may 1.000 be its 1000.
     if not re.fullmatch(r"[0-9]{1,10}(?:\.00?)?", str(value).strip()):
         raise ValueError(f"{name} is '{str(value)[:40]}', which is not a whole number.")
-    if (number := int(_number(value, name))) > MAX_TOKENS:
+    number = int(_number(value, name))
+    if number > MAX_TOKENS:
         raise ValueError(f"{name} is over the limit of {MAX_TOKENS:,}.")
     return number
 
 
 def _text(value: object, name: str) -> str:
-    """One spelling for true, TRUE and 1, and for 0.00 and 0."""
+    """The value in one spelling: true, TRUE and 1 are the same, and so are 0.00 and 0."""
     if isinstance(value, list | dict):
         raise ValueError(f"'{name}' holds a list or a table, which llama-bench never writes.")
     text = "" if value is None else " ".join(str(value).split())
