@@ -240,7 +240,8 @@ class Finding:
 
     only: the one series and its figure. ahead: `series` is separated from all `others`.
     not_separated: `series` is the best observed, but not separated from `others`.
-    spread: the metric has no better end; `series` is the highest and `others[0]` the lowest.
+    spread: the metric has no better end, or no interval; `series` is the highest and `others[0]`
+    the lowest.
     unlike: no winner is named, since the rows differ in what `Series.differs` gives.
     busy: no winner is named, since a row was timed on a busy rig.
     For those two, `series` is the best observed and `others` are the rest.

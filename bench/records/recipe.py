@@ -59,7 +59,8 @@ class Metric(Record):
     # axis where both have figures there, and otherwise with a point for each row.
     against: list[str] = []
     headline: int | None = None  # A headline gets a finding. The lowest number opens the page.
-    headline_from: float | None = None  # Its finding prefers a case this far along the axis.
+    # Its finding is about the first case from this place on, or else about the furthest one.
+    headline_from: float | None = None
     holds_above: float | None = None  # Pages say where along the axis each row falls below this.
     topic: Topic | None = None
     # Where a count above zero must be said. page: at its top. headline: in each finding too.

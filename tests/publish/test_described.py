@@ -73,7 +73,7 @@ def test_questions_that_share_a_place_are_pooled_there(bench, home):
     assert [case.place for case in edition.cases if case.axis] == [0, 1, 2]
     assert edition.gives_out_at(series, edition.metrics[0]).place == 2
     assert [case.id for case in edition.cases if case.question] == ["q1"]
-    assert series.command == "bench run sums --model qwen3:8b --problems 5 --sustain 0 --seed 7"
+    assert series.command == "bench run sums --model qwen3:8b --sustain 0 --problems 5 --seed 7"
 
 
 def test_an_unread_wrong_answer_has_its_reason_but_no_quote(bench, home):

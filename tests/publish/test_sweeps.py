@@ -38,7 +38,7 @@ def test_the_same_sweep_again_is_a_rerun_and_on_a_new_engine_a_new_page(bench, h
     rates = {("64",): 20, ("512",): 40}
     sweep(home, rates, ["batch"])
     sweep(home, rates, ["batch"])
-    assert [*pages(bench)] == [PAGE, f"{PAGE}-batch"]
+    assert [*pages(bench)] == [f"{PAGE}-batch"]
     approve(bench)
     sweep(home, rates, ["batch"], version="0.25.0")
     assert (states(bench)[f"{PAGE}-batch"], states(bench)[f"{PAGE}-batch-2"]) == (
@@ -76,8 +76,17 @@ def test_a_sweep_of_thinking_is_one_page(bench, home):
     for part, (typed, think) in enumerate((("off", False), ("low", "low"))):
         job = Job(id=command, part=part, swept=["think"], think=typed)
         speed_run(home, on=setup(sampling=Sampling(think=think)), job=job)
-    assert [*pages(bench)] == [PAGE, f"{PAGE}-think", f"{PAGE}-think-low"]
+    assert [*pages(bench)] == [f"{PAGE}-think"]
     approve(bench)
     edition = published(home, f"{PAGE}-think")
     assert [series.label for series in edition.series] == ["think=off", "think=low"]
     assert edition.series[1].command == "bench run speed --model qwen3:8b --think low"
+
+
+def test_a_sweep_leaves_the_ranking_of_the_test_page_alone(bench, home):
+    speed_run(home, 41, on=setup("a"))
+    speed_run(home, 90, on=setup("b"))
+    approve(bench)
+    sweep(home, {("64",): 20}, ["batch"], models=("a",))
+    assert "batch does not vary" in approve(bench, status=1).stderr
+    assert states(bench) == {PAGE: "published", f"{PAGE}-batch": "draft"}

@@ -14,15 +14,12 @@ _DEFAULTS = Job.model_construct()
 # The fields of a job that shape its results, each with its option. Those that say where a run is
 # made, or what becomes of it, are left out.
 _OPTIONS = {
-    "users": "--users",
     "repeats": "--repeats",
     "max_tokens": "--max-tokens",
     "sampling": "--sampling",
     "think": "--think",
     "language": "--language",
     "k": "--k",
-    "problems": "--problems",
-    "parallel": "--parallel",
     "sustain_s": "--sustain",
 }
 
@@ -41,14 +38,22 @@ def command(run: RunInfo, suite: str, places: Sequence[float]) -> str | None:
         words += ["--model", _model_argument(run.job_model or "", run.setup.model.name)]
     else:
         words += ["--target", subject_name(run.setup)]
-    if job.lengths and places and run.recipe.axes[:1] == [PROMPT_LENGTH]:
+    # A job's options are for all of its suites. Each row gets those that its recipe can use.
+    axes = {axis.name for axis in run.recipe.axes}
+    if job.lengths and places and PROMPT_LENGTH.name in axes:
         words += ["--lengths", _typed(places)]
+    if job.users and "users" in axes:
+        words += ["--users", _typed(places or job.users)]
     for field, option in _OPTIONS.items():
         value = getattr(job, field)
         if value != getattr(_DEFAULTS, field):
             words += [option, _typed(value)]
-    if run.recipe.seed is not None:  # The job may only say that one was drawn.
+    if run.recipe.seed is not None:
+        if job.problems:
+            words += ["--problems", str(job.problems)]
         words += ["--seed", str(run.recipe.seed)]
+    if run.parallel > 1:
+        words += ["--parallel", str(run.parallel)]
     if job.judge and run.setup.judge:
         words += ["--judge", _model_argument(job.judge, job.judge)]
     if job.reference:

@@ -82,10 +82,15 @@ class Ranker:
         return overall + among_alike
 
     def finding(self, metric: Metric) -> Finding | None:
-        """At the first case that the most rows have, which is the shortest prompt."""
-        too_near = metric.headline_from or 0
-        preferred = sorted(self.cases, key=lambda case: (case.place or 0) < too_near)
-        candidates = [None, *(case.id for case in preferred)]
+        """At the case that the most rows have: the whole run, or else the first along the axis.
+
+        With `headline_from`, it is the first case from that place on, or else the nearest below.
+        """
+        start = metric.headline_from or 0
+        below = [case for case in self.cases if case.place is not None and case.place < start]
+        beyond = [case for case in self.cases if case.place is not None and case.place >= start]
+        unplaced = [case for case in self.cases if case.place is None]
+        candidates = [None, *(case.id for case in (*beyond, *reversed(below), *unplaced))]
         case = max(candidates, key=lambda case: len(self._rows_with(metric, case)))
         rows = self._rows_with(metric, case)
         return self._finding(metric, case, rows) if rows else None
@@ -101,6 +106,9 @@ class Ranker:
             return finding
         if metric.better is None:
             return replace(finding, key="spread", others=others[-1:])
+        if metric.interval in ("none", "count"):  # No test applies, so it only gives the range.
+            by_value = sorted(rows, key=lambda row: figures[row][metric.name, case].value)
+            return replace(finding, key="spread", series=by_value[-1], others=by_value[:1])
         if not self.may_rank(rows):
             return replace(finding, key="unlike", others=others)
         if any(is_busy(metric, own[metric.name, case]) for own in figures.values()):

@@ -19,7 +19,7 @@ from bench.publish.plan.page import (
     published_runs,
 )
 from bench.publish.plan.run_index import RowHistory, RunIndex, run_order, twins_advice
-from bench.publish.plan.sweeps import find_sweeps, sweep_key
+from bench.publish.plan.sweeps import find_sweeps, is_only_swept, sweep_key
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.publish.site_settings import docs_folder
 from bench.site.addresses import RESERVED, slug
@@ -90,9 +90,11 @@ def _former_pages(published: Mapping[str, Edition]) -> set[str]:
 
 def _plan_unnamed(index: RunIndex) -> tuple[UnnamedPlans, list[NearMiss]]:
     plans: UnnamedPlans = {}
-    for table, rows in index.tables.items():
-        run = rows[0][-1].newest
-        plans[table] = PagePlan("test", run, [RowGroup(list(rows))], anchors=[run.id])
+    for table, all_rows in index.tables.items():
+        rows = [row for row in all_rows if not is_only_swept(row)]
+        if rows:
+            run = rows[0][-1].newest
+            plans[table] = PagePlan("test", run, [RowGroup(rows)], anchors=[run.id])
 
     def first_measured(group: RowGroup) -> tuple[int, str]:
         whole_row = index.row_of[group.rows[0][-1].key]

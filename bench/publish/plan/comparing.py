@@ -13,7 +13,7 @@ _ROWS_FOR_A_CHART = 3  # Fewer values of a setting are simply set side by side.
 
 
 def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> PagePlan:
-    """Plan two or more setups, with a blocker for any difference besides the variables.
+    """Plan a page of the setups, with a blocker for any difference besides the variables.
 
     Without `typed_variables`, the variable is inferred. The first setup is the baseline.
     """
@@ -47,8 +47,9 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
                 text = f"{name} does not vary: every run has {distinct.pop()}."
                 plan.blockers.append(Blocker("mismatch", text))
 
+    is_sweep = all(run.job and run.job.swept for run in runs)
     has_own_axis = not any(facet in guard.FOLLOWS or facet == "sampling" for facet in facets)
-    if has_own_axis and (len(value_order) >= _ROWS_FOR_A_CHART or _swept_by_all(runs)):
+    if has_own_axis and (is_sweep or len(value_order) >= _ROWS_FOR_A_CHART):
         plan.swept = facets
     elif len(facets) > 1:
         text = f"{plan.varies} make no grid, which takes two settings and three or more runs."

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from bench.publish.plan.comparing import group_by_model, plan_comparison, that_vary
 from bench.publish.plan.page import PagePlan
-from bench.publish.plan.run_index import RunIndex, SetupKey
+from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey
 from bench.records import Job
 from bench.store.database import RunInfo
 
@@ -36,10 +36,18 @@ def find_sweeps(index: RunIndex) -> dict[Hashable, PagePlan]:
             continue
         earlier.append(set(setup_keys))
         usable = [index.setups[setup] for setup in setup_keys if setup in index.setups]
-        compared = [s for model in group_by_model(usable) if len(model) > 1 for s in model]
-        if compared:
-            first_job, first_run = parts[0]
-            varied = that_vary(first_job.swept, [setup.newest for setup in compared])
-            plans[key] = plan_comparison(compared, varied)
-            plans[key].anchors = [first_run.id]
+        if not usable:
+            continue
+        # A model with one value so far has nothing to be compared with.
+        models = group_by_model(usable)
+        compared = [setup for model in models if len(model) > 1 for setup in model] or models[0]
+        first_job, first_run = parts[0]
+        varied = that_vary(first_job.swept, [setup.newest for setup in compared])
+        plans[key] = plan_comparison(compared, varied or first_job.swept)
+        plans[key].anchors = [first_run.id]
     return plans
+
+
+def is_only_swept(row: RowHistory) -> bool:
+    """Such a row stays off the test page, where it would keep the models from being ranked."""
+    return all(run.job and run.job.swept for setup in row for run in setup.runs)
