@@ -63,10 +63,18 @@ def test_questions_that_share_a_place_are_pooled_there(bench, home):
     ]
     score = SCORE.model_copy(update={"holds_above": 0.5})
     recipe = Recipe(
-        suite="sums", scorer="sums", sha256="0", cases=cases, axes=[DIGITS], metrics=[score], seed=7
+        suite="sums",
+        scorer="freshbench",
+        sha256="0",
+        cases=cases,
+        axes=[DIGITS],
+        metrics=[score],
+        seed=7,
     )
     samples = [{"case": case.id, "values": {"score": float(case.place < 2)}} for case in cases]
-    write_run(home, recipe, samples, setup(), job=Job(seed="new", problems=5, sustain_s=0))
+    write_run(
+        home, recipe, samples, setup(), job=Job(seed="new", problems=5, sustain_s=0, users=[4])
+    )
     approve(bench, "--unreviewed")
     edition = published(home, "sums-rtx-3090")
     [series] = edition.series

@@ -5,23 +5,11 @@ from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from bench.analysis.naming import subject_name
-from bench.catalog.labels import PROMPT_LENGTH
+from bench.catalog.options import SUITE_OPTIONS
 from bench.records import Job
 from bench.store.database import RunInfo
 
 _DEFAULTS = Job.model_construct()
-
-# The fields of a job that shape its results, each with its option. Those that say where a run is
-# made, or what becomes of it, are left out.
-_OPTIONS = {
-    "repeats": "--repeats",
-    "max_tokens": "--max-tokens",
-    "sampling": "--sampling",
-    "think": "--think",
-    "language": "--language",
-    "k": "--k",
-    "sustain_s": "--sustain",
-}
 
 
 def job_of(run: RunInfo) -> Job:
@@ -38,38 +26,46 @@ def command(run: RunInfo, suite: str, places: Sequence[float]) -> str | None:
         words += ["--model", _model_argument(run.job_model or "", run.setup.model.name)]
     else:
         words += ["--target", subject_name(run.setup)]
-    # A job's options are for all of its suites. Each row gets those that its recipe can use.
-    axes = {axis.name for axis in run.recipe.axes}
-    if job.lengths and places and PROMPT_LENGTH.name in axes:
-        words += ["--lengths", _typed(places)]
-    if job.users and "users" in axes:
-        words += ["--users", _typed(places or job.users)]
-    for field, option in _OPTIONS.items():
-        value = getattr(job, field)
-        if value != getattr(_DEFAULTS, field):
-            words += [option, _typed(value)]
-    if run.recipe.seed is not None:
-        if job.problems:
-            words += ["--problems", str(job.problems)]
-        words += ["--seed", str(run.recipe.seed)]
-    if run.parallel > 1:
-        words += ["--parallel", str(run.parallel)]
-    if job.judge and run.setup.judge:
-        words += ["--judge", _model_argument(job.judge, job.judge)]
-    if job.reference:
-        words += ["--reference", _without_folder(job.reference)]
-    if job.text:
-        words += ["--text", _without_folder(job.text)]
+    for name, value in _options(run, places).items():
+        if value is not None and SUITE_OPTIONS.get(name, run.recipe.scorer) == run.recipe.scorer:
+            words += [f"--{name}", _typed(value)]
     for server in job.tools:
         words += ["--tools", server]
-    for key, value in job.settings.items():
-        shown = _without_folder(value) if key.endswith("model") else value
+    for key, setting in job.settings.items():
+        shown = _without_folder(setting) if key.endswith("model") else setting
         words += ["--set", f"{key}={shown}"]
-    for key, value in run.setup.labels.items():
-        words += ["--label", f"{key}={value}"]
+    for key, label in run.setup.labels.items():
+        words += ["--label", f"{key}={label}"]
     if job.anyway:
         words.append("--anyway")
     return shlex.join(words)
+
+
+def _options(run: RunInfo, places: Sequence[float]) -> dict[str, object]:
+    """The options that shape a run's results. Each is None where it has its default."""
+    job = job_of(run)
+    return {
+        "lengths": job.lengths and (places or job.lengths),
+        "users": job.users and (places or job.users),
+        "repeats": job.repeats,
+        "max-tokens": job.max_tokens,
+        "sampling": _unless_default(job, "sampling"),
+        "think": job.think,
+        "language": _unless_default(job, "language"),
+        "k": _unless_default(job, "k"),
+        "sustain": job.sustain_s,
+        "problems": job.problems,
+        "seed": run.recipe.seed,  # The job may say only that one was drawn.
+        "parallel": run.parallel if run.parallel > 1 else None,
+        "judge": job.judge and run.setup.judge and _model_argument(job.judge, job.judge),
+        "reference": job.reference and _without_folder(job.reference),
+        "text": job.text and _without_folder(job.text),
+    }
+
+
+def _unless_default(job: Job, field: str) -> object:
+    value = getattr(job, field)
+    return None if value == getattr(_DEFAULTS, field) else value
 
 
 def _typed(value: object) -> str:
