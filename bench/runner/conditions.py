@@ -150,7 +150,8 @@ class RigWatch:
             return
         model = self._model
         gpu_share = model.loaded.gpu_share if model.loaded else None
-        model.engine.other_clients()  # What they did before now does not matter.
+        # The first answer is about the time since the last look. Only the second is about now.
+        busy_at_start = model.engine.other_clients() and model.engine.other_clients()
         probed = self._start_probe(uses_cards=gpu_share != 0)
         with _Heartbeat() as heartbeat:
             yield verdict
@@ -162,7 +163,7 @@ class RigWatch:
             # A rig that can no longer be reached leaves the work unwatched, which the page says.
             with suppress(BenchError):
                 verdict.seen = model.rig.end_watch(_writing_s(exchanges))
-        if model.engine.other_clients():
+        if model.engine.other_clients() or busy_at_start:
             found.append(Disturbance("Another client used the server."))
         if verdict.seen:
             on_cpu = not verdict.seen.card_bytes if gpu_share is None else gpu_share < 1

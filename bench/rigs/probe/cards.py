@@ -97,14 +97,15 @@ class NvidiaCard:
             return None
         percent: dict[int, int] = {}
         for sample in samples:
-            percent[sample.pid] = max(sample.smUtil, percent.get(sample.pid, 0))
+            if sample.smUtil <= 100:
+                percent[sample.pid] = max(sample.smUtil, percent.get(sample.pid, 0))
         others = sorted(percent[pid] for pid in percent if pid not in pids)
         if not self.held_by(pids, ())["on"]:
             others = others[:-1]  # The driver has another id for the engine, as in a container.
         return min(sum(others) / 100, 1)
 
     def busy_share_at_rest(self, pids: set[int]) -> float:
-        """For a driver that does not tell processes apart: the load of a card that is shared."""
+        """Where the driver cannot say which load is the engine's: the load of a card that is shared."""
         users = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2") or []
         others = [user for user in users if user.pid not in pids]
         if not others or len(users) < 2:

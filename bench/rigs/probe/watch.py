@@ -196,11 +196,12 @@ class EngineWatch:
         names = [name for name in used if used[name] > most_s / 4]
         return sorted(names, key=lambda name: -used[name])[:3]
 
-    def others_on_cards(self) -> float:
+    def others_on_cards(self, held: list[Facts]) -> float:
         """The largest share of a card that other programs had."""
-        if self.card_shares:
-            return max(self.card_shares)
-        return max((card.busy_share_at_rest(self.engine) for card in self.cards), default=0)
+        shares = list(self.card_shares)
+        if not shares or not all(holding["on"] for holding in held):
+            shares += [card.busy_share_at_rest(self.engine) for card in self.cards]
+        return max(shares, default=0)
 
     def report(self, ending_s: float) -> Facts:
         after = process_stats()
@@ -217,7 +218,7 @@ class EngineWatch:
             "physical_cores": physical_cores() or self.cores,
             "engine_stopped": self.engine_stopped,
             "stood_still_s": max(self.late_s, suspended_s() - self.suspended_s),
-            "others_on_cards": self.others_on_cards(),
+            "others_on_cards": self.others_on_cards(held),
             "resident_bytes": sum(after[pid].resident_bytes for pid in self.engine if pid in after),
             "card_bytes": [holding.get("bytes") for holding in held if holding["on"]],
         }
