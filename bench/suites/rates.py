@@ -71,13 +71,15 @@ def _first_chunk_tokens(exchange: Exchange, tokens: int, span: float) -> float:
     # is left out of that, since it is often not full.
     usual_gap_s = (times[-2] - times[0]) / (len(times) - 2)
     if_like_the_rest = tokens * usual_gap_s / (span + usual_gap_s)
-    # Its length gives an estimate too, good to about the root of itself. Servers nearly always
-    # begin with one token or with a usual chunk, so the nearer of those is taken if it fits.
+    if_the_rest_are_single = tokens - (exchange.chunks - 1)
+    # Its length gives an estimate too, good to about the root of itself. Nearly every stream is
+    # of one of the usual shapes, so the nearest of those is taken if it fits that estimate.
     by_length = tokens * lengths[0] / sum(lengths)
-    likeliest = min(1.0, if_like_the_rest, key=lambda count: abs(count - by_length))
+    shapes = (1.0, if_like_the_rest, if_the_rest_are_single)
+    likeliest = min(shapes, key=lambda count: abs(count - by_length))
     if abs(likeliest - by_length) <= sqrt(max(likeliest, by_length)):
         return likeliest
-    return by_length
+    return min(by_length, if_the_rest_are_single)
 
 
 def prefill_rate(exchange: Exchange, short: Sequence[Exchange] = ()) -> Rate | None:

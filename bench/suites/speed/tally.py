@@ -1,9 +1,11 @@
 """One case's samples so far, and the rule for when it has enough."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from math import sqrt
 from statistics import fmean
 
-from bench.analysis.intervals import deviation, t_margin
+from bench.analysis.intervals import t_margin
 from bench.records import Key, Sample
 from bench.suites.speed.calibration import cut_of
 
@@ -31,6 +33,7 @@ def load_s(done: Done) -> float | None:
 class Tally:
     def __init__(self, done: Done, case: str, repeats: int | None = None) -> None:
         own = [sample for sample in done.values() if sample.case == case]
+        self._done = done
         self.repeats = repeats
         self.load_s = load_s(done) or 0.0
         self.warmups = [sample for sample in own if sample.phase == "warmup"]
@@ -58,10 +61,10 @@ class Tally:
 
     def wanted(self) -> int:
         """How many more samples the case is expected to need. The rule is applied after each."""
-        # A failed or disturbed sample says nothing of the case, so it uses up no spare.
-        unusable = [s for s in self.measured if s.status not in ("ok", "failed", "disturbed")]
         if self.impossible:
             return 0
+        # A failed or disturbed sample says nothing of the case, so it uses up no spare.
+        unusable = [s for s in self.measured if s.status not in ("ok", "failed", "disturbed")]
         over_spare = max(0, len(unusable) - SPARE_SAMPLES)
         return max(0, (self.repeats or self._enough()) - len(self.good) - over_spare)
 
@@ -70,7 +73,7 @@ class Tally:
         count = max(FEWEST_SAMPLES, len(self.good))
         if any(sample.conditions == "busy" for sample in self.good):
             return count  # No winner is named from these, however many there are.
-        spread = max(map(self._relative_spread, RATES))
+        spread = max(map(self._spread, RATES))
         each_s = self.sample_s or 0.0
         if self.load_s <= QUICK_LOAD_S:
             each_s += self.load_s
@@ -81,7 +84,23 @@ class Tally:
             count += 1
         return count
 
-    def _relative_spread(self, metric: str) -> float:
-        values = [sample.values[metric] for sample in self.good if metric in sample.values]
-        spread = deviation(values)
-        return spread / fmean(values) if spread else 0.0
+    def _spread(self, metric: str) -> float:
+        """Three samples can agree by luck, so the spread in the run's other cases counts too."""
+        if not any(metric in sample.values for sample in self.good):
+            return 0.0
+        return max(_pooled_spread(self.good, metric), _pooled_spread(self._done.values(), metric))
+
+
+def _pooled_spread(samples: Iterable[Sample], metric: str) -> float:
+    """The standard deviation within cases, as a share of each case's mean."""
+    by_case = defaultdict(list)
+    for sample in samples:
+        if sample.status == "ok" and metric in sample.values:
+            by_case[sample.case].append(sample.values[metric])
+    squares = 0.0
+    degrees = 0
+    for values in by_case.values():
+        mean = fmean(values)
+        squares += sum((value / mean - 1) ** 2 for value in values)
+        degrees += len(values) - 1
+    return sqrt(squares / degrees) if degrees else 0.0

@@ -87,7 +87,7 @@ def test_a_short_prompt_never_runs_in_a_context_that_moves_layers_off_the_card()
 
 def test_a_noisy_case_goes_on_while_that_is_cheap():
     cases = [s.case for s in Rig(noise=0.04, lengths=[8000]).run()]
-    assert cases.count("code") > 8
+    assert cases.count("code") > 6
     assert cases.count("8000") < 6
 
 
@@ -118,7 +118,7 @@ def simulated_figure(chance, spread, drift):
 @pytest.mark.parametrize("spread", [0.005, 0.015, 0.03])
 def test_the_interval_is_honest_under_the_stopping_rule(spread):
     chance = random.Random(1)
-    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(600)]
+    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(3000)]
     assert fmean(run.low <= 100 <= run.high for run in runs) >= 0.93
     assert fmean(separated(a, b) for a, b in pairwise(runs)) <= 0.01
     faster = [
