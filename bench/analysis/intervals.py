@@ -36,26 +36,30 @@ def t_margin(spread: float, count: int) -> float:
     return _T[degrees] * spread / sqrt(count)
 
 
-def t_interval(mean: float, spread: float | None, count: int, drift: float = 0.0) -> Interval:
-    """The 95% interval of a mean, widened by `drift`, a share of the mean.
-
-    The samples of one run cannot show all that differs between runs. `drift` allows for the rest.
-    The two are independent, so they add in quadrature (JCGM 100:2008, section 5.1).
-    """
+def t_interval(mean: float, spread: float | None, count: int) -> Interval:
     if spread is None or count < 2:
         return None, None
-    margin = hypot(t_margin(spread, count), drift * mean)
+    margin = t_margin(spread, count)
     return max(0.0, mean - margin), mean + margin
 
 
 def mean_interval(metric: Metric, mean: float, spread: float | None, count: int) -> Interval:
-    """The interval of a metric's mean. That of a share ends at 100%."""
-    low, high = t_interval(mean, spread, count, metric.drift)
-    if low is None or high is None:
+    """The 95% interval of a metric's mean. That of a share ends at 100%.
+
+    A metric that drifts between runs gets two more terms, which no number of samples shrinks. One
+    is its declared drift. The other is the samples' own deviation, because a rig that wavers from
+    second to second also wanders from minute to minute (Allan, Proc. IEEE 54, 1966). Independent
+    terms add in quadrature (JCGM 100:2008, section 5.1).
+    """
+    if spread is None or count < 2:
         return None, None
+    margin = t_margin(spread, count)
+    if metric.drift:
+        margin = hypot(margin, spread, metric.drift * mean)
+    high = mean + margin
     if metric.unit == "share":
         high = min(high, 1.0)
-    return low, high
+    return max(0.0, mean - margin), high
 
 
 def wilson(score: float, questions: int) -> tuple[float, float]:

@@ -105,7 +105,7 @@ class NvidiaCard:
         return min(sum(others) / 100, 1)
 
     def busy_share_at_rest(self, pids: set[int]) -> float:
-        """Where the driver cannot say which load is the engine's: the load of a card that is shared."""
+        """The load of a shared card, for a driver that cannot say which part is the engine's."""
         users = self.get("ComputeRunningProcesses_v3 ComputeRunningProcesses_v2") or []
         others = [user for user in users if user.pid not in pids]
         if not others or len(users) < 2:

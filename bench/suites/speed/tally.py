@@ -10,7 +10,7 @@ from bench.records import Key, Sample
 from bench.suites.speed.calibration import cut_of
 
 FEWEST_SAMPLES = 3
-MOST_SAMPLES = 20
+MOST_SAMPLES = 8  # More would hardly narrow the interval: see `mean_interval`.
 # A case is done when the t-interval of each of its rates is within this share of the mean.
 PRECISION = 0.025
 # Once it has taken this long it settles for less, and in the end for the interval that it has.

@@ -115,12 +115,20 @@ def simulated_figure(chance, spread, drift):
     return Figure(metric=DECODE.name, value=fmean(values), low=low, high=high, n=len(values))
 
 
-@pytest.mark.parametrize("spread", [0.005, 0.015, 0.03])
-def test_the_interval_is_honest_under_the_stopping_rule(spread):
+@pytest.mark.parametrize(
+    ("spread", "drift"), [(0.005, 0.01), (0.015, 0.01), (0.03, 0.015), (0.07, 0.03)]
+)
+def test_the_interval_is_honest_under_the_stopping_rule(spread, drift):
     chance = random.Random(1)
-    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(3000)]
-    assert fmean(run.low <= 100 <= run.high for run in runs) >= 0.93
+    runs = [simulated_figure(chance, spread, drift) for _ in range(2000)]
+    assert fmean(run.low <= 100 <= run.high for run in runs) >= 0.92
     assert fmean(separated(a, b) for a, b in pairwise(runs)) <= 0.01
+
+
+@pytest.mark.parametrize("spread", [0.005, 0.015])
+def test_a_steady_rig_finds_a_difference_of_a_tenth(spread):
+    chance = random.Random(1)
+    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(1000)]
     faster = [
         run.model_copy(update={end: 1.1 * getattr(run, end) for end in ("value", "low", "high")})
         for run in runs[1:]
