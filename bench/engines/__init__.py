@@ -1,8 +1,13 @@
 """Model servers: finding one, saying what it runs, and asking it.
 
-Start at `Engine` in `base.py`. `opening.py` picks its implementation: `ollama.py`, `embedded.py`
-(a llama-server that we start), `compatible.py` or `on_demand.py`. All but Ollama ask through
-`chat.py`, in a row of `dialects.py`. `server.py` does the HTTP, and `answer.py` times a stream.
+Start at `Engine` in `base.py`. `opening.py` picks its implementation:
+
+- `ollama.py`, which speaks Ollama's own API;
+- `embedded.py`, a llama-server that we start, from the build that `llama_build.py` finds;
+- `compatible.py`, any OpenAI-compatible server, which `on_demand.py` and `lm_studio.py` extend.
+
+All but Ollama ask through `chat.py`, and differ by a row of `dialects.py`. `server.py` does the
+HTTP, and `answer.py` collects and times a stream.
 """
 
 from bench.engines.address import engine_table

@@ -1,8 +1,10 @@
 """An answer as it streams in, whatever the protocol, and what an engine's error means."""
 
 import re
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import accumulate
 from time import perf_counter
 from typing import Any, Literal
@@ -28,6 +30,7 @@ _BEYOND_CONTEXT = re.compile(
     r"|maximum context length|context (length|size|window).{0,40}exceed",
     re.IGNORECASE,
 )
+# What reading a line raises when its JSON has another shape than the protocol gives it.
 _NOT_THE_PROTOCOL = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
@@ -35,39 +38,50 @@ class Unreadable(ValueError):
     """The stream is past a limit, or is not what the protocol says."""
 
 
+@dataclass
+class StreamedCall:
+    """A tool call, whose arguments may come in fragments."""
+
+    id: str
+    name: str
+    fragments: list[str] = field(default_factory=list)
+
+
 def outcome_of(error: str) -> Outcome:
     if _BEYOND_CONTEXT.search(error):
         return "beyond_context"
     if OUT_OF_MEMORY.search(error):
         return "out_of_memory"
-    return "loop" if "token repeat limit" in error else "failed"
+    if "token repeat limit" in error:
+        return "loop"
+    return "failed"
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, float]]:
-    """Each line, with the moment when its end arrived."""
+    """Each line that is not blank, with the moment when its end arrived."""
     # Not httpx-sse: it bounds no line, and Ollama's stream is no event stream.
-    pending = bytearray()
-    lines = 0
+    unfinished = bytearray()
+    line_count = 0
     for chunk in chunks:
         at = perf_counter()
-        *complete, rest = chunk.split(b"\n")
-        if pending and complete:
-            complete[0] = bytes(pending) + complete[0]
-            pending.clear()
-        pending += rest
-        lines += len(complete)
-        if len(pending) > MAX_LINE_BYTES:
+        *lines, rest = chunk.split(b"\n")
+        if unfinished and lines:
+            lines[0] = bytes(unfinished) + lines[0]
+            unfinished.clear()
+        unfinished += rest
+        line_count += len(lines)
+        if len(unfinished) > MAX_LINE_BYTES:
             raise Unreadable(f"a line is over the limit of {MAX_LINE_BYTES >> 20} MB")
-        if lines > MAX_LINES:
+        if line_count > MAX_LINES:
             raise Unreadable(f"it is over the limit of {MAX_LINES:,} lines")
-        for line in complete:
-            if len(line) > 1:
+        for line in lines:
+            if len(line) > 1:  # A blank line may still hold a carriage return.
                 yield line, at
-    if pending.strip():
-        yield bytes(pending), perf_counter()
+    if unfinished.strip():
+        yield bytes(unfinished), perf_counter()
 
 
-class Answer:
+class StreamedAnswer(ABC):
     """Collects one stream. A subclass says how to read a line of its protocol."""
 
     def __init__(self, request: Request | None = None) -> None:
@@ -84,8 +98,8 @@ class Answer:
         self.over = False  # The protocol's last line has come.
         self.text: list[str] = []
         self.thinking: list[str] = []
+        self.calls: list[StreamedCall] = []
         self._text_times: list[float] = []
-        self._calls: dict[object, tuple[str, str, list[str]]] = {}
         self._chunk_times: list[float] = []
         self._chunk_characters: list[int] = []
         self._characters = 0
@@ -103,23 +117,37 @@ class Answer:
         if self.outcome is None:
             self.fail("The stream ended before its closing record.")
 
+    @abstractmethod
     def read(self, line: bytes, at: float) -> None:
-        raise NotImplementedError
+        """Take in one line, which arrived at this moment."""
 
+    @abstractmethod
     def counters(self) -> dict[str, Any]:
-        """Fields of `Exchange`."""
-        raise NotImplementedError
+        """The engine's own counts and times, as fields of `Exchange`."""
 
-    def ended(self) -> None:
-        """The server closed the stream in good order."""
+    @abstractmethod
+    def malformed_call(self, error: str) -> str | None:
+        """What the model wrote, if this error is the engine failing to parse a tool call."""
+
+    def ended(self) -> None:  # noqa: B027
+        """Called when the server has closed the stream in good order."""
 
     def fail(self, error: str, status: int | None = None) -> None:
+        # A status under 500 blames our request, which is not the model's doing.
+        written = self.malformed_call(error) if status is None or status >= 500 else None
+        if written is not None:
+            self.calls.clear()
+            self.add_to_call(self.start_call("", ""), written, perf_counter())
+            self.outcome = "stop"
+            self.over = True
+            return
         self.error = error[:MAX_ERROR_CHARACTERS]
         self.error_status = status
         self.outcome = "failed" if status == 429 else outcome_of(self.error)
 
     def add(self, text: object, thinking: object, at: float) -> None:
-        text, thinking = text or "", thinking or ""
+        text = text or ""
+        thinking = thinking or ""
         if not (isinstance(text, str) and isinstance(thinking, str)):
             raise Unreadable("its content is not text")
         if text:
@@ -130,14 +158,16 @@ class Answer:
         if text or thinking:
             self._heard(len(text) + len(thinking), at)
 
-    def add_call(self, key: object, id: str, name: str, arguments: str, at: float) -> None:
-        """A call, or a further fragment of the one with this key."""
-        known_id, known_name, fragments = self._calls.get(key, ("", "", []))
-        fragments.append(arguments)
-        self._calls[key] = (known_id or id, known_name or name, fragments)
-        if len(self._calls) > MAX_TOOL_CALLS:
+    def start_call(self, id: str, name: str) -> StreamedCall:
+        if len(self.calls) == MAX_TOOL_CALLS:
             raise Unreadable(f"it holds over {MAX_TOOL_CALLS:,} tool calls")
-        self._heard(len(id) + len(name) + len(arguments), at)
+        self._characters += len(id) + len(name)
+        self.calls.append(StreamedCall(id, name))
+        return self.calls[-1]
+
+    def add_to_call(self, call: StreamedCall, arguments: str, at: float) -> None:
+        call.fragments.append(arguments)
+        self._heard(len(arguments), at)
 
     def _heard(self, characters: int, at: float) -> None:
         self.last_token_at = at
@@ -159,8 +189,8 @@ class Answer:
         if self.error is None and not thinking and not counters.get("thinking_tokens"):
             counters["thinking_tokens"] = 0
         calls = [
-            ToolCall(id=id, name=name, arguments=storable("".join(fragments)))
-            for id, name, fragments in self._calls.values()
+            ToolCall(id=call.id, name=call.name, arguments=storable("".join(call.fragments)))
+            for call in self.calls
         ]
         return Exchange(
             outcome=self._outcome(counters.get("output_tokens")),

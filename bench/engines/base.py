@@ -37,10 +37,6 @@ class Engine(Protocol):
     model: ModelInfo
 
     @property
-    def not_applied(self) -> list[str]:
-        """What `ignores` gives for the default sampling."""
-
-    @property
     def process(self) -> Process | None:
         """None when the server is not seen to run on the rig."""
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bench.engines import identity
-from bench.engines.answer import Answer
+from bench.engines.answer import StreamedAnswer
 from bench.engines.dialects import GENERIC, Dialect
 from bench.engines.events import EventAnswer
 from bench.engines.fields import count, dig
@@ -52,7 +52,7 @@ class Chat:
             return exchange
         return exchange.model_copy(update=self._missing_counts(request, exchange, path))
 
-    def _refused_fields(self, answer: Answer) -> set[str]:
+    def _refused_fields(self, answer: StreamedAnswer) -> set[str]:
         """The fields that the server would not take, and that a request can do without."""
         if answer.error_status not in (400, 422, 500, 501):
             return set()
@@ -99,12 +99,12 @@ class Chat:
         return tokens
 
     def _count_tokens(self, text: str) -> int | None:
-        if self._dialect.tokenizer is None:
+        tokenizer = self._dialect.tokenizer
+        if tokenizer is None:
             return None
-        path, field, options = self._dialect.tokenizer
-        body = {"model": self._names[0], field: text, **options}
+        body = {"model": self._names[0], tokenizer.text_field: text, **tokenizer.options}
         try:
-            tokens = dig(self._server.ask(self._prefix + path, body), "tokens")
+            tokens = dig(self._server.ask(self._prefix + tokenizer.path, body), "tokens")
         except BenchError:
             return None
         return len(tokens) if isinstance(tokens, list) else None

@@ -10,11 +10,13 @@ def count(value: object) -> int | None:
 
 
 def seconds(value: Any, per_second: float = 1) -> float | None:
+    """A duration in a unit of which a second has `per_second`. Zero is taken for unknown."""
     usable = type(value) in (int, float) and 0 < value < 2**63
     return value / per_second if usable else None
 
 
 def dig(data: Any, *keys: str) -> Any:
+    """The value under nested keys, or None."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data
@@ -36,6 +38,7 @@ def storable(text: str) -> str:
 
 
 def error_message(record: Any) -> str:
+    """The text of an error, in any of the shapes that servers give it."""
     error = dig(record, "error") or dig(record, "detail") or record
     message = dig(error, "message") or error
     return storable(message if isinstance(message, str) else json.dumps(message))

@@ -36,10 +36,12 @@ class EngineChoice:
     home: Home
 
     def declared(self, *other_names: str) -> ModelConfig:
+        """The model's table in bench.toml, under any of its names. Empty if there is none."""
         names = [self.model, *other_names]
-        names += [*map(file_name, names), *map(public_name, names)]
-        models = self.config.models
-        return next((models[name] for name in names if name in models), ModelConfig())
+        for name in [*names, *map(file_name, names), *map(public_name, names)]:
+            if name in self.config.models:
+                return self.config.models[name]
+        return ModelConfig()
 
 
 def file_name(path: str) -> str:
@@ -51,25 +53,34 @@ def public_name(name: str) -> str:
     """A model's name without folders. The publisher in `Qwen/Qwen3-8B` is part of the name."""
     if name.lower().endswith(".gguf") and not name.startswith("hf.co/"):
         return file_name(_SHARD.sub("", name))[: -len(".gguf")]
-    if cached := re.search(r"models--([\w.-]+?)--([\w.-]+)", name):
-        return f"{cached[1]}/{cached[2]}"
-    return (name if _REPOSITORY.fullmatch(name) else file_name(name) or name).removesuffix(
-        ":latest"
-    )
+    in_the_cache = re.search(r"models--([\w.-]+?)--([\w.-]+)", name)
+    if in_the_cache:
+        return f"{in_the_cache[1]}/{in_the_cache[2]}"
+    if not _REPOSITORY.fullmatch(name):
+        name = file_name(name) or name
+    return name.removesuffix(":latest")
+
+
+def same_name(name: str, other: str) -> bool:
+    """Whether two names of models differ at most in folders and letter case."""
+    return public_name(name).casefold() == public_name(other).casefold()
 
 
 def hub_source(*names: str | None) -> str | None:
     """The repository that a name, a link or a path in Hugging Face's cache points to."""
-    found = next(filter(None, (_ON_THE_HUB.search(name or "") for name in names)), None)
-    return f"https://huggingface.co/{found[1]}/{found[2]}" if found else None
+    for name in names:
+        found = _ON_THE_HUB.search(name or "")
+        if found:
+            return f"https://huggingface.co/{found[1]}/{found[2]}"
+    return None
 
 
 def unknown_model(name: str, where: str, known: Sequence[str], fix: str) -> BenchError:
-    close = suggestion(name, known)
-    return BenchError(
-        f"{where} has no model '{name}'.{close if 'Did you mean' in close else ''} "
-        f"It has: {first_few(sorted(known), MAX_NAMES_LISTED) or 'none'}. {fix}"
-    )
+    hint = suggestion(name, known)
+    if "Did you mean" not in hint:
+        hint = ""
+    listed = first_few(sorted(known), MAX_NAMES_LISTED) or "none"
+    return BenchError(f"{where} has no model '{name}'.{hint} It has: {listed}. {fix}")
 
 
 def engine_info(name: str, version: str | None, table: EngineConfig | None) -> EngineInfo:
@@ -81,12 +92,17 @@ def engine_info(name: str, version: str | None, table: EngineConfig | None) -> E
 
 
 def thinks(template: str | None) -> bool | None:
-    """By its chat template. Tags alone prove nothing: models that never think inherit them."""
+    """Whether a model can think, by its chat template.
+
+    Tags alone leave it unknown, since models that never think inherit them.
+    """
     if not template:
         return None
     if "enable_thinking" in template:
         return True
-    return None if re.search("think|reason", template, re.IGNORECASE) else False
+    if re.search("think|reason", template, re.IGNORECASE):
+        return None
+    return False
 
 
 def from_gguf(rig: Rig, path: str) -> dict[str, Any]:
@@ -95,6 +111,7 @@ def from_gguf(rig: Rig, path: str) -> dict[str, Any]:
 
     headers = rig.gguf_headers(path)
     metadata = headers[0][0] if headers else {}
+    # Their names are like MOSTLY_Q4_K_M.
     types = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType}
     return {
         "quantisation": types.get(metadata.get("general.file_type", -1)) or None,
@@ -107,47 +124,57 @@ def from_gguf(rig: Rig, path: str) -> dict[str, Any]:
 
 def trained_context(metadata: Any) -> int | None:
     architecture = text_at(metadata, "general.architecture")
-    return (count(metadata.get(f"{architecture}.context_length")) or None) if architecture else None
+    if architecture is None:
+        return None
+    return count(metadata.get(f"{architecture}.context_length")) or None
 
 
 def identify(
     choice: EngineChoice, name: str, files: list[ModelFile], *known: dict[str, Any]
 ) -> ModelInfo:
-    """`files` are the weights that the engine was seen to use. Earlier `known` facts win."""
+    """Describe a model. `files` are the weights that the engine was seen to use.
+
+    Each of `known` holds fields of `ModelInfo`. What bench.toml declares wins, then the first.
+    """
     declared = choice.declared(name)
     origin: Origin = "measured"
     if weights_sha256(files) is None and declared.path:
         # The hash is ours, but that the engine serves this file is the owner's word.
-        files, origin = choice.rig.hash_weights(declared.path), "declared"
+        origin = "declared"
+        files = choice.rig.hash_weights(declared.path)
         if not files:
             raise BenchError(
                 f"bench.toml puts the weights of '{choice.model}' at {declared.path}, and the rig "
                 "has none there. Correct the path."
             )
-    sha256, claimed = weights_sha256(files), declared.sha256 and declared.sha256.lower()
-    if sha256 and claimed and sha256 != claimed:
+    sha256 = weights_sha256(files)
+    claimed = declared.sha256.lower() if declared.sha256 else None
+    if sha256 is None:
+        sha256 = claimed
+        origin = "declared" if claimed else "unknown"
+    elif claimed and sha256 != claimed:
         raise BenchError(
             f"bench.toml declares SHA-256 {claimed} for '{choice.model}', but its weights have "
             f"{sha256}. Correct or remove the declaration."
         )
-    named = _QUANTISATION.search(files[0].name) if files else None
-    facts: dict[str, Any] = {"quantisation": named[1].upper() if named else None}
-    for some in reversed([declared.model_dump(include={"source", "quantisation"}), *known]):
-        facts |= {field: value for field, value in some.items() if value is not None}
+
+    facts: dict[str, Any] = {}
+    for source in [declared.model_dump(include={"source", "quantisation"}), *known]:
+        for field, value in source.items():
+            if value is not None:
+                facts.setdefault(field, value)
+    in_the_name = _QUANTISATION.search(files[0].name) if files else None
+    if in_the_name:
+        facts.setdefault("quantisation", in_the_name[1].upper())
     return ModelInfo(
-        name=public_name(name),
-        files=files,
-        sha256=sha256 or claimed,
-        sha256_origin=origin if sha256 else "declared" if claimed else "unknown",
-        **facts,
+        name=public_name(name), files=files, sha256=sha256, sha256_origin=origin, **facts
     )
 
 
 def check_answered_by(answered: str | None, expected: Sequence[str], address: str) -> None:
-    if answered is None or answered in expected:
+    if answered is None or any(same_name(answered, name) for name in expected):
         return
-    if public_name(answered).casefold() not in {public_name(name).casefold() for name in expected}:
-        raise BenchError(
-            f"{address} answered with the model '{answered}', not '{expected[0]}'. Load the model "
-            "that you named, or name the one that is loaded."
-        )
+    raise BenchError(
+        f"{address} answered with the model '{answered}', not '{expected[0]}'. Load the model "
+        "that you named, or name the one that is loaded."
+    )

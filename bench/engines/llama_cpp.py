@@ -1,169 +1,186 @@
-"""llama-server's command line and log."""
+"""llama.cpp's command line: our settings as its flags, and its flags as our settings."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from bench.engines.identity import file_name
-from bench.engines.settings import POSITIVE, SWITCH, WHOLE, Setting, Values, flag_value
+from bench.engines.settings import POSITIVE, SWITCH, WHOLE, Setting, Values, flag_value, on_or_off
 
-_CACHE_TYPES = "f32|f16|bf16|q8_0|q4_0|q4_1|iq4_nl|q5_0|q5_1"
+_CACHE_TYPES = "f32|f16|bf16|f8_e4m3|q8_0|q4_0|q4_1|iq4_nl|q5_0|q5_1"
 _CACHE_TYPE = Values(f"({_CACHE_TYPES})(/({_CACHE_TYPES}))?", "a type such as q8_0, or q8_0/q4_0")
 _TEXT = Values(r"[^-].*", "a value that does not begin with a dash")
+_LAYERS = Values(r"[0-9]{1,9}|auto|all", "a whole number, auto or all")
+_SPLIT_MODE = Values("none|layer|row|tensor", "none, layer, row or tensor")
 
 SETTINGS = (
     Setting("context", ("--ctx-size", "-c", "num_ctx", "n_ctx"), POSITIVE),
     Setting("flash_attention", ("--flash-attn", "-fa"), Values("on|off|auto", "on, off or auto")),
     Setting("kv_cache_type", ("cache_type",), _CACHE_TYPE),
-    Setting(
-        "gpu_layers",
-        ("--gpu-layers", "--n-gpu-layers", "-ngl"),
-        Values(r"[0-9]{1,9}|auto|all", "a whole number, auto or all"),
-    ),
+    Setting("gpu_layers", ("--gpu-layers", "--n-gpu-layers", "-ngl"), _LAYERS),
     Setting("threads", ("--threads", "-t"), POSITIVE),
     Setting("batch_threads", ("--threads-batch", "-tb"), POSITIVE),
     Setting("batch", ("--batch-size", "-b"), POSITIVE),
     Setting("micro_batch", ("--ubatch-size", "-ub"), POSITIVE),
     Setting("slots", ("--parallel", "-np"), POSITIVE),
     Setting("mmap", ("mmap",), SWITCH),
+    Setting("load_mode", ("--load-mode", "-lm"), _TEXT),
     Setting("kv_offload", ("kv_offload",), SWITCH),
+    Setting("repack", ("repack",), SWITCH),
+    Setting("numa", ("--numa",), _TEXT),
     Setting("cpu_moe_layers", ("--n-cpu-moe", "-ncmoe"), WHOLE),
+    Setting("cpu_ffn_layers", ("--n-cpu-ffn", "-ncffn"), WHOLE),
+    Setting("moe_cache_mib", ("--moe-cache-mib",), WHOLE),
+    Setting("fit", ("--fit", "-fit"), SWITCH),
+    Setting("fit_target", ("--fit-target", "-fitt"), Values(r"[0-9,]+", "MiB for each card")),
     Setting("override_tensor", ("--override-tensor", "-ot"), _TEXT),
     Setting("device", ("--device", "-dev"), _TEXT),
     Setting("main_gpu", ("--main-gpu", "-mg"), WHOLE),
-    Setting(
-        "split_mode",
-        ("--split-mode", "-sm"),
-        Values("none|layer|row|tensor", "none, layer, row or tensor"),
-    ),
+    Setting("split_mode", ("--split-mode", "-sm"), _SPLIT_MODE),
     Setting("tensor_split", ("--tensor-split", "-ts"), Values(r"[0-9.,]+", "shares such as 3,1")),
     Setting("speculation", ("--spec-type",), _TEXT),
     Setting("draft_model", ("--model-draft", "-md", "--spec-draft-model"), _TEXT),
     Setting("draft_tokens", ("--spec-draft-n-max", "--draft-max"), POSITIVE),
 )
-_CACHE_FLAGS = (("--cache-type-k", "-ctk"), ("--cache-type-v", "-ctv"))
-_OFF_FLAGS = {"mmap": ("--no-mmap",), "kv_offload": ("--no-kv-offload", "-nkvo")}
-_VARIABLES = {
-    "LLAMA_ARG_FLASH_ATTN": "-fa",
-    "LLAMA_ARG_CACHE_TYPE_K": "-ctk",
-    "LLAMA_ARG_CACHE_TYPE_V": "-ctv",
-    "LLAMA_ARG_N_GPU_LAYERS": "-ngl",
-    "LLAMA_ARG_THREADS": "-t",
-    "LLAMA_ARG_BATCH": "-b",
-    "LLAMA_ARG_UBATCH": "-ub",
-    "LLAMA_ARG_N_CPU_MOE": "-ncmoe",
+_KEY_CACHE_FLAGS = ("--cache-type-k", "-ctk")
+_VALUE_CACHE_FLAGS = ("--cache-type-v", "-ctv")
+# Settings that are a bare flag: those that turn it on, and those that turn it off.
+_BARE_FLAGS = {
+    "mmap": (("--mmap",), ("--no-mmap",)),
+    "kv_offload": (("--kv-offload", "-kvo"), ("--no-kv-offload", "-nkvo")),
+    "repack": (("--repack",), ("--no-repack", "-nr")),
+    "mlock": (("--mlock",), ()),
+    "swa_full": (("--swa-full",), ()),
 }
-# "auto" follows from the machine, so that two machines left alone have the same settings.
-DEFAULTS = {
-    "flash_attention": "auto",
-    "kv_cache_type": "f16",
-    "gpu_layers": "auto",
-    "threads": "auto",
-    "batch": "2048",
-    "micro_batch": "512",
-}
-_BACKENDS = {"MTL": "Metal"}
+# LLAMA_ARG_CTX_SIZE stands for --ctx-size, and so on. These are the exceptions.
+_ODD_VARIABLES = {"BATCH": "--batch-size", "UBATCH": "--ubatch-size", "N_PARALLEL": "--parallel"}
+_VARIABLE_PREFIX = "LLAMA_ARG_"
 
 
 def version(text: str | None) -> str | None:
-    """From `b9222-3c585b3` or `version: 9222 (3c585b3)`. Packagers' builds count from 1."""
+    """From `b9222-3c585b3`, `version: 9222 (3c585b3)` or `(build 9222, commit 3c585b3)`."""
     found = re.search(r"(?:^b|version: |\(build )(\d+)(?:-| \(|, commit )(\w+)", text or "")
     if found is None:
         return None
-    parts = [f"b{found[1]}"] if int(found[1]) >= 1000 else []
-    return "-".join(parts + re.findall("^[0-9a-f]{7}", found[2])) or None
+    number, commit = found.groups()
+    parts = []
+    if int(number) >= 1000:  # A packager's build counts from 1, which says nothing.
+        parts.append(f"b{number}")
+    if re.match("[0-9a-f]{7}", commit):
+        parts.append(commit[:7])
+    return "-".join(parts) or None
 
 
-def flags_for(chosen: Mapping[str, str]) -> list[str]:
+def flags_for(chosen: Mapping[str, str], *, has_load_mode: bool) -> list[str]:
+    """The flags for these settings. Newer builds have --load-mode in place of --mmap."""
     flags = []
-    for row in SETTINGS:
-        if (value := chosen.get(row.name)) is None:
+    for setting in SETTINGS:
+        value = chosen.get(setting.name)
+        if value is None:
             continue
-        if row.name == "kv_cache_type":
+        if setting.name == "kv_cache_type":
             keys, _, values = value.partition("/")
-            flags += [_CACHE_FLAGS[0][0], keys, _CACHE_FLAGS[1][0], values or keys]
-        elif row.name in _OFF_FLAGS:
-            off = _OFF_FLAGS[row.name][0]
-            flags.append(off if value == "off" else off.replace("--no-", "--"))
+            flags += [_KEY_CACHE_FLAGS[0], keys, _VALUE_CACHE_FLAGS[0], values or keys]
+        elif setting.name == "mmap" and has_load_mode:
+            flags += ["--load-mode", "mmap" if value == "on" else "none"]
+        elif setting.name in _BARE_FLAGS:
+            on, off = _BARE_FLAGS[setting.name]
+            flags.append(on[0] if value == "on" else off[0])
         else:
-            flags += [row.native[0], value]
+            flags += [setting.native[0], value]
     return flags
 
 
-def flags_in(environment: Mapping[str, str]) -> list[str]:
-    return [
-        f"{flag}={environment[name]}" for name, flag in _VARIABLES.items() if name in environment
-    ]
+def flags_in_environment(environment: Mapping[str, str]) -> list[str]:
+    """What llama.cpp's environment variables set, as `--flag=value` words."""
+    flags = []
+    for name, value in environment.items():
+        if name.startswith(_VARIABLE_PREFIX):
+            rest = name.removeprefix(_VARIABLE_PREFIX)
+            flag = _ODD_VARIABLES.get(rest) or "--" + rest.lower().replace("_", "-")
+            flags.append(f"{flag}={value}")
+    return flags
 
 
-def own_arguments(command: Sequence[str]) -> Sequence[str]:
-    """Without those of a wrapper: in `taskset -c 3 llama-server`, -c is no context."""
+def flags_in_config(text: str) -> list[str]:
+    """What a config.ini sets for every model, as `--flag=value` words."""
+    # Not configparser: keys may come before any section, and a section may be repeated.
+    flags = []
+    section = "default"
+    for line in text.splitlines():
+        content = re.split("[;#]", line)[0].strip()
+        key, equals, value = (part.strip() for part in content.partition("="))
+        if content.startswith("["):
+            section = content.strip("[] ")
+        elif equals and section in ("default", "*"):
+            # A key is a variable's name, or a long or short flag without its dashes.
+            flags += flags_in_environment({key: value}) or [f"--{key}={value}", f"-{key}={value}"]
+    return flags
+
+
+def split_command(command: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The words that start the server, and its own arguments.
+
+    In `taskset -c 3 llama-server -c 512`, only the second -c is a context.
+    """
     names = [file_name(word).removesuffix(".exe") for word in command]
-    return command[names.index("llama-server") + 1 :] if "llama-server" in names else command[1:]
+    start = 1
+    for position, name in enumerate(names):
+        if name == "llama-server":
+            start = position + 1
+            break
+        if name == "llama" and names[position + 1 : position + 2] in (["serve"], ["server"]):
+            start = position + 2
+            break
+    return list(command[:start]), list(command[start:])
 
 
 def settings_in(argv: Sequence[str]) -> dict[str, str]:
-    """Only what the command line spells out."""
+    """The settings that these arguments spell out. A later flag overrides an earlier one."""
     found = {}
-    for row in SETTINGS:
-        value = flag_value(argv, [flag for flag in row.native if flag.startswith("-")])
-        if value and re.fullmatch(row.values.pattern, row.normal(value)):
-            found[row.name] = file_name(value) if row.name == "draft_model" else row.normal(value)
-    keys, values = (flag_value(argv, flags) for flags in _CACHE_FLAGS)
+    for setting in SETTINGS:
+        value = flag_value(argv, [flag for flag in setting.native if flag.startswith("-")])
+        if value and setting.accepts(value):
+            found[setting.name] = setting.normal(value)
+    for name, (on, off) in _BARE_FLAGS.items():
+        state = _switch(argv, on, off)
+        if state is not None:
+            found[name] = state
+
+    keys = flag_value(argv, _KEY_CACHE_FLAGS)
+    values = flag_value(argv, _VALUE_CACHE_FLAGS)
     if keys or values:
-        found["kv_cache_type"] = _cache_type(keys or "f16", values or "f16")
-    for name, off in _OFF_FLAGS.items():
-        given = [word for word in argv if word in (*off, off[0].replace("--no-", "--"))]
-        if given and given[-1] in off:
-            found[name] = "off"
-    if flag_value(argv, ("--cpu-moe", "-cmoe")):
+        found["kv_cache_type"] = cache_type(keys or "f16", values or "f16")
+    if _switch(argv, ("--cpu-moe", "-cmoe"), ()) == "on":
         found["cpu_moe_layers"] = "all"
-    if adapter := flag_value(argv, ("--lora",)):
-        found["adapter"] = file_name(adapter)
+    adapter = flag_value(argv, ("--lora",))
+    if adapter:
+        found["adapter"] = adapter
+    servers = flag_value(argv, ("--rpc",))
+    if servers:
+        found["rpc_servers"] = str(len(servers.split(",")))  # Their addresses are private.
     return found
 
 
-def _cache_type(keys: str, values: str) -> str:
+def without_folders(settings: Mapping[str, str]) -> dict[str, str]:
+    """The settings as they are recorded: a file goes by its name alone."""
+    recorded = dict(settings)
+    for name in ("draft_model", "adapter"):
+        if name in recorded:
+            recorded[name] = file_name(recorded[name])
+    return recorded
+
+
+def cache_type(keys: str, values: str) -> str:
     return keys if keys == values else f"{keys}/{values}"
 
 
-@dataclass(frozen=True)
-class Report:
-    """What the server's log says about one load."""
-
-    settings: dict[str, str] = field(default_factory=dict)
-    gpu_share: float | None = None
-    backend: str | None = None
-    gpu_names: list[str] = field(default_factory=list)
-
-
-def read_log(log: str, settings: Mapping[str, str]) -> Report:
-    # Trial loads with empty buffers come before the real one, and a draft model after it.
-    for section in log.split("loading model tensors"):
-        sizes = re.findall(r"(\S+) model buffer size = +([0-9.]+) MiB", section)
-        if buffers := [(device, float(size)) for device, size in sizes if float(size)]:
-            break
-    else:
-        return Report()
-    seen = {}
-    if flash := re.findall(r"(?:flash_attn += |Attention was auto, set to )(en|dis)abled", section):
-        seen["flash_attention"] = "on" if flash[-1] == "en" else "off"
-    if cache := re.search(r"K \((\w+)\):.* V \((\w+)\):", section):
-        seen["kv_cache_type"] = _cache_type(cache[1], cache[2])
-
-    on_gpu = [(d, size) for d, size in buffers if not re.match(r"CPU|AMX|BLAS|\w+_Host", d)]
-    if not on_gpu:
-        return Report(seen, 0.0, "CPU")
-    share = sum(size for _, size in on_gpu) / sum(size for _, size in buffers)
-    # The embeddings stay in main memory even at full offload, so layers are the better measure,
-    # unless parts of those layers were kept back.
-    layers = re.search(r"offloaded (\d+)/([1-9]\d*) layers", section)
-    kept_back = "override_tensor" in settings or settings.get("cpu_moe_layers", "0") != "0"
-    if layers and not kept_back and not re.search(r"[1-9]\d* overflowing", log):
-        share = min(int(layers[1]) / int(layers[2]), 1.0)
-    names = dict(re.findall(r"using device (\w+) \((.+?)\)(?: \([^()]*\))? - \d", log))
-    names |= dict(re.findall(r"- (\w+) *: (.+?) \(\d+ MiB", log))
-    devices = list(dict.fromkeys(device.partition("_")[0] for device, _ in on_gpu))
-    backend = devices[0].rstrip("0123456789")
-    used = [names[device] for device in devices if device in names]
-    return Report(seen, share, _BACKENDS.get(backend, backend), used)
+def _switch(argv: Sequence[str], on: Sequence[str], off: Sequence[str]) -> str | None:
+    state = None
+    for word in argv:
+        flag, _, value = word.partition("=")
+        if flag in on or flag in off:
+            turned_on = flag in on
+            if on_or_off(value) == "off":  # As in `no-mmap = false`.
+                turned_on = not turned_on
+            state = "on" if turned_on else "off"
+    return state

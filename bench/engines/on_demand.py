@@ -1,58 +1,67 @@
-"""Servers that load models on request: llama-swap, llama-server as a router, and LM Studio.
+"""Servers that load models on request: llama-swap, and llama-server as a router.
 
 Little can be known of a model before they load it, so `info` and `model` grow at the first load.
 """
 
-import re
 import shlex
 import time
+from abc import ABC, abstractmethod
 from contextlib import closing, suppress
-from dataclasses import replace
-from typing import Any
 from urllib.parse import quote
 
 from bench.engines import dialects
 from bench.engines.base import Loaded
 from bench.engines.chat import Chat
-from bench.engines.compatible import Outside, entries, names_of
-from bench.engines.dialects import Entry, Facts
-from bench.engines.fields import count, dig, objects_at, text_at
+from bench.engines.compatible import CompatibleEngine, listed_models, names_of
+from bench.engines.dialects import ListedModel, ServedModel
+from bench.engines.fields import dig, objects_at, text_at
 from bench.engines.server import Rejected, Server
-from bench.engines.settings import (
-    POSITIVE,
-    SWITCH,
-    Setting,
-    checked,
-    flag_value,
-    native_values,
-    shown,
-)
+from bench.engines.settings import flag_value
 from bench.errors import BenchError, CouldNotFinish
-from bench.records import Exchange, Request
 
 
-class _OnDemand(Outside):
+def on_another_machine(name: str, through: str) -> BenchError:
+    """Its figures would otherwise be published with this machine's hardware."""
+    return BenchError(
+        f"'{name}' runs on another machine, through {through}. Give --engine the address of the "
+        "server on that machine."
+    )
+
+
+class OnDemandEngine(CompatibleEngine, ABC):
     known_unloaded = False
-    _held = False
+    _we_loaded_it = False
 
+    @abstractmethod
     def _unload(self) -> None:
-        raise NotImplementedError
+        """Ask the server to unload the model."""
 
+    @abstractmethod
     def _start(self) -> None:
-        raise NotImplementedError
+        """Ask the server to load the model, and wait until it has."""
 
+    @abstractmethod
     def _inspect(self) -> None:
-        raise NotImplementedError
+        """Learn what the server reveals once the model is loaded."""
 
     def refresh(self) -> None:
-        if self._held:
+        if self._we_loaded_it:
             self._inspect()
 
     def load(self, context_tokens: int, slots: int = 1) -> Loaded:
-        return self._loaded(None if self._held else self._reload())
+        seconds = None if self._we_loaded_it else self._reload()
+        return self._loaded(seconds)
+
+    def close(self) -> None:
+        super().close()
+        if self._we_loaded_it:
+            self._we_loaded_it = False
+            with suppress(BenchError):
+                self._unload()
 
     def _reload(self) -> float:
-        self._held = False
+        """Load the model from cold, and give the seconds that it took."""
+        self._we_loaded_it = False
         self._unload()
         started = time.perf_counter()
         try:
@@ -62,25 +71,20 @@ class _OnDemand(Outside):
                 f"'{self._name}' did not load: {error}. The server's own log has the cause."
             ) from error
         took = time.perf_counter() - started
-        self._held = True
+        self._we_loaded_it = True
         self._inspect()
         return took
 
-    def close(self) -> None:
-        self._server.cut_streams()
-        if self._held:
-            self._held = False
-            with suppress(BenchError):
-                self._unload()
 
-
-class Swapped(_OnDemand):
+class LlamaSwap(OnDemandEngine):
     """The engine on record is the one behind the proxy."""
 
     def _open(self) -> None:
         self._refuse_settings()
+        if text_at(self._listed, "meta", "llamaswap", "type") == "peer":
+            raise on_another_machine(self._name, "a peer of llama-swap")
         self._prefix = f"/upstream/{quote(self._name)}"
-        self._learn(self._dialect, None, Facts())
+        self._learn(self._dialect, None, ServedModel())
 
     def _unload(self) -> None:
         self._server.probe(f"/api/models/unload/{quote(self._name)}", {})
@@ -92,25 +96,36 @@ class Swapped(_OnDemand):
     def _inspect(self) -> None:
         self.process = self._choice.rig.find_server(self._server.url)  # It has a child only now.
         with closing(Server(self._server.url + self._prefix, self._choice.table)) as upstream:
-            listed = entries(upstream)
-            dialect = dialects.by_owner(listed) or dialects.GENERIC
-            entry = next((e for e in listed if self._name in names_of(e)), None)
-            entry = entry or (listed[0] if len(listed) == 1 else self._entry)
-            running = objects_at(self._server.probe("/running"), "running")
-            command = next((text_at(r, "cmd") for r in running if r.get("model") == self._name), "")
-            argv: list[str] = []
-            with suppress(ValueError):
-                argv = shlex.split((command or "").replace("\\\n", " "), comments=True)
-            self._learn(dialect, dialect.version(upstream), dialect.facts(upstream, entry, argv))
-        self._chat = Chat(self._server, dialect, [self._name, *names_of(entry)], self._prefix)
+            models = listed_models(upstream)
+            dialect = dialects.by_owner(models) or dialects.GENERIC
+            listed = self._ours_among(models)
+            served = dialect.inspect(upstream, listed, self._upstream_command())
+            self._learn(dialect, dialect.version(upstream), served)
+        self._chat = Chat(self._server, dialect, [self._name, *names_of(listed)], self._prefix)
+
+    def _ours_among(self, models: list[ListedModel]) -> ListedModel:
+        """The engine behind the proxy may have its own name for the model."""
+        for model in models:
+            if self._name in names_of(model):
+                return model
+        return models[0] if len(models) == 1 else self._listed
+
+    def _upstream_command(self) -> list[str]:
+        for running in objects_at(self._server.probe("/running"), "running"):
+            if running.get("model") == self._name:
+                command = text_at(running, "cmd") or ""
+                with suppress(ValueError):
+                    return shlex.split(command.replace("\\\n", " "), comments=True)
+        return []
 
 
-class Routed(_OnDemand):
+class LlamaRouter(OnDemandEngine):
+    """llama-server without a model of its own, which starts a server for each one."""
+
     def _open(self) -> None:
         self._refuse_settings()
-        self._version = self._dialect.version(self._server)
-        path = flag_value(_arguments(self._entry), ("--model", "-m"))
-        self._learn(self._dialect, self._version, Facts(path=path))
+        path = flag_value(self._arguments(), ("--model", "-m"))
+        self._learn(self._dialect, self._dialect.version(self._server), ServedModel(path=path))
 
     def _unload(self) -> None:
         self._server.probe("/models/unload", {"model": self._name})
@@ -121,115 +136,22 @@ class Routed(_OnDemand):
         if self._wait_while("loading") != "loaded":
             raise Rejected("the router's server for it stopped")
 
+    def _inspect(self) -> None:
+        served = self._dialect.inspect(self._server, self._listed, self._arguments())
+        self._learn(self._dialect, self._dialect.version(self._server), served)
+
     def _wait_while(self, *states: str) -> str | None:
+        """Wait for the model to leave these states, and give the one that it is in then."""
         deadline = time.monotonic() + self._server.load_s
         while time.monotonic() < deadline:
-            self._entry = next(
-                (e for e in entries(self._server) if e["id"] == self._name), self._entry
-            )
-            if (state := text_at(self._entry, "status", "value")) not in states:
+            for model in listed_models(self._server):
+                if model["id"] == self._name:
+                    self._listed = model
+            state = text_at(self._listed, "status", "value")
+            if state not in states:
                 return state
             time.sleep(0.02)
         raise CouldNotFinish(f"'{self._name}' stays {states[0]} at {self._server.address}.")
 
-    def _inspect(self) -> None:
-        facts = self._dialect.facts(self._server, self._entry, _arguments(self._entry))
-        self._learn(self._dialect, self._version, facts)
-
-
-def _arguments(entry: Entry) -> list[str]:
-    return [str(word) for word in dig(entry, "status", "args") or ()]
-
-
-LM_STUDIO_SETTINGS = (
-    Setting("context", ("context_length",), POSITIVE),
-    Setting("flash_attention", ("flash_attention",), SWITCH),
-    Setting("batch", ("eval_batch_size",), POSITIVE),
-    Setting("kv_offload", ("offload_kv_cache_to_gpu",), SWITCH),
-    Setting("experts", ("num_experts",), POSITIVE),
-)
-_WITH_STATISTICS = "/api/v0/chat/completions"
-_RUNTIMES = {"cuda": "CUDA", "rocm": "ROCm", "vulkan": "Vulkan", "metal": "Metal", "mlx": "Metal"}
-
-
-class LmStudio(_OnDemand):
-    """A model that the owner loaded, with settings of their own, is used and left as it is."""
-
-    def _open(self) -> None:
-        self._chosen = checked(self._choice.settings, LM_STUDIO_SETTINGS, "LM Studio")
-        self._runtime: Any = None
-        self._context: int | None = None
-        card, instance = self._card()
-        self._ours = bool(card) and not instance
-        if self._chosen and not self._ours:
-            raise BenchError(
-                f"--set needs bench to load '{self._name}' itself. Eject it in LM Studio (0.4 or "
-                "later), then try again."
-            )
-        self._describe()
-
-    def _card(self) -> tuple[Entry, Entry]:
-        for card in objects_at(self._server.probe("/api/v1/models"), "models"):
-            instances = objects_at(card, "loaded_instances")
-            named = [instance for instance in instances if instance.get("id") == self._name]
-            if named or card.get("key") == self._name:
-                return card, next(iter(named), {})
-        return {}, {}
-
-    def _describe(self) -> None:
-        card, instance = self._card()
-        held = dig(instance, "config") or {}
-        settings = {
-            row.name: shown(held[row.native[0]])
-            for row in LM_STUDIO_SETTINGS
-            if row.native[0] in held and (row.name != "context" or row.name in self._chosen)
-        }
-        model = {
-            "quantisation": text_at(card, "quantization", "name"),
-            "context_tokens": count(card.get("max_context_length")),
-            "can_think": bool(dig(card, "capabilities", "reasoning")) if card else None,
-        }
-        facts = Facts(None, count(held.get("context_length")), model, settings)
-        self._learn(self._dialect, text_at(self._runtime, "version"), facts)
-
-    def refresh(self) -> None:
-        self._describe()
-
-    def load(self, context_tokens: int, slots: int = 1) -> Loaded:
-        wanted = int(self._chosen.get("context", context_tokens))
-        context = min(wanted, self.model.context_tokens or wanted)
-        took = None
-        if self._ours and (context != self._context or not self._held):
-            self._context = context
-            took = self._reload()
-        elif self._runtime is None:
-            self._inspect()
-        runtime = re.search("|".join(_RUNTIMES), text_at(self._runtime, "name") or "")
-        return replace(self._loaded(took), backend=_RUNTIMES[runtime[0]] if runtime else None)
-
-    def _unload(self) -> None:
-        self._server.probe("/api/v1/models/unload", {"instance_id": self._name})
-
-    def _start(self) -> None:
-        options = native_values(self._chosen, LM_STUDIO_SETTINGS) | {
-            "context_length": self._context
-        }
-        body = {"model": self._name, **options}
-        self._server.ask("/api/v1/models/load", body, wait_s=self._server.load_s)
-
-    def _inspect(self) -> None:
-        if self._runtime is None:
-            # Only an answer names the runtime, which is what decides the speed.
-            hello = [{"role": "user", "content": "Hi"}]
-            body = {"model": self._name, "messages": hello, "max_tokens": 1, "stream": False}
-            self._runtime = {}
-            with suppress(Rejected):
-                reply = self._server.ask(_WITH_STATISTICS, body, wait_s=self._server.load_s)
-                self._runtime = dig(reply, "runtime") or {}
-        self._describe()
-
-    def chat(self, request: Request) -> Exchange:
-        # Tools are documented on the OpenAI-compatible path only.
-        if self._runtime and not request.tools:
-            return self._chat.ask(request, _WITH_STATISTICS)
-        return super().chat(request)
+    def _arguments(self) -> list[str]:
+        return [str(word) for word in dig(self._listed, "status", "args") or ()]

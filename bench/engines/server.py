@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError, ProtocolError, ReadTimeoutError
 
 from bench import net
 from bench.config import EngineConfig, reveal
-from bench.engines.answer import Answer, outcome_of
+from bench.engines.answer import StreamedAnswer, outcome_of
 from bench.engines.base import DoesNotFit
 from bench.engines.fields import error_message
 from bench.engines.watchdog import StreamCut, Watchdog
@@ -29,6 +29,9 @@ SILENCE_S = 300.0
 QUESTION_S = 60.0
 
 _RUNNER_DIED = re.compile(r"unexpected EOF|runner.{0,30}(stopped|terminated)|connection reset")
+
+
+AnswerType = TypeVar("AnswerType", bound=StreamedAnswer)
 
 
 class Rejected(CouldNotFinish):
@@ -47,9 +50,10 @@ class Server:
     def __init__(self, url: str, table: EngineConfig | None) -> None:
         self.url = url
         self.address = net.without_secrets(url)
-        self.silence_s = min((table and table.silence_s) or SILENCE_S, LONGEST_WAIT_S)
+        table = table or EngineConfig(url=url)
+        self.silence_s = min(table.silence_s or SILENCE_S, LONGEST_WAIT_S)
         self.load_s = 6 * self.silence_s
-        self._key = reveal(table.api_key).strip() if table and table.api_key else ""
+        self._key = reveal(table.api_key).strip() if table.api_key else ""
         if not (self._key.isascii() and self._key.isprintable()):
             raise BenchError("The engine's api_key holds characters that no key has. Retype it.")
         # Compression would hold tokens back.
@@ -70,7 +74,7 @@ class Server:
         self._watchdog.cut_all()
 
     def ask(self, path: str, body: Any = None, *, wait_s: float = QUESTION_S) -> Any:
-        """The JSON that a GET, or a POST of `body`, is answered with."""
+        """The JSON reply to a GET, or to a POST of `body`. Passing faults are tried again."""
         content = None if body is None else json.dumps(body).encode()
         pauses = list(net.RETRY_PAUSES_S)
         loading_until = time.monotonic() + self.load_s
@@ -85,7 +89,8 @@ class Server:
                 continue
             if response.status < 300:
                 return data
-            status, message = response.status, self._redacted(error_message(data))[:300]
+            status = response.status
+            message = self._redacted(error_message(data))[:300]
             if outcome_of(message) == "out_of_memory":
                 raise DoesNotFit(message)
             if status == 503 and "Loading model" in message and time.monotonic() < loading_until:
@@ -106,8 +111,10 @@ class Server:
         with self._count_lock:
             self.requests_sent += 1
 
-    def stream(self, path: str, body: Any, begin: Callable[[], Answer]) -> tuple[Answer, Exchange]:
-        """One try. The answer's clock starts at `begin`, once the request is ready to be sent."""
+    def stream(
+        self, path: str, body: Any, begin: Callable[[], AnswerType]
+    ) -> tuple[AnswerType, Exchange]:
+        """One try. `begin` makes the answer, whose clock starts just before the request is sent."""
         content = json.dumps(body).encode()
         # Time to load a model, and to read the prompt at about five tokens a second.
         patience_s = self.silence_s * (3 + len(content) / 6000)
@@ -150,7 +157,8 @@ class Server:
                 f"{self.address} {'refused the' if self._key else 'wants an'} API key. Set "
                 'api_key = { env = "NAME" } in its [engines.NAME] table in bench.toml.'
             )
-        if elsewhere := response.get_redirect_location():
+        elsewhere = response.get_redirect_location()
+        if elsewhere:
             message = f"go to {elsewhere.partition('?')[0][:300]}"
         return Rejected(f"{self.address}{path} answered {status}: {message}", status)
 
@@ -165,7 +173,7 @@ class Server:
         )
 
 
-def _read_answer(response: BaseHTTPResponse, answer: Answer) -> None:
+def _read_answer(response: BaseHTTPResponse, answer: StreamedAnswer) -> None:
     chunks = chunks_of(response)
     answer.read_stream(chunks)
     # Only a body that is read to its end leaves the connection fit for the next request. One with

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from bench.engines.fields import count
+from bench.engines.fields import count, objects_at, text_at
 from bench.engines.server import Server
 from bench.errors import BenchError
 
 # A server may count a request just after it has sent the last of the reply.
 COUNTING_DELAY_S = 0.05
+OLLAMA_IDLE_WAIT_S = 1.0
+OLLAMA_QUEUED_S = 0.1  # An idle Ollama takes a few milliseconds to get to a request.
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,68 @@ class TrafficWatch:
         return now.busy or served > ours
 
 
+class OllamaTrafficWatch:
+    """Ollama counts no requests, so this goes by two signs.
+
+    A request of ours had to queue; or the models' expiries, which Ollama puts off whenever a model
+    falls idle, did not move as our own requests would have moved them.
+    """
+
+    def __init__(self, server: Server, model: str) -> None:
+        self._server = server
+        self._model = model
+        self.queued_s = 0.0  # Of the tiny request that goes before each timed one.
+        self._expiries: dict[str, str] | None = None
+        self._sent = 0
+
+    def other_clients(self) -> bool | None:
+        ours = self._server.requests_sent - self._sent
+        self._sent += ours
+        # Two requests make one timed question. With more, ours may have queued behind our own.
+        had_to_queue = ours == 2 and self.queued_s > OLLAMA_QUEUED_S
+        self.queued_s = 0.0
+        by_expiries = self._expiries_show_others(we_asked=ours > 0)
+        return had_to_queue or by_expiries
+
+    def _expiries_show_others(self, *, we_asked: bool) -> bool | None:
+        before = self._expiries
+        deadline = time.monotonic() + OLLAMA_IDLE_WAIT_S
+        while True:
+            now = self._read_expiries()
+            self._expiries = now
+            if self._model not in now:
+                return None
+            if before is None:
+                return False
+            used = {name for name in now if now[name] != before.get(name)}
+            if used - {self._model}:
+                return True
+            if used or not we_asked:
+                return False
+            if time.monotonic() > deadline:
+                return True  # Our request is over, yet the model has not fallen idle.
+            time.sleep(0.02)
+
+    def _read_expiries(self) -> dict[str, str]:
+        """When each loaded model is due to be unloaded."""
+        try:
+            running = objects_at(self._server.probe("/api/ps"), "models")
+        except BenchError:
+            return {}
+        expiries = {}
+        for model in running:
+            name = text_at(model, "name")
+            expiry = text_at(model, "expires_at")
+            if name and expiry:
+                expiries[name.removesuffix(":latest")] = expiry
+        return expiries
+
+
 def llama_cpp_traffic(server: Server, prefix: str, model: str) -> Traffic | None:
     listed = server.probe(f"{prefix}/slots?model={quote(model, safe='')}")
     if not isinstance(listed, list):
         return None
-    slots = [slot for slot in listed if isinstance(slot, dict)]
+    slots = objects_at(listed)
     ids = [count(slot.get("id_task")) for slot in slots]
     return Traffic(
         busy=any(slot.get("is_processing") for slot in slots),

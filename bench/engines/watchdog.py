@@ -13,7 +13,7 @@ from time import perf_counter
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError
 
-from bench.engines.answer import Answer
+from bench.engines.answer import StreamedAnswer
 
 
 class StreamCut(Exception):
@@ -23,7 +23,7 @@ class StreamCut(Exception):
 @dataclass(eq=False)
 class _Stream:
     response: BaseHTTPResponse
-    answer: Answer
+    answer: StreamedAnswer
     first_token_wait_s: float
     was_cut: bool = False
 
@@ -50,7 +50,7 @@ class Watchdog:
 
     @contextmanager
     def watching(
-        self, response: BaseHTTPResponse, answer: Answer, first_token_wait_s: float
+        self, response: BaseHTTPResponse, answer: StreamedAnswer, first_token_wait_s: float
     ) -> Iterator[None]:
         """Raises `StreamCut` in place of whatever error cutting the stream led to."""
         stream = _Stream(response, answer, first_token_wait_s)

@@ -83,7 +83,7 @@ class Sampling(Record):
     max_tokens: int = 4096
 
 
-_OFF_UNLESS_SET = ("speculation", "draft_model", "adapter", "override_tensor", "remote_devices")
+_OFF_UNLESS_SET = ("speculation", "draft_model", "adapter", "override_tensor", "rpc_servers")
 
 
 class Setup(Record):

@@ -48,6 +48,11 @@ _TAG = re.compile(
     f"(?P<open>{'|'.join(_OPENS)})|(?P<close>{'|'.join(_CLOSES)})|{'|'.join(_MESSAGE_ENDS)}"
 )
 _CODE_OR_TAG = re.compile(rf"(?P<code>```(?s:.*?)```|`[^`\n]{{1,200}}`)|{_TAG.pattern}")
+# gpt-oss, from a server that drops special tokens. The names of its channels are left over.
+_HARMONY_WITHOUT_TAGS = re.compile(
+    r"\s*analysis(?=[A-Z]|.*assistantfinal)(?P<thinking>.*?)(?:assistantfinal(?P<answer>.*))?",
+    re.DOTALL,
+)
 _QUOTATION_MARKS = ("``", '""', "''", "“”", "\u2018\u2019", "«»", "()")
 
 
@@ -61,6 +66,10 @@ def split_thinking(text: str) -> SplitReply:
 
     A tag that the reply only quotes is left alone, and a reply with no thinking is not changed.
     """
+    untagged = _HARMONY_WITHOUT_TAGS.fullmatch(text)
+    if untagged:
+        return SplitReply(untagged["thinking"].strip(), (untagged["answer"] or "").strip())
+
     thoughts: list[str] = []
     answer = ""
     start = 0  # Of the stretch that is being read.

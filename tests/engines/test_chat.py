@@ -6,7 +6,7 @@ import time
 import pytest
 
 from bench.errors import BenchError
-from bench.records import Message, ToolCall, ToolSpec
+from bench.records import Message, Sampling, ToolCall, ToolSpec
 from bench.suites.rates import decode_rate, prefill_rate
 from tests.engines.helpers import opened, request
 from tests.support.scripted import Model, Reply, ScriptedEngine, words
@@ -180,7 +180,7 @@ def test_sampling_is_sent_in_each_engines_words(protocol, sent, not_applied):
         engine.chat(request(timed=True, repeat_penalty=1.1, top_k=0, max_tokens=9, think=False))
     assert server.requests[0].items() >= (sent | {"temperature": 1, "top_p": 0.95}).items()
     assert server.requests[0]["chat_template_kwargs"] == {"enable_thinking": False}
-    assert engine.not_applied == not_applied
+    assert engine.ignores(Sampling()) == not_applied
 
 
 @both
@@ -189,7 +189,7 @@ def test_a_model_that_cannot_think_is_asked_all_the_same(protocol):
     with ScriptedEngine(protocol, "Hi", models) as server, opened(server.url) as engine:
         exchange = engine.chat(request(think=True))
     assert (exchange.text, exchange.thinking_tokens) == ("Hi", 0)
-    assert (engine.not_applied, engine.model.can_think) == (["think"], False)
+    assert (engine.ignores(Sampling()), engine.model.can_think) == (["think"], False)
 
 
 def test_a_strict_server_is_asked_again_in_plain_openai():
@@ -213,3 +213,74 @@ def test_decode_comes_from_the_stream_only_where_the_engine_has_no_timer(protoco
     rate = decode_rate(ask(protocol, words(21), decode_rate=100))
     assert (rate.source, rate.tokens) == (source, 20)
     assert source == "stream" or rate.per_second == pytest.approx(100)
+
+
+@pytest.mark.parametrize("how", [{"status": 500}, {"fault": "error", "after": 3}])
+@pytest.mark.parametrize(
+    ("protocol", "error"),
+    [
+        ("ollama", "failed to parse JSON: unexpected end of JSON input"),
+        ("ollama", "empty function name"),
+        ("ollama", "invalid character '}' looking for beginning of value"),
+        ("ollama", "XML syntax error on line 1: unexpected EOF"),
+        (
+            "llama.cpp",
+            "The model produced output that does not match the expected peg format",
+        ),
+        ("llama.cpp", "Failed to parse input at pos 12: <tool_call>{"),
+    ],
+)
+def test_every_kind_of_call_that_the_engine_cannot_parse_is_the_models_fault(protocol, error, how):
+    reply = Reply(error=error, **how)
+    with ScriptedEngine(protocol, reply) as server, opened(server.url) as engine:
+        exchange = engine.chat(request(tools=[ToolSpec(name="weather")]))
+        without_tools = engine.chat(request())
+    assert (exchange.outcome, [call.name for call in exchange.tool_calls]) == ("stop", [""])
+    assert without_tools.outcome == "failed"
+
+
+def test_a_request_that_ollama_cannot_parse_is_not_the_models_fault():
+    reply = Reply(status=400, error="json: cannot unmarshal array into Go struct field")
+    assert ask("ollama", reply, request(tools=[ToolSpec(name="weather")])).outcome == "failed"
+
+
+def test_gpt_oss_takes_a_level_and_cannot_be_switched_off():
+    models = [Model("oss", architecture="gptoss"), Model("qwen")]
+    with ScriptedEngine(models=models, reply="Hi", version="0.33.0") as server:
+        ignored = {}
+        for model in models:
+            with opened(server.url, model.name) as engine:
+                engine.chat(request(think="high"))
+                asked = (False, True, "high")
+                ignored[model.name] = [t for t in asked if engine.ignores(Sampling(think=t))]
+    assert ignored == {"oss": [False], "qwen": ["high"]}
+    assert [body["think"] for body in server.requests] == ["high", True]
+
+
+def test_a_level_goes_to_a_compatible_server_in_both_forms():
+    with ScriptedEngine("llama.cpp", "Hi") as server, opened(server.url) as engine:
+        engine.chat(request(think="low"))
+    (body,) = server.requests
+    assert body["reasoning_effort"] == "low"
+    assert body["chat_template_kwargs"] == {"enable_thinking": True, "reasoning_effort": "low"}
+    assert engine.ignores(Sampling(think="low")) == ["think"]  # Its template has no levels.
+
+
+def test_a_schema_is_sent_and_a_server_that_refuses_it_is_asked_without():
+    def reply(body):
+        refuses = body["model"] == "old" and "response_format" in body
+        return Reply(status=400, error="response_format is not supported") if refuses else "{}"
+
+    schema = {"type": "object"}
+    asked = request().model_copy(update={"json_schema": schema})
+    with ScriptedEngine("ollama", reply) as server, opened(server.url) as engine:
+        engine.chat(asked)
+    assert server.requests[0]["format"] == schema
+    with ScriptedEngine("vllm", reply, ["old"]) as server, opened(server.url, "old") as engine:
+        assert engine.chat(asked).text == "{}"
+    assert server.requests[0]["response_format"]["json_schema"]["schema"] == schema
+
+
+def test_the_first_token_is_taken_out_of_mlxs_decode_time():
+    reply = Reply(words(10), counters={"decode_s": 1.0})
+    assert ask("ollama", reply, models=[Model(format="safetensors")]).decode_s == pytest.approx(0.9)

@@ -1,6 +1,8 @@
 """The llama-server that bench starts, played here by the scripted engine."""
 
 import hashlib
+import os
+import shlex
 import subprocess
 import sys
 import time
@@ -11,26 +13,12 @@ import psutil
 import pytest
 import rattler
 
-from bench.engines import embedded, install, llama_cpp
+from bench.engines import embedded, install
 from bench.engines.base import DoesNotFit
 from bench.errors import BenchError, CouldNotFinish
-from bench.records import Gpu
+from bench.records import Gpu, Setup
 from tests.engines.helpers import opened, request
 from tests.support.scripted import COMMAND, write_gguf
-
-GPU_LOG = """
-llama_model_load_from_file_impl: using device CUDA0 (NVIDIA GeForce RTX 3090) (0000:01:00.0) - 23000 MiB free
-llama_model_load_from_file_impl: using device CUDA1 (Tesla P40) - 22000 MiB free
-load_tensors: loading model tensors, this can take a while...
-load_tensors: offloaded 1/40 layers to GPU
-load_tensors:        CUDA0 model buffer size =     0.00 MiB
-load_tensors: loading model tensors, this can take a while...
-load_tensors: offloaded {layers}/40 layers to GPU
-load_tensors:   CPU_Mapped model buffer size =  1000.00 MiB
-load_tensors:        CUDA0 model buffer size =  3000.00 MiB
-llama_kv_cache: size = 22.50 MiB (1024 cells), K (q8_0):   11.25 MiB, V (f16):   11.25 MiB
-sched_reserve: Flash Attention was auto, set to disabled
-"""  # noqa: E501
 
 
 @pytest.fixture
@@ -112,6 +100,7 @@ def test_a_server_that_cannot_start_is_quoted(weights, mark):
     with opened(model=weights, command=command) as engine, pytest.raises(CouldNotFinish) as caught:
         engine.load(2048)
     assert "unknown model architecture" in str(caught.value)
+    assert "Install a newer one" in str(caught.value)
     assert not isinstance(caught.value, DoesNotFit)
 
 
@@ -199,34 +188,6 @@ def test_a_gpu_build_is_preferred_and_an_interrupted_installation_is_redone(tmp_
     assert len(asked) == 4
 
 
-@pytest.mark.parametrize(
-    ("layers", "settings", "share"),
-    [(40, {}, 1.0), (10, {}, 0.25), (40, {"cpu_moe_layers": "all"}, 0.75)],
-)
-def test_the_log_tells_where_the_model_went(layers, settings, share):
-    report = llama_cpp.read_log(GPU_LOG.format(layers=layers), settings)
-    assert (report.gpu_share, report.backend) == (share, "CUDA")
-    assert report.gpu_names == ["NVIDIA GeForce RTX 3090"]
-    assert report.settings == {"flash_attention": "off", "kv_cache_type": "q8_0/f16"}
-
-
-@pytest.mark.parametrize(
-    ("device", "buffer", "name", "backend"),
-    [
-        ("Vulkan0", "Vulkan0", "AMD Radeon RX 7900 XTX (RADV NAVI31)", "Vulkan"),
-        ("MTL0", "MTL0_Mapped", "Apple M3 Max", "Metal"),
-    ],
-)
-def test_other_backends_are_read_from_the_log(device, buffer, name, backend):
-    log = f"""using device {device} ({name}) (unknown id) - 24000 MiB free
-        loading model tensors, this can take a while... (mmap = true, direct_io = false)
-        offloaded 31/31 layers to GPU
-        Vulkan_Host model buffer size =    28.69 MiB
-        {buffer} model buffer size =   136.40 MiB"""
-    report = llama_cpp.read_log(log, {})
-    assert (report.gpu_share, report.backend, report.gpu_names) == (1, backend, [name])
-
-
 def test_a_server_that_never_listens_is_not_waited_for_as_one_that_loads(weights, monkeypatch):
     monkeypatch.setattr(embedded, "LISTEN_WAIT_S", 0.2)
     deaf = "import sys, time; time.sleep(60 * ('--port' in sys.argv))"
@@ -235,24 +196,85 @@ def test_a_server_that_never_listens_is_not_waited_for_as_one_that_loads(weights
         engine.load(2048)
 
 
-def test_a_log_that_does_not_tell_credits_nothing():
-    assert llama_cpp.read_log("main: model loaded", {}).gpu_share is None
+def on_path(home, monkeypatch, name, *arguments, first=""):
+    """Put the scripted engine on PATH under this name, with a line of shell before it."""
+    program = home.root / "bin" / name
+    program.parent.mkdir()
+    script = f'#!/bin/sh\n{first}\nexec {shlex.join([*COMMAND, *arguments])} "$@"\n'
+    program.write_text(script, encoding="utf-8")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    return program
 
 
-@pytest.mark.parametrize(
-    ("printed", "version"),
-    [
-        ("b9222-3c585b3aa", "b9222-3c585b3"),
-        ("ggml_cuda_init: found 1\nversion: 9222 (3c585b3)\nbuilt with", "b9222-3c585b3"),
-        ("b1-3c585b3", "3c585b3"),
-        ("version: 0 (unknown)", None),
-    ],
-)
-def test_a_build_number_is_kept_only_when_it_can_be_true(printed, version):
-    assert llama_cpp.version(printed) == version
+def test_llama_serve_is_found_on_path(weights, home, monkeypatch):
+    program = on_path(home, monkeypatch, "llama", first='[ "$1" = serve ] || exit 1')
+    for table in ({}, {"command": [str(program)]}):
+        with opened(model=weights, **table) as engine:
+            engine.load(2048)
+            assert engine.process.argv[:2] == [str(program), "serve"]
+            assert engine.build.tool("perplexity") == [str(program), "perplexity"]
 
 
-def test_a_wrappers_flags_are_not_taken_for_settings():
-    command = ["taskset", "-c", "3", "/opt/llama-server", "-fa", "-ngl=20", "--no-mmap"]
-    settings = llama_cpp.settings_in(llama_cpp.own_arguments(command))
-    assert settings == {"flash_attention": "on", "gpu_layers": "20", "mmap": "off"}
+def test_a_build_without_vector_instructions_is_timed_only_if_the_owner_named_it(
+    weights, home, monkeypatch
+):
+    log = "system_info: n_threads = 2 | CPU : SSE3 = 1 | OPENMP = 1 |"
+    program = on_path(home, monkeypatch, "llama-server", "--log", log)
+    monkeypatch.setattr("bench.engines.cpu.flags_in_cpuinfo", lambda text: {"avx", "avx2"})
+    with opened(model=weights) as engine:
+        engine.load(2048)
+        assert engine.chat(request(max_tokens=2)).outcome == "limit"
+        with pytest.raises(BenchError, match="without this processor's vector instructions"):
+            engine.chat(request(timed=True))
+    with opened(model=weights, command=[str(program)]) as engine:
+        engine.load(2048)
+        assert engine.chat(request(timed=True, max_tokens=2)).outcome == "limit"
+    assert (engine.info.plain_build, engine.info.cpu_features) == (True, ["SSE3"])
+
+
+def test_settings_come_from_the_config_file_the_environment_and_the_builds_help(
+    weights, home, monkeypatch
+):
+    config = home.root / "config.ini"
+    config.write_text("ub = 128\nc = 512\n[*]\nthreads = 9\n[other]\nb = 1\n", encoding="utf-8")
+    on_path(home, monkeypatch, "llama-server", first=f"echo 'using config file: {config}'")
+    monkeypatch.setenv("LLAMA_ARG_THREADS", "3")
+    monkeypatch.setenv("LLAMA_ARG_RPC", "10.0.0.2:50052,10.0.0.3:50052")
+    with opened(model=weights, settings={"draft_model": "/srv/small.gguf"}) as engine:
+        loaded = engine.load(2048)
+    assert loaded.context_tokens == 2048
+    assert loaded.settings == {
+        "flash_attention": "auto",
+        "kv_cache_type": "f16",
+        "gpu_layers": "auto",
+        "batch": "2048",
+        "micro_batch": "128",
+        "threads": "3",
+        "rpc_servers": "2",
+        "draft_model": "small.gguf",
+    }
+    setup = Setup(settings=loaded.settings, settings_complete=loaded.settings_complete)
+    assert (setup.setting("speculation"), setup.setting("mmap")) == ("none", "default")
+    assert Setup(settings=loaded.settings).setting("speculation") is None
+
+
+def test_a_draft_model_that_the_build_would_leave_unused_is_put_to_use(weights):
+    command = [*COMMAND, "--log", "no implementations specified for speculative decoding"]
+    with opened(model=weights, command=command, settings={"draft_model": "d.gguf"}) as engine:
+        assert "speculation" not in engine.load(2048).settings
+        assert "draft-simple" in engine.process.argv
+
+
+def test_a_replaced_file_and_an_upgraded_build_are_seen(weights, home, monkeypatch):
+    version = home.root / "version"
+    version.write_text("version: 9222 (3c585b3)", encoding="utf-8")
+    first = f'[ "$1" = --version ] && exec cat "{version}"'
+    on_path(home, monkeypatch, "llama-server", first=first)
+    with opened(model=weights) as engine:
+        before = engine.model.sha256
+        version.write_text("version: 9300 (abcdef0)", encoding="utf-8")
+        write_gguf(home.root / "other.gguf").replace(weights)
+        engine.refresh()
+    assert engine.info.version == "b9300-abcdef0"
+    assert engine.model.sha256 == hashlib.sha256(weights.read_bytes()).hexdigest() != before

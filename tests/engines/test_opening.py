@@ -289,3 +289,48 @@ def test_importing_the_engines_loads_no_heavy_library():
     heavy = {"gguf", "numpy", "rattler", "huggingface_hub"}
     check = f"import sys, bench.engines, bench.demo.model; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+def test_a_pull_and_an_upgrade_in_mid_run_are_seen():
+    with ScriptedEngine() as server, opened(server.url) as engine:
+        engine.load(2048)
+        server.models[0] = Model(sha256="a" * 64, parameters={"num_batch": 64})
+        server.version = "0.25.0"
+        engine.refresh()
+        assert (engine.model.sha256, engine.info.version) == ("a" * 64, "0.25.0")
+        assert engine.load(2048).settings["batch"] == "64"
+
+
+@pytest.mark.parametrize(
+    ("draft", "tokens", "settings"),
+    [
+        (None, None, {"speculation": "none"}),
+        ("b" * 64, None, {"speculation": "draft", "draft_model": "sha256-bbbbbbbbbbbb"}),
+        ("b" * 64, 0, {"speculation": "none"}),
+        (None, 4, {"speculation": "draft-mtp", "draft_tokens": "4"}),
+    ],
+)
+def test_ollamas_speculation_is_part_of_the_setup(draft, tokens, settings):
+    parameters = {} if tokens is None else {"draft_num_predict": tokens}
+    model = Model(draft_sha256=draft, parameters=parameters)
+    with ScriptedEngine(models=[model], version="0.33.0") as server, opened(server.url) as engine:
+        found = engine.load(2048).settings
+    assert {name: found[name] for name in found if "draft" in name or "spec" in name} == settings
+    assert engine.model.sha256 == model.sha256
+
+
+def test_a_peers_model_does_not_get_this_machines_hardware():
+    with ScriptedEngine("llama-swap", models=[Model(swap_type="peer")]) as server:
+        assert "runs on another machine" in refusal(server.url)[1]
+
+
+def test_a_model_behind_lm_link_does_not_get_this_machines_hardware(home, monkeypatch):
+    lms = home.root / "lms"
+    listing = '[{"identifier": "tiny", "deviceIdentifier": "c0ffee"}]'
+    lms.write_text(f"#!/bin/sh\necho '{listing}'\n", encoding="utf-8")
+    lms.chmod(0o755)
+    monkeypatch.setattr("bench.engines.lm_studio.LMS_PATHS", ["/no/such/lms", str(lms)])
+    refused = pytest.raises(BenchError, match="through LM Link")
+    with ScriptedEngine("lm-studio") as server, opened(server.url) as engine, refused:
+        engine.load(2048)
+    assert server.loaded == {}

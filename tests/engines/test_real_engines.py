@@ -1,5 +1,9 @@
 import hashlib
+import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import psutil
 import pytest
@@ -7,7 +11,9 @@ import pytest
 from bench import net
 from bench.config import RigConfig
 from bench.demo import model as demo
+from bench.engines import install, native
 from bench.errors import BenchError
+from bench.records import Sampling
 from tests.engines.helpers import opened, request
 from tests.support import real
 from tests.support.scripted import words
@@ -41,7 +47,7 @@ def test_both_engines_identify_one_file_alike_and_answer(ollama, command, which,
         opened(ollama, real.OLLAMA_MODELS[which]) as one,
         opened(model=path, command=command, settings=ONE_THREAD) as other,
     ):
-        assert (one.info.version, other.info.version) == ("0.24.0", "3c585b3")
+        assert (one.info.version, other.info.version) == ("0.24.0", real.llama_version())
         for engine in (one, other):
             model = engine.model
             assert (model.sha256, model.sha256_origin) == (sha256(path), "measured")
@@ -52,7 +58,7 @@ def test_both_engines_identify_one_file_alike_and_answer(ollama, command, which,
             assert (loaded.context_tokens, loaded.gpu_share, loaded.backend) == (512, 0, "CPU")
             assert loaded.seconds > 0
             assert engine.model.sha256 == model.sha256
-            assert engine.not_applied == ["think"]
+            assert engine.ignores(Sampling()) == ["think"]
             assert engine.process is not None
             exchange = engine.chat(FRANCE)
             assert "Paris" in exchange.text
@@ -93,7 +99,10 @@ def test_a_command_starts_on_the_rig_behind_ssh(command, tmp_path, need):
     with sshd(tmp_path / "ssh") as ssh:
         there = {"command": command, "rig_table": RigConfig(ssh=ssh), "settings": ONE_THREAD}
         with opened(model=path, **there) as engine:
-            assert (engine.model.sha256, engine.info.version) == (sha256(path), "3c585b3")
+            assert (engine.model.sha256, engine.info.version) == (
+                sha256(path),
+                real.llama_version(),
+            )
             assert (engine.model.quantisation, engine.model.source) == ("Q4_0", demo.SOURCE)
             loaded = engine.load(512)
             assert "Paris" in engine.chat(FRANCE).text
@@ -136,3 +145,58 @@ def test_the_demo_model_is_made_the_same_every_time(tmp_path, monkeypatch):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / cached[0].name).with_suffix(".partial").write_bytes(b"interrupted")
     assert list(map(sha256, demo.demo_models(print))) == list(map(sha256, cached))
+
+
+def test_the_default_build_uses_the_processors_vector_instructions():
+    if native.processor_key() is None:
+        pytest.skip("the CPU code is rebuilt on x86-64 Linux only")
+    rebuilt = install.llama_server(print)
+    packaged = install.program("llama-server", "llama.cpp", install.LLAMA_CPP_BUILD, "cpu", print)
+    features = {}
+    for program in (rebuilt, packaged):
+        with opened(model=real.models()[1], command=[str(program)], settings=ONE_THREAD) as engine:
+            engine.load(256)
+            assert "Paris" in engine.chat(FRANCE).text
+            features[program] = set(engine.info.cpu_features)
+            assert engine.info.plain_build == (program == packaged)
+    assert features[rebuilt] > features[packaged]
+
+
+def test_a_draft_model_drafts_and_a_schema_is_obeyed(command):
+    large, small = real.models()
+    settings = ONE_THREAD | {"draft_model": str(small)}
+    schema = {"type": "object", "properties": {"score": {"enum": [7]}}, "required": ["score"]}
+    with opened(model=large, command=command, settings=settings) as engine:
+        loaded = engine.load(512)
+        assert engine.chat(FRANCE).draft_tokens > 0
+        shaped = engine.chat(FRANCE.model_copy(update={"json_schema": schema}))
+    assert (loaded.settings["draft_model"], loaded.settings["batch"]) == (small.name, "2048")
+    assert json.loads(shaped.text) == {"score": 7}
+
+
+@pytest.mark.parametrize("kind", ["ollama", "llama-server"])
+def test_a_second_client_is_noticed(kind, ollama, tmp_path):
+    arguments = ("-m", real.models()[1], "-a", real.OLLAMA_MODELS[1], "-c", 1024, "-t", 1)
+    server = (
+        nullcontext(ollama) if kind == "ollama" else real.real_llama_server(tmp_path, *arguments)
+    )
+    timed = FRANCE.model_copy(update={"timed": True})
+    stop = threading.Event()
+
+    def keep_asking(other):
+        while not stop.is_set():
+            other.chat(request("Tell a long story.", max_tokens=40))
+
+    with server as url, opened(url, real.OLLAMA_MODELS[1]) as engine:
+        engine.load(512)
+        engine.other_clients()
+        for _ in range(3):
+            engine.chat(timed)
+            assert engine.other_clients() is False
+        with opened(url, real.OLLAMA_MODELS[1]) as other, ThreadPoolExecutor(1) as pool:
+            other.load(512)
+            engine.other_clients()
+            pool.submit(keep_asking, other)
+            noticed = [bool(engine.chat(timed)) and engine.other_clients() for _ in range(3)]
+            stop.set()
+    assert noticed == [True] * 3

@@ -9,7 +9,7 @@ import pytest
 
 from bench.engines.answer import MAX_LINE_BYTES
 from bench.engines.events import EventAnswer
-from bench.engines.ollama import OllamaAnswer
+from bench.engines.ollama_stream import OllamaAnswer
 
 CAPTURES = Path(__file__).parent / "captures"
 CLOCK = {"first_token_s", "first_answer_s", "last_token_s", "total_s"}
@@ -206,3 +206,32 @@ def test_an_endless_reply_is_refused_at_a_limit(endless, limit):
     assert answer.outcome == "failed"
     assert limit in answer.error
     assert next(supply) == endless
+
+
+def test_content_may_be_a_list_of_parts():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "2 and 2"}]}
+    parts = [{"type": "text", "text": "It is "}, {"type": "text", "text": "4."}]
+    found = parse(EventAnswer, events({"content": [thinking]}, {"content": parts}))
+    assert (found["outcome"], found["thinking"], found["text"]) == ("stop", "2 and 2", "It is 4.")
+
+
+@pytest.mark.parametrize("index", [{"index": 0}, {}])
+def test_parallel_calls_are_kept_apart_whatever_their_index(index):
+    fragments = [
+        {"id": "a", "function": {"name": "f", "arguments": '{"x":'}},
+        {"function": {"arguments": "1}"}},
+        {"id": "b", "function": {"name": "f", "arguments": '{"x":'}},
+        {"id": "b", "function": {"arguments": "2}"}},
+    ]
+    body = events(*({"tool_calls": [fragment | index]} for fragment in fragments))
+    calls = parse(EventAnswer, body)["tool_calls"]
+    assert [(call["id"], call["arguments"]) for call in calls] == [
+        ("a", '{"x":1}'),
+        ("b", '{"x":2}'),
+    ]
+
+
+@pytest.mark.parametrize(("tokens", "outcome"), [(4095, "stop"), (4096, "limit")])
+def test_an_answer_that_stops_at_exactly_the_limit_was_cut_off(tokens, outcome):
+    body = events({"content": "Hi"}, usage={"completion_tokens": tokens})
+    assert parse(EventAnswer, body)["outcome"] == outcome

@@ -19,6 +19,7 @@ FORMATS = [
     "<|channel>thought\n{}<channel|>{}",
     "<|channel|>analysis<|message|>{}<|end|>{}",
     "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}<|return|>",
+    "analysis{}assistantfinal{}",
     "<|START_THINKING|>{}<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
     "<|open|>think<|sep|>{}<|close|>think<|sep|><|open|>response<|sep|>{}<|close|>response<|sep|>",
     "<|content_thinking|>{}<|end_message|><|message_model|><|content_text|>{}<|end_message|>",
@@ -50,6 +51,7 @@ def test_thinking_that_was_cut_off_leaves_no_answer(form):
         "The </think> tag ends it, and <think> begins it.",
         "Write `<think>plan</think>` first.",
         "Like this:\n```xml\n<think>\nplan\n</think>\n```\nThat is all.",
+        "analysis of variance",
         "Phi ends a turn with <|end|>",
     ],
 )

@@ -7,9 +7,11 @@ bench("run", "speed", "--model", models()[0], "--lengths", "200")  # bench start
 
 import hashlib
 import os
+import re
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -36,7 +38,18 @@ def models():
 
 
 def llama_server():
+    """The pinned build, or the one that BENCH_TEST_LLAMA_SERVER names."""
+    if "BENCH_TEST_LLAMA_SERVER" in os.environ:
+        return Path(os.environ["BENCH_TEST_LLAMA_SERVER"])
     return _fetched(lambda: install.llama_server(print))
+
+
+def llama_version():
+    """Its commit, as it prints it, and whether its CPU code was compiled here."""
+    program = str(llama_server())
+    printed = subprocess.check_output([program, "--version"], stderr=subprocess.STDOUT, text=True)
+    commit = re.search(r"([0-9a-f]{7})[0-9a-f]*\)", printed)[1]
+    return f"{commit}+native" if install.is_rebuilt(program) else commit
 
 
 def ollama():

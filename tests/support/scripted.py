@@ -31,6 +31,13 @@ COMMAND = [
     "from tests.support.scripted import main; main()",
 ]
 _TOKEN = re.compile(r"<\|\w+\|>|\s?\w{1,8}|\s?[^\w\s<]|\s|<")
+_LLAMA_HELP = """llama-server's defaults:
+-b,    --batch-size N             logical maximum batch size (default: 2048)
+-ub,   --ubatch-size N            physical maximum batch size (default: 512)
+-fa,   --flash-attn [on|off|auto] ('on', 'off', or 'auto', default: 'auto')
+-ctk,  --cache-type-k TYPE        KV cache data type for K
+                                  (default: f16)
+"""
 _FILLER = [" the", " river", " turns", " past", " an", " old", " mill", " and", " on"]
 
 
@@ -99,6 +106,9 @@ class Model:
     architecture: str = "llama"  # Ollama's. "gptoss" always thinks, and takes a level.
     sha256: str | None = None  # Ollama's blob. By default, the hash of the name.
     path: str | None = None  # Where llama.cpp, vLLM and SGLang say that the weights are.
+    draft_sha256: str | None = None  # Ollama's DRAFT layer.
+    format: str = "gguf"  # Ollama runs "safetensors" on MLX.
+    swap_type: str = "model"  # llama-swap's. A "peer" is on another machine.
     parameters: dict = field(default_factory=dict)  # Of Ollama's Modelfile.
     prefill_rate: float | None = None  # In place of the engine's.
     decode_rate: float | None = None
@@ -293,6 +303,8 @@ class _Server(ThreadingHTTPServer):
 def main():
     """Prints its address, then serves until it is ended. Takes llama-server's arguments too."""
     parser = argparse.ArgumentParser(description=main.__doc__, allow_abbrev=False)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = _LLAMA_HELP
     parser.add_argument("--protocol", default="llama.cpp", choices=PROTOCOLS)
     parser.add_argument("--port", type=int, default=0)
     parser.add_argument("--reply", help="the text of every answer")

@@ -160,7 +160,11 @@ class LlamaSwap(LlamaCpp):
         return {"version": "212", "commit": "0bdb372"}
 
     def get_v1_models(self, body):
-        return {"data": [{"id": m.name, "owned_by": "llama-swap"} for m in self.engine.models]}
+        models = [
+            {"id": m.name, "owned_by": "llama-swap", "meta": {"llamaswap": {"type": m.swap_type}}}
+            for m in self.engine.models
+        ]
+        return {"data": models}
 
     def get_running(self, body):
         command = "llama-server --port 5800 \\\n  -fa on -ngl 99 -md /srv/models/draft.gguf"

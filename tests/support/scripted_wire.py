@@ -31,7 +31,7 @@ class Ollama(Handler):
             "model": _tagged(model),
             "size": 144811150,
             "digest": "e3904c89" * 8,
-            "details": {"format": "gguf", "quantization_level": model.quantisation},
+            "details": {"format": model.format, "quantization_level": model.quantisation},
         }
 
     def get_api_version(self, body):
@@ -60,8 +60,11 @@ class Ollama(Handler):
     def post_api_show(self, body):
         model = self.model
         able = {"completion": True, "thinking": model.can_think, "tools": model.can_use_tools}
+        modelfile = f"# FROM {_tagged(model)}\n\nFROM /ollama/blobs/sha256-{model.sha256}\n"
+        if model.draft_sha256:
+            modelfile += f"DRAFT /ollama/blobs/sha256-{model.draft_sha256}\n"
         return {
-            "modelfile": f"# FROM {_tagged(model)}\n\nFROM /ollama/blobs/sha256-{model.sha256}\n",
+            "modelfile": modelfile,
             "parameters": "\n".join(f"{key:30} {value}" for key, value in model.parameters.items()),
             "details": self.listing(model)["details"],
             "model_info": {
