@@ -95,16 +95,19 @@ def _figure_list(table: Edition, language: str) -> str:
     known = figure_names(table)
     metric = table.metrics[0]
     label = metric.label.say(language) if metric.label else metric.name
-    lines = []
+    labels = {series.key: series.label for series in table.series}
+    baselines = {ratio.series: labels[ratio.baseline] for ratio in table.ratios}
+    lines = [f"{label}:", ""]
     for series in table.series:
         finding = _leading_finding(table, series)
         name = name_of(Quote(series=series.key, metric=finding.metric, case=finding.case))
         if name not in known or finding.metric != metric.name:
             continue
         row = ", ".join(filter(None, [series.group, series.label]))
-        line = f"- {_escaped(row)} ({label}): {_braces(name)}"
-        if f"{name}.ratio" in known:
-            line += f", {_braces(f'{name}.ratio')}"
+        line = f"- {_escaped(row)}: {_braces(name)}"
+        ratio = f"{name}.ratio"
+        if ratio in known:
+            line += f" ({_braces(ratio)} {_escaped(baselines[series.key])})"
         lines.append(line)
     return "\n".join(lines)
 
