@@ -51,3 +51,10 @@ def speed_case(name: str, question: str | None = None) -> Case:
 def unlisted_case(name: str) -> Case:
     """A case that has samples but is in no recipe, such as the cold start."""
     return Case(id=name, label=SPEED_PROMPTS.get(name))
+
+
+def prompt_tokens(case: Case) -> int | None:
+    """The prompt's length, if the case is one."""
+    if case.axis == PROMPT_LENGTH.name and case.place is not None:
+        return int(case.place)
+    return None

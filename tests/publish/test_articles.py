@@ -256,3 +256,26 @@ def test_starting_an_article_overwrites_nothing_and_refuses_unfair_runs(bench, h
     unfair = speed_run(home, on=setup("third", version="0.25.0"))
     assert "engine_version differs" in bench("article", "x", runs[0], unfair, status=1).stderr
     assert [path.name for path in home.notes.iterdir()] == ["Mine.md"]
+
+
+def test_a_rerun_an_upgrade_a_typo_and_a_new_name_correct_nothing(bench, home, runs):
+    bench("article", "switch", *runs)
+    approve(bench)
+    before = published(home, "switch")
+
+    again = speed_run(home, 60.2, on=setup("new"))
+    approve(bench)
+    speed_run(home, 80, on=setup("new", version="0.25.0"))
+    approve(bench)
+    path = home.notes / "switch.md"
+    write(path, path.read_text(encoding="utf-8") + "Yes.")
+    approve(bench)
+    bench("rename", "switch", "moving-on")
+    approve(bench)
+
+    after = published(home, "moving-on")
+    assert [part.figures for part in after.sections] == [part.figures for part in before.sections]
+    assert (quotes_of(after), after.former_pages) == (quotes_of(before), ["switch"])
+    assert [confirmation.runs for confirmation in after.sections[0].confirmations] == [[again]]
+    assert [name for name in states(bench) if published(home, name).corrections] == []
+    assert set(states(bench).values()) == {"published"}

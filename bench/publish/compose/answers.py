@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from bench import edition
 from bench.analysis.answers import ScoredAnswer
+from bench.analysis.judged import marked_down
 from bench.catalog.deductions import deduction, sentence
-from bench.catalog.metrics import JUDGE_SCORE
 from bench.publish.compose.descriptions import PublicCases
 from bench.publish.scrubbing import PageScrubber
 from bench.records import Deduction, Sample
@@ -65,17 +65,13 @@ def public_judgements(
     series: str, samples: Iterable[Sample], cases: PublicCases
 ) -> list[edition.Judgement]:
     """Why the judge took points from each answer that it did."""
-    found = []
-    for sample in samples:
-        said, score = sample.evidence.get("judge"), sample.values.get(JUDGE_SCORE.name, 1)
-        if isinstance(said, dict) and score < 1:
-            found.append(
-                edition.Judgement(
-                    series=series,
-                    case=cases.ids[sample.case] or "",
-                    repeat=sample.repeat,
-                    score=score,
-                    reason=str(said.get("reason", "")),
-                )
-            )
-    return found
+    return [
+        edition.Judgement(
+            series=series,
+            case=cases.ids[sample.case] or "",
+            repeat=sample.repeat,
+            score=score,
+            reason=reason,
+        )
+        for sample, score, reason in marked_down(samples)
+    ]

@@ -121,7 +121,7 @@ class PublicCases:
         too_long = self._generated and len(case.question or "") > _LONGEST_GENERATED_QUESTION
         return edition.Case(
             id=public_id,
-            tokens=int(case.place or 0) if case.axis == labels.PROMPT_LENGTH.name else None,
+            tokens=labels.prompt_tokens(case),
             question=None if too_long else case.question,
             group=case.group,
             label=public_text(case.label),

@@ -1,4 +1,4 @@
-"""Figures that a note quotes from other pages, as in `{{ speed-rtx-3090/qwen3-8b.load_s }}`.
+"""Figures that a note quotes from other pages, as in `{{ speed-rtx-3090/ROW.METRIC }}`.
 
 A quote stays on the setup that it was approved with, even when the other page moves on to a newer
 engine. Its value is that setup's value today, so a correction reaches it.
