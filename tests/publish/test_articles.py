@@ -270,7 +270,7 @@ def test_a_rerun_an_upgrade_a_typo_and_a_new_name_correct_nothing(bench, home, r
     path = home.notes / "switch.md"
     write(path, path.read_text(encoding="utf-8") + "Yes.")
     approve(bench)
-    bench("rename", "switch", "moving-on")
+    path.rename(path.with_name("moving-on.md"))
     approve(bench)
 
     after = published(home, "moving-on")
