@@ -1,11 +1,16 @@
 """`bench power`: the range read from a plug meter's display."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from bench.catalog.metrics import POWER_METRICS
 from bench.cli.output import json_option, out, print_json, print_table
 from bench.errors import BenchError
 from bench.files import Home
+
+if TYPE_CHECKING:
+    from bench.store.database import Database, RunInfo
 
 
 @click.command("power")
@@ -28,19 +33,7 @@ def power_command(run: str, watts: tuple[str, ...], idle: str | None, as_json: b
     at_rest = None if idle is None else typed_range(idle)
     home = Home.find()
     with open_database(home) as db:
-        chosen = db.run(run)
-        candidates = [chosen]
-        if run == "last" and chosen.job:
-            # `bench run speed thinkbench` ends with a run that has no stretch of its own.
-            job = chosen.job.id
-            candidates = [r for r in reversed(db.runs()) if r.job and r.job.id == job]
-        found = (
-            (candidate, sample.values)
-            for candidate in candidates
-            for sample in db.samples(candidate.id)
-            if sample.phase == "power" and sample.status == "ok"
-        )
-        chosen, values = next(found, (chosen, {}))
+        chosen, values = _run_with_stretch(db, run)
         earlier = [review for review in db.reviews(chosen.id) if isinstance(review, TypedWatts)]
     if not values:
         raise BenchError(
@@ -49,7 +42,9 @@ def power_command(run: str, watts: tuple[str, ...], idle: str | None, as_json: b
         )
     if at_rest and at_rest[0] > load[1]:
         raise BenchError("The idle watts are above those under load. Swap the two.")
-    typed = TypedWatts(load=load, idle=at_rest or (earlier[-1].idle if earlier else None))
+    if at_rest is None and earlier:
+        at_rest = earlier[-1].idle
+    typed = TypedWatts(load=load, idle=at_rest)
     append_reviews(home, chosen.id, [typed])
 
     figures = power_figures(values, typed)
@@ -58,15 +53,22 @@ def power_command(run: str, watts: tuple[str, ...], idle: str | None, as_json: b
         return
     units = {metric.name: metric.unit for metric in POWER_METRICS}
     out(f"Run {chosen.id}" + (f", {chosen.setup.model.name}" if chosen.setup.model else ""))
-    print_table(
-        ["metric", "value", "range", "unit"],
-        [
-            [
-                figure.metric,
-                f"{figure.value:.4g}",
-                None if figure.low is None else f"{figure.low:.4g} to {figure.high:.4g}",
-                units[figure.metric],
-            ]
-            for figure in figures
-        ],
-    )
+    rows = []
+    for figure in figures:
+        span = None if figure.low is None else f"{figure.low:.4g} to {figure.high:.4g}"
+        rows.append([figure.metric, f"{figure.value:.4g}", span, units[figure.metric]])
+    print_table(["metric", "value", "range", "unit"], rows)
+
+
+def _run_with_stretch(db: "Database", name: str) -> "tuple[RunInfo, dict[str, float]]":
+    """The run that is meant, and the values of its power stretch. These are empty without one."""
+    named = db.run(name)
+    candidates = [named]
+    if name == "last" and named.job:
+        # `bench run speed thinkbench` ends with a run that has no stretch of its own.
+        candidates = [run for run in reversed(db.runs()) if run.job and run.job.id == named.job.id]
+    for run in candidates:
+        for sample in db.samples(run.id):
+            if sample.phase == "power" and sample.status == "ok":
+                return run, sample.values
+    return named, {}

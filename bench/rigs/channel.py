@@ -1,6 +1,7 @@
 """A conversation with the probe, on this machine or through the system's ssh."""
 
 import json
+import os
 import queue
 import subprocess
 import sys
@@ -40,6 +41,20 @@ def script() -> bytes:
     return _LOADER.format(sources=sources).encode()
 
 
+def _command(script_bytes: int, ssh: Sequence[str] | None, forward: str | None) -> list[str]:
+    """Starts a Python that reads the probe from its input, and runs it."""
+    start = f"import sys;exec(sys.stdin.buffer.read({script_bytes}))"
+    if not ssh:
+        return [sys.executable, "-P", "-c", start]
+    *owners_options, destination = ssh
+    options = []
+    for option in _SSH_DEFAULTS:
+        options += ["-o", option]
+    options += ["-L", forward] if forward else ["-o", "ClearAllForwardings=yes"]
+    # Double quotes and no special character: every login shell reads this alike.
+    return [*_SSH, *owners_options, *options, "--", destination, f'python3 -I -c "{start}"']
+
+
 class ProbeError(CouldNotFinish):
     """The probe ran, and could not do what it was asked."""
 
@@ -55,15 +70,11 @@ class Channel:
         self, ssh: Sequence[str] | None, *, forward: str | None = None, log: Path | None = None
     ) -> None:
         self._ssh = ssh
+        self.used = False  # Whether anything has been asked.
+        self._waiting = False
         self._replies: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self._unsent = script()
-        start = f"import sys;exec(sys.stdin.buffer.read({len(self._unsent)}))"
-        command = [sys.executable, "-P", "-c", start]
-        if ssh:
-            options = [word for option in _SSH_DEFAULTS for word in ("-o", option)]
-            options += ["-L", forward] if forward else ["-o", "ClearAllForwardings=yes"]
-            # Double quotes and no special character: every login shell reads this alike.
-            command = [*_SSH, *ssh[:-1], *options, "--", ssh[-1], f'python3 -I -c "{start}"']
+        self._unsent = script()  # It goes ahead of the first question.
+        command = _command(len(self._unsent), ssh, forward)
         self._errors: IO[bytes] = log.open("a+b") if log else tempfile.TemporaryFile()  # noqa: SIM115
         self._errors_from = self._errors.tell()
         try:
@@ -82,7 +93,6 @@ class Channel:
             ) from error
         assert self._process.stdin and self._process.stdout
         self._requests = self._process.stdin
-        self.used = self._waiting = False
         threading.Thread(target=self._listen, args=[self._process.stdout], daemon=True).start()
 
     def _listen(self, output: IO[bytes]) -> None:
@@ -103,16 +113,21 @@ class Channel:
         return self._process.poll() is None
 
     def ask(self, job: str, progress: Callable[[int], None] | None = None, **given: object) -> Any:
-        request, self._unsent = self._unsent + json.dumps([job, given]).encode() + b"\n", b""
-        self.used = self._waiting = True
+        """Call one of the probe's jobs with these arguments, and give its answer."""
+        request = self._unsent + json.dumps([job, given]).encode() + b"\n"
+        self._unsent = b""
+        self.used = True
+        self._waiting = True
         if len(request) > 4096:  # More than a pipe is sure to take while ssh is still dialling.
             threading.Thread(target=self._send, args=[request], daemon=True).start()
         else:
             self._send(request)
         try:
-            while (reply := self._replies.get(timeout=SILENCE_S)) and "progress" in reply:
+            reply = self._replies.get(timeout=SILENCE_S)
+            while reply and "progress" in reply:
                 if progress:
                     progress(reply["progress"])
+                reply = self._replies.get(timeout=SILENCE_S)
         except BaseException as error:
             # Its late answer would be taken for the answer to the next question.
             self._process.kill()
@@ -129,7 +144,9 @@ class Channel:
         return reply["answer"]
 
     def _last_words(self) -> str:
-        self._errors.seek(max(self._errors_from, self._errors.seek(0, 2) - 2000))
+        """The last lines that the probe, or ssh, printed."""
+        end = self._errors.seek(0, os.SEEK_END)
+        self._errors.seek(max(self._errors_from, end - 2000))
         lines = self._errors.read().decode(errors="replace").strip().splitlines()
         return " ".join(lines[-2:]).rstrip(".") or f"exit status {self._process.returncode}"
 

@@ -20,23 +20,26 @@ def hash_files(found: list[dict[str, Any]], ask: Ask, identity: str, say: Say) -
     missing = [file["name"] for file in found if not file["stamp"]]
     if missing:
         say(f"{missing[0]} is missing, so the model's SHA-256 is unknown.")
-    return [
-        ModelFile(
-            name=file["name"],
-            size_bytes=file["stamp"] and file["stamp"][1],
-            sha256=None if missing else _sha256(file, ask, identity, say),
-        )
-        for file in found
-    ]
+    files = []
+    for file in found:
+        sha256 = None if missing else _sha256(file, ask, identity, say)
+        files.append(ModelFile(name=file["name"], size_bytes=_size(file), sha256=sha256))
+    return files
+
+
+def _size(file: dict[str, Any]) -> Any:
+    """A file's stamp is its path, its size and its times of change. A missing file has none."""
+    return file["stamp"][1] if file["stamp"] else None
 
 
 def _sha256(file: dict[str, Any], ask: Ask, identity: str, say: Say) -> str | None:
-    name, size = file["name"], file["stamp"][1]
-    note = None
+    name, size = file["name"], _size(file)
+    cached = None
     if size >= CACHE_FROM_BYTES:
-        note = cache_folder() / "sha256" / digest([identity, file["stamp"]])
+        cached = cache_folder() / "sha256" / digest([identity, file["stamp"]])
         with suppress(BenchError):
-            if re.fullmatch(r"[0-9a-f]{64}", remembered := read_text(note)):
+            remembered = read_text(cached)
+            if re.fullmatch(r"[0-9a-f]{64}", remembered):
                 return remembered
     if size >= PROGRESS_FROM_BYTES:
         say(f"Hashing {name} ({size / 1e9:.1f} GB). This is done once.")
@@ -45,7 +48,7 @@ def _sha256(file: dict[str, Any], ask: Ask, identity: str, say: Say) -> str | No
     )
     if value is None:
         say(f"{name} cannot be read, or is being written, so its SHA-256 is unknown.")
-    elif note:
+    elif cached:
         with suppress(OSError):  # A cache that cannot be written only costs time.
-            write_whole(note, value)
+            write_whole(cached, value)
     return value

@@ -29,30 +29,30 @@ class NoReading(CouldNotFinish):
     """The meter gave no usable value this time."""
 
 
-class _NotServed(NoReading):
-    """It answers, but not this question. Another model's question may suit it."""
+class _WrongEndpoint(NoReading):
+    """The meter answers, but has no watts here. Another model's endpoint may suit it."""
 
 
-class Shown(NamedTuple):
+class MeterValue(NamedTuple):
     watts: float
     stamp: str | None = None  # When the meter last measured, in its own terms, if it says.
 
 
-Meter = Callable[[], Shown]
+Meter = Callable[[], MeterValue]
 
 
-class _Place(NamedTuple):
+class _Endpoint(NamedTuple):
     """Where a kind of meter keeps its watts. {} stands for the table's `sensor`."""
 
     request: str
     path: str
 
 
-_SHELLY_1 = [_Place("/meter/{}", "power"), _Place("/status", "meters.{}.power")]
+_SHELLY_1 = [_Endpoint("/meter/{}", "power"), _Endpoint("/status", "meters.{}.power")]
 _SHELLY_2 = [
-    _Place("/rpc/Switch.GetStatus?id={}", "apower"),
-    _Place("/rpc/PM1.GetStatus?id={}", "apower"),
-    _Place("/rpc/EM1.GetStatus?id={}", "act_power"),
+    _Endpoint("/rpc/Switch.GetStatus?id={}", "apower"),
+    _Endpoint("/rpc/PM1.GetStatus?id={}", "apower"),
+    _Endpoint("/rpc/EM1.GetStatus?id={}", "act_power"),
 ]
 # The same address switches a Tasmota's relay, so the command is fixed.
 _TASMOTA = "/cm?cmnd=Status%2010"
@@ -61,12 +61,12 @@ PRESETS = {
     "shelly1": _SHELLY_1,
     "shelly2": _SHELLY_2,
     "tasmota": [
-        _Place(_TASMOTA, "StatusSNS.ENERGY.Power"),
-        _Place(_TASMOTA, "StatusSNS.ENERGY.Power.{}"),
+        _Endpoint(_TASMOTA, "StatusSNS.ENERGY.Power"),
+        _Endpoint(_TASMOTA, "StatusSNS.ENERGY.Power.{}"),
     ],
-    "esphome": [_Place("/sensor/{}", "value")],
-    "homeassistant": [_Place("/api/states/{}", "state")],
-    "prometheus": [_Place("/api/v1/query?query={}", "data.result.0.value.1")],
+    "esphome": [_Endpoint("/sensor/{}", "value")],
+    "homeassistant": [_Endpoint("/api/states/{}", "state")],
+    "prometheus": [_Endpoint("/api/v1/query?query={}", "data.result.0.value.1")],
 }
 _SENSOR_EXAMPLES = {
     "esphome": "Power",
@@ -76,6 +76,7 @@ _SENSOR_EXAMPLES = {
 
 
 def _at(reply: Any, path: str) -> Any:
+    """The value at a dotted path such as "meters.0.power", or None."""
     for key in filter(None, path.split(".")):
         if isinstance(reply, list) and key.isdecimal() and int(key) < len(reply):
             reply = reply[int(key)]
@@ -88,7 +89,9 @@ def _at(reply: Any, path: str) -> Any:
 
 def _watts(value: Any, unit: str, path: str) -> float:
     if value is None or isinstance(value, bool | list | dict):
-        raise _NotServed(f"its reply has no number at '{path}' (check `kind`, `sensor` and `path`)")
+        raise _WrongEndpoint(
+            f"its reply has no number at '{path}' (check `kind`, `sensor` and `path`)"
+        )
     if unit not in UNITS:
         raise NoReading(f"its sensor measures in {unit[:10]}, which is not a unit of power")
     try:
@@ -105,27 +108,32 @@ def _parsed(body: bytes) -> Any:
     try:
         return json.loads(body)
     except (ValueError, RecursionError):
-        raise _NotServed("its reply is not JSON") from None
+        raise _WrongEndpoint("its reply is not JSON") from None
 
 
 class _JsonMeter:
     def __init__(self, table: MeterConfig, url: httpx2.URL, client: httpx2.Client) -> None:
-        self.table, self.url, self.client = table, url, client
-        self.places = PRESETS.get(table.kind, [_Place("", "")])
+        self.table = table
+        self.url = url
+        self.client = client
+        self.endpoints = PRESETS.get(table.kind, [_Endpoint("", "")])
         self.sensor = table.sensor or "0"
         self.login = None
-        if password := reveal(table.password) if table.password else url.password:
+        password = reveal(table.password) if table.password else url.password
+        if password:
             self.login = (table.user or url.username or "admin", password)
         if table.token:
             client.headers["Authorization"] = f"Bearer {reveal(table.token).strip()}"
 
-    def _address(self, place: _Place, sensor: str) -> httpx2.URL:
+    def _address(self, endpoint: _Endpoint, sensor: str) -> httpx2.URL:
         base = self.url.copy_with(userinfo=b"")
-        if not place.request:
+        if not endpoint.request:
             return base
-        asked = httpx2.URL(place.request.format(quote(sensor, safe="")))
+        asked = httpx2.URL(endpoint.request.format(quote(sensor, safe="")))
         # People paste the whole address from the meter's manual; a reverse proxy adds a prefix.
-        prefix = f"{base.path}/".partition(f"/{asked.path.split('/')[1]}/")[0].rstrip("/")
+        # So only what comes before the endpoint's first folder is kept.
+        first_folder = asked.path.split("/")[1]
+        prefix = f"{base.path}/".partition(f"/{first_folder}/")[0].rstrip("/")
         query = {**base.params, **asked.params}
         if self.table.kind == "tasmota" and self.login:
             query |= {"user": self.login[0], "password": self.login[1]}
@@ -144,18 +152,22 @@ class _JsonMeter:
             raise NoReading(f"it does not answer ({type(error).__name__}{hint})") from None
         if response.status_code == 401 and self.login and self.client.auth is None:
             # One object for the whole run: a Shelly refuses a client that keeps asking for nonces.
-            digest = "digest" in response.headers.get("WWW-Authenticate", "").lower()
-            self.client.auth = (httpx2.DigestAuth if digest else httpx2.BasicAuth)(*self.login)
+            if "digest" in response.headers.get("WWW-Authenticate", "").lower():
+                self.client.auth = httpx2.DigestAuth(*self.login)
+            else:
+                self.client.auth = httpx2.BasicAuth(*self.login)
             return self._get(url)
         if response.status_code in (401, 403):
             raise NoReading("it refuses us (check `user` and `password`, or `token`)")
         if not response.is_success:
-            raise _NotServed(f"it answers HTTP {response.status_code} (check `kind` and `sensor`)")
+            raise _WrongEndpoint(
+                f"it answers HTTP {response.status_code} (check `kind` and `sensor`)"
+            )
         return _parsed(body)
 
-    def _read(self, place: _Place) -> Shown:
-        reply = self._get(self._address(place, self.sensor))
-        path = self.table.path or place.path.format(self.sensor)
+    def _read(self, endpoint: _Endpoint) -> MeterValue:
+        reply = self._get(self._address(endpoint, self.sensor))
+        path = self.table.path or endpoint.path.format(self.sensor)
         unit, stamp = None, None
         match self.table.kind:
             case "homeassistant":
@@ -167,36 +179,41 @@ class _JsonMeter:
             case "prometheus":
                 if _at(reply, "data.result.1"):
                     raise NoReading("its query gives several series (narrow `sensor` to one)")
-                stamp = self._scraped(place)
+                stamp = self._scraped(endpoint)
             case "tasmota" if _at(reply, "WARNING"):
                 raise NoReading("it refuses us (check `user` and `password`)")
-            case "shelly" | "shelly1" if _at(reply, path[:-5] + "is_valid") is False:
+            case "shelly" | "shelly1" if (
+                _at(reply, path.removesuffix("power") + "is_valid") is False
+            ):
                 raise NoReading("it marks its own reading as not valid")
-        return Shown(_watts(_at(reply, path), self.table.unit or str(unit or "W"), path), stamp)
+        unit = self.table.unit or unit or "W"
+        return MeterValue(_watts(_at(reply, path), str(unit), path), stamp)
 
-    def _scraped(self, place: _Place) -> str | None:
+    def _scraped(self, endpoint: _Endpoint) -> str | None:
         """A query's own time is always now; only timestamp() tells the age of the sample."""
         try:
-            reply = self._get(self._address(place, f"timestamp({self.sensor})"))
-            seconds = float(_at(reply, place.path))
-        except (_NotServed, TypeError, ValueError):
+            reply = self._get(self._address(endpoint, f"timestamp({self.sensor})"))
+            seconds = float(_at(reply, endpoint.path))
+        except (_WrongEndpoint, TypeError, ValueError):
             return None
+        # A server that is not Prometheus may ignore the function, and give watts again.
         return str(seconds) if seconds > MAX_WATTS else None
 
-    def __call__(self) -> Shown:
+    def __call__(self) -> MeterValue:
+        """Try each endpoint of this kind of meter, and keep to the first that works."""
         faults = []
-        for place in self.places:
+        for endpoint in self.endpoints:
             try:
-                shown = self._read(place)
-            except _NotServed as fault:
+                shown = self._read(endpoint)
+            except _WrongEndpoint as fault:
                 faults.append(fault)
             else:
-                self.places = [place]
+                self.endpoints = [endpoint]
                 return shown
         raise faults[0]
 
 
-def _run(words: list[str], table: MeterConfig) -> Shown:
+def _run(words: list[str], table: MeterConfig) -> MeterValue:
     with tempfile.TemporaryFile() as output:
         try:
             status = subprocess.call(
@@ -215,10 +232,12 @@ def _run(words: list[str], table: MeterConfig) -> Shown:
     if status:
         raise NoReading(f"its command ended with status {status}")
     if table.path:
-        return Shown(_watts(_at(_parsed(printed), table.path), table.unit or "W", table.path))
-    if not (found := printed_watts(printed.decode(errors="replace"))):
+        return MeterValue(_watts(_at(_parsed(printed), table.path), table.unit or "W", table.path))
+    found = printed_watts(printed.decode(errors="replace"))
+    if found is None:
         raise NoReading("its command printed neither one number nor a number followed by W")
-    return Shown(_watts(found[0], found[1] or table.unit or "W", ""))
+    number, unit = found
+    return MeterValue(_watts(number, unit or table.unit or "W", ""))
 
 
 @contextmanager

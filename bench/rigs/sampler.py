@@ -24,8 +24,8 @@ def interval_s(elapsed_s: float) -> float:
 
 class Poll(NamedTuple):
     at: float  # On the monotonic clock.
-    watts: float | None
-    stamp: str | None = None
+    watts: float | None  # Of all its devices together.
+    stamp: str | None = None  # When the meter says that it measured.
     fault: str | None = None
 
 
@@ -41,16 +41,21 @@ class Sampler:
         runs_command: bool = False,
     ) -> None:
         self.polls: list[Poll] = []
-        self._read, self._record, self._on_fault = read, record, on_fault
+        self._read = read
+        self._record = record
+        self._on_fault = on_fault
         self._runs_command = runs_command
         self._interval_s: float | None = None
         self._stopped = False
-        self._wake, self._polled = threading.Event(), threading.Event()
+        self._wake = threading.Event()
+        self._polled = threading.Event()
         self._recording = threading.Lock()
         threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
-        started, due, told = time.monotonic(), 0.0, False
+        started = time.monotonic()
+        record_from = 0.0  # However often it polls, a reading a second is journalled at most.
+        told = False
         while not self._stopped:
             asked = time.monotonic()
             readings, poll = self._poll()
@@ -63,8 +68,8 @@ class Sampler:
                     told = True
                     with suppress(OSError):  # Nobody may be reading our output any more.
                         self._on_fault(poll.fault)
-                if readings and asked >= due:
-                    due = asked + 0.9 * FIRST_INTERVAL_S
+                if readings and asked >= record_from:
+                    record_from = asked + 0.9 * FIRST_INTERVAL_S
                     with suppress(BenchError, OSError):  # The runner meets a full disk itself.
                         self._record(*readings)
             least = (poll.at - asked) / COMMAND_SHARE if self._runs_command else 0
@@ -79,6 +84,7 @@ class Sampler:
             fault = str(error) if isinstance(error, BenchError) else type(error).__name__
             return [], Poll(time.monotonic(), None, fault=fault.rstrip("."))
         watts = [reading.watts for reading in readings if reading.watts is not None]
+        # With one card silent, the sum of the others is not the total.
         total = sum(watts) if watts and len(watts) == len(readings) else None
         return readings, Poll(time.monotonic(), total, stamp)
 

@@ -23,9 +23,10 @@ LOOK_S = 1.0  # While waiting, the rig is looked at for this long each time.
 RETRY_S = 30.0
 CALM_CORES = 0.1
 HEARTBEAT_S = 0.05
-# A stream has stalled when one gap is this long, and this many times as long as the others.
+# A stream has stalled when one gap is this long, and far longer than the others.
 STALL_S = 0.2
-STALL_GAPS = 12
+STALL_OVER_MEAN_GAP = 12
+STALL_OVER_NEXT_GAP = 3
 
 
 @dataclass
@@ -57,7 +58,8 @@ class RigWatch:
         self._disturbance: Disturbance | None = None  # Of the last work, if that must be retaken.
         self._tries = 0  # That were disturbed, in a row.
         self._busy_since: float | None = None
-        self._told: set[str] = set()
+        self._said_anyway = False
+        self._said_unwatched = False
 
     def sample(
         self, take: Callable[[], Sample], assess: Callable[[Sample], Sample] | None = None
@@ -88,14 +90,17 @@ class RigWatch:
             self._note_quiet()
         elif self._anyway and self._out_of_patience():
             self._disturbance = None
-            self._say_once(f"{verdict.disturbance.reason} Measuring anyway, to name no winner.")
+            if not self._said_anyway:
+                self._said_anyway = True
+                self._say(f"{verdict.disturbance.reason} Measuring anyway: no winner is named.")
         else:
             verdict.counts = False
             self._disturbance = verdict.disturbance
             self._tries += 1
             self._busy_since = self._busy_since or time.monotonic()
-        if self._enabled and verdict.seen is None:
-            self._say_once("Other work on this rig cannot be watched. Its pages will say so.")
+        if self._enabled and verdict.seen is None and not self._said_unwatched:
+            self._said_unwatched = True
+            self._say("Other work on this rig cannot be watched. Its pages will say so.")
 
     def wait_for_quiet(self) -> None:
         """After disturbed work, wait until another try is worth it, or give the run up."""
@@ -107,10 +112,12 @@ class RigWatch:
                 f"The rig stayed busy. {disturbance.reason} Stop that work and run `bench resume`, "
                 "or start a run with --anyway to measure the rig as it is."
             )
-        if self._tries == 1:
-            self._say(f"{disturbance.reason} Waiting for quiet, to take the sample again.")
+        if self._tries == 1 and not self._out_of_patience():
+            self._say(
+                f"{disturbance.reason} Waiting for quiet, for up to {self._patience_s:.0f} s."
+            )
         started = time.monotonic()
-        least_s = LOOK_S * (self._tries - 1) ** 2
+        least_s = LOOK_S * (self._tries - 1) ** 2  # Longer after each try that was in vain.
         while not self._out_of_patience() and time.monotonic() - started < RETRY_S:
             if self._looks_calm(disturbance) and time.monotonic() - started >= least_s:
                 return
@@ -135,12 +142,6 @@ class RigWatch:
         self._disturbance = None
         self._busy_since = None
         self._tries = 0
-
-    def _say_once(self, message: str) -> None:
-        ending = message.split(". ")[-1]
-        if ending not in self._told:
-            self._told.add(ending)
-            self._say(message)
 
     @contextmanager
     def _observing(self, exchanges: Sequence[Exchange]) -> Iterator[Verdict]:
@@ -213,7 +214,7 @@ class _Heartbeat:
 
 
 def _writing_s(exchanges: Sequence[Exchange]) -> float:
-    """How long ago the first token came, if the work was one request. Otherwise, for ever."""
+    """The time in which a single request's tokens were written. Other work is judged whole."""
     if len(exchanges) == 1:
         first_s, total_s = exchanges[0].first_token_s, exchanges[0].total_s
         if first_s is not None and total_s is not None:
@@ -230,9 +231,10 @@ def _one_at_a_time(exchanges: Sequence[Exchange]) -> bool:
 def _stall(exchange: Exchange) -> Disturbance | None:
     """A gap in a stream shows a pause also where the rig cannot be watched."""
     gaps = sorted(later - earlier for earlier, later in pairwise(exchange.chunk_times_s))
-    if len(gaps) < 3:
+    # An engine that speculates rightly sends nothing while it checks a long draft.
+    if len(gaps) < 3 or exchange.draft_tokens:
         return None
     longest = gaps.pop()
-    if longest > max(STALL_S, STALL_GAPS * fmean(gaps)):
+    if longest > max(STALL_S, STALL_OVER_MEAN_GAP * fmean(gaps), STALL_OVER_NEXT_GAP * gaps[-1]):
         return Disturbance(f"The engine's reply stalled for {longest:.1f} s.")
     return None

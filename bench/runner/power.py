@@ -14,7 +14,14 @@ from bench.rigs import Rig
 from bench.rigs.sampler import Sampler
 from bench.rigs.watts import typed_range
 from bench.runner.conditions import RigWatch
-from bench.runner.power_ranges import Load, Stretch, Unusable, gpu_draw, mean_watts, wall_draw
+from bench.runner.power_ranges import (
+    LoadStretch,
+    Stretch,
+    Unusable,
+    gpu_draw,
+    mean_watts,
+    wall_draw,
+)
 from bench.store.journal import Journal
 from bench.suites.rates import decode_rate
 
@@ -225,12 +232,15 @@ def _rest(seconds: float, manual: bool, say: Say) -> Stretch:
 
 def _sustain(
     ask: Callable[[], Exchange], seconds: float, manual: bool, say: Say
-) -> Load | Exchange:
+) -> LoadStretch | Exchange:
     """The load stretch, or the failed exchange that ended it."""
     say(f"Power: decoding for {seconds:g} s.")
-    ramp_s, began = min(seconds / 4, MAX_RAMP_S), time.monotonic()
-    first_token = settled = None
-    rates, edges = [], []
+    ramp_s = min(seconds / 4, MAX_RAMP_S)
+    began = time.monotonic()
+    first_token = None
+    settled = None  # When the last request of the ramp ended.
+    rates = []
+    edges = []
     while True:
         sent = time.monotonic()
         exchange = ask()
@@ -252,10 +262,12 @@ def _sustain(
                 sent = max(sent, back - exchange.total_s)  # The last try, if there were several.
             edges += [sent + exchange.first_token_s, sent + exchange.last_token_s]
         if back - settled >= seconds - ramp_s:
-            return Load(Stretch(began, settled, back), rates, edges)
+            return LoadStretch(Stretch(began, settled, back), rates, edges)
 
 
-def _sensed(telemetry: Telemetry, idle: Stretch, load: Load, say: Say) -> tuple[Ranges, list[str]]:
+def _sensed(
+    telemetry: Telemetry, idle: Stretch, load: LoadStretch, say: Say
+) -> tuple[Ranges, list[str]]:
     """The ranges that the sensors gave, and a note for each sensor that gave none."""
     ranges: Ranges = {}
     notes, gpu = [], None
@@ -293,7 +305,7 @@ def _typed(ask_owner: AskOwner, stretch: str, say: Say) -> Watts | None:
     return None
 
 
-def _values(load: Load, ranges: Ranges) -> dict[str, float]:
+def _values(load: LoadStretch, ranges: Ranges) -> dict[str, float]:
     tokens = sum(rate.tokens for rate in load.rates)
     values = {
         "sustained_tokens_per_s": tokens / sum(rate.seconds for rate in load.rates),

@@ -26,7 +26,7 @@ class Stretch(NamedTuple):
     ended: float
 
 
-class Load(NamedTuple):
+class LoadStretch(NamedTuple):
     """The sustained stretch: whole requests, one after another."""
 
     stretch: Stretch
@@ -38,7 +38,7 @@ class Load(NamedTuple):
         return bisect(self.edges, poll.at) % 2 == 1
 
 
-class Draw(NamedTuple):
+class PowerDraw(NamedTuple):
     load: Watts
     idle: Watts | None
 
@@ -47,11 +47,13 @@ class Unusable(Exception):
     """Why a stretch has no power figure."""
 
 
-def gpu_draw(polls: list[Poll], idle: Stretch, load: Load) -> Draw:
-    return Draw(_under_load(polls, load, set()), _at_rest(polls, idle, set()))
+def gpu_draw(polls: list[Poll], idle: Stretch, load: LoadStretch) -> PowerDraw:
+    return PowerDraw(_under_load(polls, load, set()), _at_rest(polls, idle, set()))
 
 
-def wall_draw(polls: list[Poll], idle: Stretch, load: Load, gpu: Draw | None, say: Say) -> Draw:
+def wall_draw(
+    polls: list[Poll], idle: Stretch, load: LoadStretch, gpu: PowerDraw | None, say: Say
+) -> PowerDraw:
     """A wall meter may lag or be on another socket, which the cards' draw helps to show."""
     shown = {poll.watts for poll in polls if poll.watts is not None}
     gpu_rose = gpu and gpu.idle and gpu.load.low - gpu.idle.high >= NOTICEABLE_WATTS
@@ -64,11 +66,11 @@ def wall_draw(polls: list[Poll], idle: Stretch, load: Load, gpu: Draw | None, sa
         raise Unusable("it shows less than the cards alone draw (is the rig plugged into it?)")
     if len(shown) == 1:
         say(f"warning: the meter showed {watts.low:g} W throughout. Check that it is updating.")
-        return Draw(watts, _at_rest(polls, idle, repeated))
+        return PowerDraw(watts, _at_rest(polls, idle, repeated))
     # A meter that reports only on a change is rightly silent at rest, once it has come down.
     unchanged = repeated | _carried_over(polls, idle)
     still_high = {poll for poll in unchanged if (poll.watts or 0) > NEAR_LOAD * watts.low}
-    return Draw(watts, _at_rest(polls, idle, still_high))
+    return PowerDraw(watts, _at_rest(polls, idle, still_high))
 
 
 def mean_watts(polls: list[Poll], stretch: Stretch) -> float:
@@ -83,7 +85,7 @@ def _lagging(polls: list[Poll], stretch: Stretch) -> set[Poll]:
     return _carried_over(polls, stretch) if len(shown) > 1 else set()
 
 
-def _under_load(polls: list[Poll], load: Load, stale: set[Poll]) -> Watts:
+def _under_load(polls: list[Poll], load: LoadStretch, stale: set[Poll]) -> Watts:
     fresh = _fresh(polls, load.stretch, stale)
     decoding = list(filter(load.decoding, fresh))
     if len(decoding) >= max(MIN_READINGS, len(fresh) / 4):

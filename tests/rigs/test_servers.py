@@ -19,7 +19,7 @@ from bench.errors import BenchError
 from bench.rigs import open_rig
 from bench.rigs.probe import processes, servers
 from bench.rigs.probe.keeper import free_port
-from bench.rigs.probe.processes import Task
+from bench.rigs.probe.processes import ProcessEntry
 from bench.rigs.probe.servers import Socket
 from tests.support.cards import GIB, Nvidia
 from tests.support.scripted import ScriptedEngine
@@ -134,10 +134,10 @@ def test_a_home_made_proxy_gets_no_hardware(rig):
 )
 def test_another_users_engine_is_known_by_its_account_and_port(port, others, expected):
     table = {
-        5: Task(1, 1000, ["ollama", "serve"]),
-        10: Task(1, 999, ["/usr/local/bin/ollama", "serve"]),
-        11: Task(10, 999, ["/usr/local/bin/ollama", "runner", "--port", "40000"]),
-        **{pid: Task(1, 999, command.split()) for pid, command in others.items()},
+        5: ProcessEntry(1, 1000, ["ollama", "serve"]),
+        10: ProcessEntry(1, 999, ["/usr/local/bin/ollama", "serve"]),
+        11: ProcessEntry(10, 999, ["/usr/local/bin/ollama", "runner", "--port", "40000"]),
+        **{pid: ProcessEntry(1, 999, command.split()) for pid, command in others.items()},
     }
     listener = Socket("127.0.0.1", port, 0, True, 999, "1", False)
     assert servers.other_users_engine(listener, table) == expected

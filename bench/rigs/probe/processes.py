@@ -11,10 +11,10 @@ from typing import Any
 
 from .system import LINUX, listing, read
 
-Task = namedtuple("Task", "parent uid argv")
+ProcessEntry = namedtuple("ProcessEntry", "parent uid argv")
 
 
-def processes() -> dict[int, Task]:
+def processes() -> dict[int, ProcessEntry]:
     table = {}
     for pid in filter(str.isdigit, listing("/proc") if LINUX else []):
         found = re.search(
@@ -22,13 +22,15 @@ def processes() -> dict[int, Task]:
         )
         if found:
             argv = read(f"/proc/{pid}/cmdline").rstrip("\0").split("\0")
-            table[int(pid)] = Task(int(found.group(1)), int(found.group(2)), argv)
+            table[int(pid)] = ProcessEntry(int(found.group(1)), int(found.group(2)), argv)
     if not LINUX:
         with suppress(ImportError):
             import psutil
 
             for task in psutil.process_iter(["ppid", "cmdline"]):
-                table[task.pid] = Task(task.info["ppid"], None, task.info["cmdline"] or [""])
+                table[task.pid] = ProcessEntry(
+                    task.info["ppid"], None, task.info["cmdline"] or [""]
+                )
     return table
 
 
@@ -41,7 +43,7 @@ def family(pid: int, table: Mapping[int, Any]) -> set[int]:
     return members
 
 
-def program(task: Task) -> str:
+def program(task: ProcessEntry) -> str:
     """What a process runs: its executable, or an interpreter's script or module."""
     words = [os.path.basename(word).lower() for word in task.argv if not word.startswith("-")]
     if len(words) > 1 and words[0].startswith(("python", "node")):

@@ -11,7 +11,7 @@ from collections import namedtuple
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from .processes import Task, family, processes, program
+from .processes import ProcessEntry, family, processes, program
 from .system import LINUX, Facts, first, link, listing, read
 
 # The programs that are known to be engines, with the ports that they listen on by default.
@@ -40,7 +40,7 @@ Socket = namedtuple("Socket", "address port peer_port listening uid inode open")
 
 
 def is_llama_cpp(argv: Sequence[str]) -> bool:
-    return program(Task(0, None, argv)) in ("llama", "llama-server", "llamafile")
+    return program(ProcessEntry(0, None, argv)) in ("llama", "llama-server", "llamafile")
 
 
 def address_of(packed: str, kind: int) -> str:
@@ -134,7 +134,7 @@ def in_container(engines: list[int], address: str, port: int) -> int | None:
     return None
 
 
-def other_users_engine(listener: Socket, table: dict[int, Task]) -> int | None:
+def other_users_engine(listener: Socket, table: dict[int, ProcessEntry]) -> int | None:
     """Another user's sockets do not lead to a process, so the account and port must."""
     theirs = {pid: task for pid, task in table.items() if task.uid == listener.uid}
     port = re.compile(rf"\b{listener.port}\b")
@@ -163,7 +163,7 @@ def listener_at(addresses: list[str], port: int) -> tuple[str, Socket | None]:
     return addresses[-1], bound.get("::")  # Which may take IPv4 as well.
 
 
-def holder(listener: Socket, table: dict[int, Task]) -> int | None:
+def holder(listener: Socket, table: dict[int, ProcessEntry]) -> int | None:
     """The process that has this socket open. Only our own user's can be seen."""
     owned = (pid for pid in sorted(table) if table[pid].uid == listener.uid)
     return next((pid for pid in owned if listener.inode in inodes([pid])), None)
@@ -199,7 +199,7 @@ def find(addresses: list[str], port: int) -> Facts:
     return {"pid": pid, "argv": table[pid].argv, "cwd": link(f"/proc/{pid}/cwd") or None}
 
 
-def find_without_proc(engines: list[int], table: dict[int, Task], port: int) -> Facts:
+def find_without_proc(engines: list[int], table: dict[int, ProcessEntry], port: int) -> Facts:
     for pid in engines:
         import psutil
 

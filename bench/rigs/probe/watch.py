@@ -10,7 +10,6 @@ import os
 import threading
 import time
 from collections import namedtuple
-from contextlib import suppress
 
 from .cards import CARDS
 from .processes import family
@@ -229,7 +228,7 @@ _running: list[EngineWatch] = []
 
 def start_watch(pid: int, uses_cards: bool) -> bool:
     """False where the kernel does not show how long that process waits."""
-    with suppress(IndexError):
+    if _running:  # The work that it watched ended in an error.
         _running.pop().stop()
     if not LINUX or not any(times.ran_s for times in thread_times({pid}).values()):
         return False

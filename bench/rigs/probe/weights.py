@@ -14,6 +14,7 @@ MAX_SHARDS = 10_000
 
 
 def shards(name: str) -> list[str]:
+    """All the parts of a file named like "model-00001-of-00003.gguf", else that one name."""
     found = re.fullmatch(r"(.*-)(\d+)(-of-(\d+)\.(?:gguf|safetensors))", name, re.IGNORECASE)
     if not found or not 0 < int(found.group(4)) <= MAX_SHARDS:
         return [name]
@@ -29,16 +30,23 @@ def stamp(path: str) -> list[Any] | None:
     return [os.path.realpath(path), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns]
 
 
+def safetensors_in(folder: str) -> set[str]:
+    """Those that are there, and those that its index or their names say are missing."""
+    names = {name for name in listing(folder) if re.fullmatch(r"[^.].*\.safetensors", name)}
+    index = read(os.path.join(folder, "model.safetensors.index.json"))
+    indexed = set(re.findall(r':\s*"([^"/\\]+\.safetensors)"', index))
+    # An index left over from the model before it was quantised names none of the files.
+    if names & indexed:
+        return names | indexed
+    return {shard for name in names for shard in shards(name)}
+
+
 def weights(path: str) -> list[Facts]:
     """Every file that the weights at `path` should have; one that is missing has no stamp."""
     path = os.path.expanduser(path)
     if os.path.isdir(path):
         folder = path
-        names = {name for name in listing(path) if re.fullmatch(r"[^.].*\.safetensors", name)}
-        index = read(os.path.join(path, "model.safetensors.index.json"))
-        # An index left over from the model before it was quantised names none of the files.
-        indexed = set(re.findall(r':\s*"([^"/\\]+\.safetensors)"', index))
-        names = names | indexed if names & indexed else {s for name in names for s in shards(name)}
+        names = safetensors_in(folder)
     else:
         folder, name = os.path.split(path)
         names = set(shards(name))
@@ -51,7 +59,9 @@ def sha256(path: str) -> str | None:
     """None for a file that cannot be read, or that changed meanwhile."""
     import hashlib
 
-    before, state, block = stamp(path), hashlib.sha256(), memoryview(bytearray(2**20))
+    before = stamp(path)
+    state = hashlib.sha256()
+    block = memoryview(bytearray(2**20))
     told = time.monotonic()
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         for size in iter(lambda: file.readinto(block), 0):
