@@ -1,7 +1,7 @@
 from datetime import date
 
 from bench.catalog.labels import speed_case
-from bench.publish.plan.lookup import pages_joined
+from bench.publish.plan.lookup import pages_for
 from bench.records import Hardware, Job, Recipe, Sampling, TypedWatts, digest
 from bench.store.reviews import append_reviews
 from tests.support.publishing import (
@@ -175,8 +175,16 @@ def test_a_run_that_is_not_made_yet_is_told_its_pages(home):
     speed_run(home)
     recipe = Recipe(suite="speed", scorer="speed", sha256=digest("speed"))
     card = "NVIDIA GeForce RTX 4090"
-    assert pages_joined(home, setup(gpu=card), recipe) == [f"{PAGE}-vs-rtx-4090", "speed-rtx-4090"]
-    assert pages_joined(home, setup(gpu=card, version="9"), recipe) == ["speed-rtx-4090"]
+    planned = [(setup(gpu=card), recipe, None), (setup("b", gpu=card), recipe, None)]
+    for batch in ("64", "512"):
+        job = Job(id="one", swept=["batch"], settings={"batch": batch})
+        planned.append((setup("c", settings=job.settings), recipe, job))
+    assert pages_for(home, planned) == [
+        [f"{PAGE}-vs-rtx-4090", "speed-rtx-4090"],
+        ["speed-rtx-4090"],
+        [f"{PAGE}-batch"],
+        [f"{PAGE}-batch"],
+    ]
 
 
 def test_the_list_follows_every_kind_of_change_despite_its_cache(bench, home):

@@ -17,11 +17,14 @@ def public_answers(
     answers: Iterable[ScoredAnswer],
     cases: PublicCases,
     scrubber: PageScrubber,
+    *,
+    confidential: bool,
     hide_text: bool,
 ) -> list[edition.Answer]:
     """Those that lost points, were reviewed or used tools, in the order of the questions.
 
-    Only a reviewed answer is quoted. With `hide_text`, only the verdicts' scores are given.
+    Only a reviewed answer is quoted. In a confidential set, only such an answer has its deductions
+    too, and with `hide_text` nothing but its scores.
     """
     found = []
     for scored in answers:
@@ -43,11 +46,12 @@ def public_answers(
         if verdict:
             quote = scrubber.ending(sample.answer)
             answer = replace(answer, reason=verdict.reason or None, quote=quote or None)
-        if verdict or tools or scored.penalised:
+        is_explained = verdict or (scored.penalised and not confidential)
+        if is_explained:
             coded = [_scrubbed(reason, scrubber) for reason in scored.deductions]
-            found.append(
-                replace(answer, deductions=scored.reasons, coded_deductions=coded, tools=tools)
-            )
+            answer = replace(answer, deductions=scored.reasons, coded_deductions=coded)
+        if is_explained or tools:
+            found.append(replace(answer, tools=tools))
     positions = {case.id: position for position, case in enumerate(cases.cases)}
     return sorted(found, key=lambda answer: (answer.repeat, positions[answer.case]))
 

@@ -262,8 +262,14 @@ class ResultsComposer:
         return [*shared.values(), *own]
 
     def _answers(self, row: NamedRow) -> list[edition.Answer]:
-        answers = self.reader.answers(row.current.newest)
-        return public_answers(row.key, answers, self.cases, self.scrubber, self.hide_text)
+        return public_answers(
+            row.key,
+            self.reader.answers(row.current.newest),
+            self.cases,
+            self.scrubber,
+            confidential=self.plan.confidential,
+            hide_text=self.hide_text,
+        )
 
     def _judgements(self, row: NamedRow) -> list[edition.Judgement]:
         run = row.current.newest

@@ -59,14 +59,14 @@ class ResultReader:
             self._read_answers([run_id for run_id in batch if self._measured[run_id].scores])
 
     def _read_answers(self, run_ids: list[str]) -> None:
-        if not run_ids:
-            return
-        for selection in (Selection.MAYBE_REVIEWED_OR_WITH_TOOLS, Selection.MAYBE_TO_READ):
-            for answer in each_answer(self.db, run_ids, selection):
+        public = [run for run in run_ids if not self.index.runs[run].recipe.confidential]
+        wanted = {Selection.MAYBE_REVIEWED_OR_WITH_TOOLS: run_ids, Selection.MAYBE_TO_READ: public}
+        for selection, runs in wanted.items():
+            for answer in each_answer(self.db, runs, selection) if runs else ():
                 self._answers.setdefault(answer.run_id, {})[answer.name] = answer
 
     def answers(self, run: RunInfo) -> list[ScoredAnswer]:
-        """At least those that lost points, were reviewed or used tools."""
+        """At least those that were reviewed, used tools, or lost points on a public set."""
         return list(self._answers.get(run.id, {}).values())
 
     def results(self, setup: SetupRuns) -> SetupResults:

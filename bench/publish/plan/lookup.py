@@ -17,23 +17,31 @@ from bench.store.database import RunInfo, open_database
 from bench.store.order import next_sequence
 
 
-def pages_joined(home: Home, setup: Setup, recipe: Recipe, job: Job | None = None) -> list[str]:
-    """The pages that a run would be on, once it is made."""
-    header = Header(
-        started_at=now(),
-        sequence=next_sequence(home, now()),
-        bench_version="",
-        setup=setup,
-        recipe=recipe,
-        job=job,
-    )
-    future = RunInfo.of(header)
-    _, plans = _plans_by_name(home, [future])
-    joined = []
+def pages_for(home: Home, planned: Sequence[tuple[Setup, Recipe, Job | None]]) -> list[list[str]]:
+    """For each run that is planned, the pages that it would be on once all of them are made."""
+    futures = []
+    for sequence, (setup, recipe, job) in enumerate(planned, start=next_sequence(home, now())):
+        header = Header(
+            started_at=now(),
+            sequence=sequence,
+            bench_version="",
+            setup=setup,
+            recipe=recipe,
+            job=job,
+        )
+        futures.append(RunInfo.of(header))
+    _, plans = _plans_by_name(home, futures)
+    pages: dict[str, list[str]] = {run.id: [] for run in futures}
     for name, plan in plans.items():
-        if name == plan.page and any(row[-1].newest is future for row in plan.rows):
-            joined.append(name)
-    return joined
+        current_runs = {run.id for row in plan.rows for run in row[-1].runs}
+        if name == plan.page:
+            for run_id in current_runs & pages.keys():
+                pages[run_id].append(name)
+    return list(pages.values())
+
+
+def pages_joined(home: Home, setup: Setup, recipe: Recipe, job: Job | None = None) -> list[str]:
+    return pages_for(home, [(setup, recipe, job)])[0]
 
 
 def runs_on_page(home: Home, name: str) -> list[str] | None:
