@@ -118,7 +118,7 @@ def file_stamp(status: os.stat_result) -> str:
 
 
 def visible_files(folder: Path) -> Iterator[Path]:
-    """Those below a folder, but for the hidden ones, which the site builder passes over too."""
+    """The files below a folder. Hidden ones are left out, as the site builder leaves them out."""
     for parent, children, names in os.walk(folder, followlinks=True):
         children[:] = [child for child in children if not child.startswith(".")]
         yield from (Path(parent, name) for name in names if not name.startswith("."))

@@ -21,6 +21,7 @@ GROUP = "group:"  # Begins the case of a figure over one kind of question.
 PLACE = "place:"  # Begins the case of a figure over the questions at one place on an axis.
 WHOLE_RUN = ""  # The case of a sample that was given for the whole run, as in a table.
 MOST_DETAILED_CASES = 200
+_RUNS_AT_ONCE = 100
 
 # A figure over several samples is marked with the first of these that any of them has.
 _DOUBTFUL_SOURCES: tuple[Source, ...] = ("estimated", "stream")
@@ -120,6 +121,15 @@ def measure(db: Database, runs: Sequence[RunInfo]) -> dict[str, Measured]:
     return measured
 
 
+def measure_each(db: Database, runs: Sequence[RunInfo]) -> Iterator[tuple[RunInfo, Measured]]:
+    """As `measure`, for any number of runs. Only a few runs' rows are in memory at a time."""
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        some = runs[start : start + _RUNS_AT_ONCE]
+        measured = measure(db, some)
+        for run in some:
+            yield run, measured[run.id]
+
+
 def figure_source() -> FigureSource:
     """What `open_database` needs to fill the table `figures`."""
     # A checkout can change how figures are computed without changing its version.
@@ -127,8 +137,11 @@ def figure_source() -> FigureSource:
     return FigureSource(str(newest_change), _figures_by_run)
 
 
-def _figures_by_run(db: Database, runs: Sequence[RunInfo]) -> dict[str, list[Figure]]:
-    return {run_id: measured.figures for run_id, measured in measure(db, runs).items()}
+def _figures_by_run(
+    db: Database, runs: Sequence[RunInfo]
+) -> Iterator[tuple[RunInfo, list[Figure]]]:
+    for run, measured in measure_each(db, runs):
+        yield run, measured.figures
 
 
 def _values_by_metric(db: Database, run_ids: list[str]) -> dict[str, dict[str, list[_CaseValues]]]:

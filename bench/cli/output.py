@@ -16,6 +16,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON o
 
 
 def plain(text: object) -> str:
+    """The text with each control character spelled out, as in \\x1b."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
@@ -35,11 +36,13 @@ def print_json(data: object) -> None:
 
 def print_json_list(items: Iterable[object]) -> None:
     """The same text as `print_json(list(items))`, without holding them all."""
-    before = "["
+    separator = "["
     for item in items:
-        sys.stdout.write(before + _json([item]).removeprefix("[").removesuffix("\n]"))
-        before = ","
-    click.echo("[]" if before == "[" else "\n]")
+        # Inside a list of its own, an item is indented as it would be in the whole list.
+        indented = _json([item]).removeprefix("[").removesuffix("\n]")
+        sys.stdout.write(separator + indented)
+        separator = ","
+    click.echo("[]" if separator == "[" else "\n]")
 
 
 def _json(data: object) -> str:
@@ -51,10 +54,7 @@ def _json(data: object) -> str:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns that never cut a value, wrapped to fit a terminal. None shows as a dash."""
-    cells = [
-        ["-" if cell is None else " ".join(plain(cell).split("\n")) for cell in row]
-        for row in (headings, *rows)
-    ]
+    cells = [list(map(_cell_text, row)) for row in (headings, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     if sys.stdout.isatty():
         widths = _narrowed(widths, cells, shutil.get_terminal_size().columns)
@@ -62,22 +62,30 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]))
 
 
+def _cell_text(cell: object) -> str:
+    return "-" if cell is None else plain(cell).replace("\n", " ")
+
+
 def _narrowed(widths: list[int], cells: list[list[str]], room: int) -> list[int]:
     """Narrow the widest columns, but not below a word. Unchanged where even that does not fit."""
-    least = [max(map(len, " ".join(c).split()), default=0) for c in zip(*cells, strict=True)]
-    room -= 2 * (len(widths) - 1)
-    for most in range(min(max(widths), room), 0, -1):
-        narrow = [max(word, min(width, most)) for word, width in zip(least, widths, strict=True)]
+    longest_words = []
+    for column in zip(*cells, strict=True):
+        longest_words.append(max(map(len, " ".join(column).split()), default=0))
+    room -= 2 * (len(widths) - 1)  # The gaps between columns.
+    for limit in range(min(max(widths), room), 0, -1):
+        narrow = []
+        for word, width in zip(longest_words, widths, strict=True):
+            narrow.append(max(word, min(width, limit)))
         if sum(narrow) <= room:
             return narrow
     return widths
 
 
 def _row(row: list[str], widths: list[int]) -> str:
-    wrapped = (
-        wrap(cell, width, break_on_hyphens=False) if len(cell) > width else [cell]
-        for cell, width in zip(row, widths, strict=True)
-    )
+    """One row of a table, on as many lines as its longest cell needs."""
+    wrapped = []
+    for cell, width in zip(row, widths, strict=True):
+        wrapped.append(wrap(cell, width, break_on_hyphens=False) if len(cell) > width else [cell])
     lines = zip_longest(*wrapped, fillvalue="")
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
@@ -88,7 +96,7 @@ def at_terminal() -> bool:
 
 def pairs(ctx: click.Context, option: click.Parameter, typed: Sequence[str]) -> dict[str, str]:
     """The callback of a repeatable KEY=VALUE option."""
-    found = {}
+    found: dict[str, str] = {}
     for pair in typed:
         key, _, value = (part.strip() for part in pair.partition("="))
         if not key or not value:

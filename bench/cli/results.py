@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from math import ceil, floor, log10
 
-from bench.analysis.figures import GROUP, Measured
+from bench.analysis.figures import Measured, is_single_case
 from bench.analysis.guard import NONE, facets
-from bench.analysis.naming import engine_name, hardware_name, subject_name
+from bench.analysis.naming import hardware_name, subject_name
 from bench.cli.output import out, print_table
 from bench.files import Home
 from bench.records import Figure, Metric
@@ -15,19 +15,26 @@ from bench.store.journal import is_running
 MOST_CASE_ROWS = 200
 MOST_CAVEATS = 20
 
-_MARKS = {"stream": "*", "estimated": "~"}
-_LEGEND = {"stream": "by the stream's clock: the engine has no counter", "estimated": "estimated"}
+# By a figure's source or conditions: the mark after its value, and what the mark means.
+_MARKS = {
+    "stream": ("*", "by the stream's clock: the engine has no counter"),
+    "estimated": ("~", "estimated"),
+    "transcribed": ("^", "transcribed from a table"),
+    "busy": ("!", "measured on a busy rig"),
+}
 
 
-def _status(home: Home, run: RunInfo) -> str:
-    return "running" if run.status != "complete" and is_running(home, run.id) else run.status
+def run_status(home: Home, run: RunInfo) -> str:
+    if run.status != "complete" and is_running(home, run.id):
+        return "running"
+    return run.status
 
 
 def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[str, object]:
     data: dict[str, object] = {
         "id": run.id,
         "suite": run.suite,
-        "status": _status(home, run),
+        "status": run_status(home, run),
         "detail": run.detail,
         "excluded": run.excluded,
         "started_at": run.started_at,
@@ -38,9 +45,10 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
         "bench_version": run.bench_version,
     }
     if measured:
+        gaps = [gap._asdict() | {"detail": measured.reasons[gap]} for gap in measured.gaps]
         data |= {
             "figures": measured.figures,
-            "not_averaged": [g._asdict() | {"detail": measured.reasons[g]} for g in measured.gaps],
+            "not_averaged": gaps,
             "retries": measured.retries,
             "short_context": measured.short_context,
         }
@@ -48,52 +56,55 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
 
 
 def _decimals(value: float) -> int:
-    """Enough for three significant digits."""
-    return min(4, max(0, 2 - floor(log10(abs(value))))) if value else 0
+    """Enough for three significant digits, up to six."""
+    if value == 0:
+        return 0
+    return min(6, max(0, 2 - floor(log10(abs(value)))))
 
 
 def _number(value: float, metric: Metric) -> str:
     if metric.unit == "share":
         return f"{value:.1%}".replace(".0%", "%")
-    return f"{value:,.{0 if metric.interval == 'count' else _decimals(value)}f}"
+    if metric.format == "bytes":
+        return f"{value / 2**30:,.2f} GiB"
+    if metric.interval == "count":
+        return f"{value:,.0f}"
+    return f"{value:,.{_decimals(value)}f}"
+
+
+def _marks(figure: Figure) -> list[tuple[str, str]]:
+    return [mark for about, mark in _MARKS.items() if about in (figure.source, figure.conditions)]
 
 
 def cell(figure: Figure | None, metric: Metric) -> str | None:
+    """A figure's value with its interval, such as "68.0 ±0.5" or "80% (49%-94.3%)"."""
     if figure is None:
         return None
-    text = _number(figure.value, metric) + _MARKS.get(figure.source, "")
-    if metric.interval == "t" and metric.unit != "share" and figure.high is not None:
+    text = _number(figure.value, metric) + "".join(sign for sign, _ in _marks(figure))
+    if metric.interval == "count":
+        return f"{text} in {figure.n} answers"
+    if figure.low is None or figure.high is None:
+        return text
+    if metric.interval == "t" and metric.unit != "share" and metric.format != "bytes":
         decimals = _decimals(figure.value)
         # Rounded up, so that a narrow interval does not read as none.
         margin = ceil(round((figure.high - figure.value) * 10**decimals, 6)) / 10**decimals
-        text += f" ±{margin:,.{decimals}f}"
-    elif figure.low is not None and figure.high is not None:
-        text += f" ({_number(figure.low, metric)}-{_number(figure.high, metric)})"
-    return f"{text} in {figure.n} answers" if metric.interval == "count" else text
+        return f"{text} ±{margin:,.{decimals}f}"
+    return f"{text} ({_number(figure.low, metric)}-{_number(figure.high, metric)})"
+
+
+def heading(metric: Metric) -> str:
+    """The metric's name, shortened for a column."""
+    short = metric.name.replace("_tokens_per_s", " tok/s").replace("seconds_per_", "s/")
+    return short.replace("_", " ")
 
 
 def print_legend(figures: Sequence[Figure]) -> None:
-    for source, mark in _MARKS.items():
-        if any(figure.source == source for figure in figures):
-            out(f"{mark} {_LEGEND[source]}")
-
-
-def print_runs(home: Home, runs: Sequence[RunInfo]) -> None:
-    print_table(
-        ["run", "started (UTC)", "suite", "model or target", "hardware", "engine", "status"],
-        (
-            [
-                run.id,
-                f"{run.started_at:%Y-%m-%d %H:%M}",
-                run.suite,
-                subject_name(run.setup),
-                hardware_name(run.setup.hardware) or None,
-                run.setup.engine and engine_name(run.setup.engine),
-                _status(home, run) + (", excluded" if run.excluded is not None else ""),
-            ]
-            for run in runs
-        ),
-    )
+    """Explain the marks that these figures have."""
+    used = {mark for figure in figures for mark in _marks(figure)}
+    for sign, meaning in _MARKS.values():
+        if (sign, meaning) in used:
+            out(f"{sign} {meaning}")
 
 
 def print_setup(run: RunInfo) -> None:
@@ -112,16 +123,23 @@ def print_setup(run: RunInfo) -> None:
         rows["gpu"] = "none used" if hardware.placement == "cpu" else None
     if model:
         rows["source"] = model.source
-        for n, file in enumerate(model.files, start=1):
-            rows[f"file {n}"] = f"{file.name}  {file.sha256 if model.files[1:] else ''}"
+        for number, file in enumerate(model.files, start=1):
+            # A single file's hash is the model's, which has a row already.
+            own_hash = file.sha256 if len(model.files) > 1 else ""
+            rows[f"file {number}"] = f"{file.name}  {own_hash}"
         rows["not_applied"] = ", ".join(run.setup.not_applied) or "none"
-    print_table(["setup", ""], ((k, "unknown" if v is None else v) for k, v in rows.items()))
+    if run.setup.source_link:
+        rows["source_link"] = run.setup.source_link
+    for name, value in rows.items():
+        if value is None:
+            rows[name] = "unknown"
+    print_table(["setup", ""], rows.items())
 
 
 def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
     hardware = hardware_name(run.setup.hardware)
     where = f" on {hardware}" if hardware else ""
-    out(f"\n{run.id}  {run.suite}, {subject_name(run.setup)}{where}: {_status(home, run)}")
+    out(f"\n{run.id}  {run.suite}, {subject_name(run.setup)}{where}: {run_status(home, run)}")
     if run.status != "complete" and run.detail:
         out(run.detail)
     if run.excluded is not None:
@@ -133,37 +151,36 @@ def print_run(home: Home, run: RunInfo, measured: Measured) -> None:
 
 def _print_figures(run: RunInfo, measured: Measured) -> None:
     metrics = {metric.name: metric for metric in run.recipe.metrics}
-    by_case: dict[str | None, dict[str, Figure]] = {}
+    overall: dict[str, Figure] = {}
+    by_case: dict[str, dict[str, Figure]] = {}
     for figure in measured.figures:
-        whole_run = figure.case in (None, "load")
-        by_case.setdefault(None if whole_run else figure.case, {})[figure.metric] = figure
-    overall = by_case.pop(None, {})
-    groups = {case: row for case, row in by_case.items() if str(case).startswith(GROUP)}
-    if overall.keys() & {"score", "hit_at_k"} or len(by_case) > MOST_CASE_ROWS:
-        by_case = groups  # The failures are printed by the gate, and read in `bench review`.
+        if figure.case is None or figure.case == "load":
+            overall[figure.metric] = figure
+        else:
+            by_case.setdefault(figure.case, {})[figure.metric] = figure
+    # Single questions are left out of a scored run. The gate and `bench review` show those.
+    is_scored = any(metrics[name].interval == "wilson" for name in overall)
+    if is_scored or len(by_case) > MOST_CASE_ROWS:
+        by_case = {case: row for case, row in by_case.items() if not is_single_case(case)}
 
     if by_case:
-        shown = [m for m in metrics.values() if any(m.name in row for row in by_case.values())]
-        print_table(
-            ["case", "n", *(_heading(metric) for metric in shown)],
-            (
-                [case, max(f.n or 0 for f in row.values()) or None]
-                + [cell(row.get(metric.name), metric) for metric in shown]
-                for case, row in by_case.items()
-            ),
-        )
+        _print_by_case(by_case, run.recipe.metrics)
     if by_case and overall:
         out()
     if overall:
-        print_table(
-            ["overall", "value"],
-            ([name, cell(figure, metrics[name])] for name, figure in overall.items()),
-        )
+        rows = [[name, cell(figure, metrics[name])] for name, figure in overall.items()]
+        print_table(["overall", "value"], rows)
 
 
-def _heading(metric: Metric) -> str:
-    short = metric.name.replace("_tokens_per_s", " tok/s").replace("seconds_per_", "s/")
-    return short.replace("_", " ")
+def _print_by_case(by_case: dict[str, dict[str, Figure]], metrics: list[Metric]) -> None:
+    present = {name for figures in by_case.values() for name in figures}
+    shown = [metric for metric in metrics if metric.name in present]
+    rows = []
+    for case, figures in by_case.items():
+        count = max(figure.n or 0 for figure in figures.values())
+        cells = [cell(figures.get(metric.name), metric) for metric in shown]
+        rows.append([case, count or None, *cells])
+    print_table(["case", "n", *map(heading, shown)], rows)
 
 
 def _print_caveats(measured: Measured) -> None:
@@ -172,11 +189,10 @@ def _print_caveats(measured: Measured) -> None:
         out(f"{line}. {measured.reasons[gap]}".rstrip())
     if len(measured.gaps) > MOST_CAVEATS:
         out(f"Not averaged: {len(measured.gaps) - MOST_CAVEATS} more cases")
-    offloaded = {
-        figure.case: f"{figure.case or 'overall'} {figure.gpu_share:.0%}"
-        for figure in measured.figures
-        if figure.gpu_share and figure.gpu_share < 1
-    }
+    offloaded = {}
+    for figure in measured.figures:
+        if figure.gpu_share and figure.gpu_share < 1:
+            offloaded[figure.case] = f"{figure.case or 'overall'} {figure.gpu_share:.0%}"
     if offloaded:
         out(f"Only partly on the GPU: {', '.join(list(offloaded.values())[:MOST_CAVEATS])}")
     if measured.retries:

@@ -9,23 +9,37 @@ from bench.files import Home
 @click.command("list")
 @click.option("--suite", help="Only this suite's runs.")
 @click.option("--model", help="Only models whose name holds this text.")
+@click.option("--scores", is_flag=True, help="Also show each run's leading figures.")
+@click.option("--settings", is_flag=True, help="Also show each run's load settings.")
+@click.option("--labels", is_flag=True, help="Also show each run's labels.")
 @json_option
-def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
-    """List the runs, oldest first."""
-    from bench.cli.results import as_data, print_runs
+def list_command(
+    suite: str | None, model: str | None, scores: bool, settings: bool, labels: bool, as_json: bool
+) -> None:
+    """List the runs, oldest first. Those that look alike show how they differ."""
+    from bench.analysis.figures import measure_each
+    from bench.cli.listing import headline_figures, print_runs
+    from bench.cli.results import as_data
     from bench.store.database import open_database
 
     home = Home.find()
+    headlines = None
     with open_database(home) as db:
         runs = db.runs_matching(suite, model)
+        if scores:
+            headlines = {run.id: headline_figures(run, its) for run, its in measure_each(db, runs)}
     if as_json:
-        print_json([as_data(home, run) for run in runs])
+        items = [as_data(home, run) for run in runs]
+        if headlines is not None:
+            for item, run in zip(items, runs, strict=True):
+                item["scores"] = headlines[run.id]
+        print_json(items)
     elif not runs and (suite or model):
         say("No run fits. `bench list` shows them all.")
     elif not runs:
         say("No runs. Try `bench run speed --model MODEL`; `bench doctor` lists the models.")
     else:
-        print_runs(home, runs)
+        print_runs(home, runs, headlines, settings=settings, labels=labels)
 
 
 @click.command("show")
@@ -33,7 +47,10 @@ def list_command(suite: str | None, model: str | None, as_json: bool) -> None:
 @click.option("--samples", "with_samples", is_flag=True, help="Also list every sample.")
 @json_option
 def show_command(run: str, with_samples: bool, as_json: bool) -> None:
-    """Show the setup and figures of RUN: a unique prefix of its id, or `last`."""
+    """Show the setup and figures of RUN: a unique prefix of its id, or `last`.
+
+    `last` is the run that was last made or imported here.
+    """
     from bench.analysis.figures import measure
     from bench.cli.results import as_data, print_run, print_setup
     from bench.store.database import open_database
@@ -44,7 +61,10 @@ def show_command(run: str, with_samples: bool, as_json: bool) -> None:
         measured = measure(db, [found])[found.id]
         samples = db.samples(found.id) if with_samples else []
     if as_json:
-        print_json(as_data(home, found, measured) | ({"samples": samples} if with_samples else {}))
+        data = as_data(home, found, measured)
+        if with_samples:
+            data["samples"] = samples
+        print_json(data)
         return
     print_setup(found)
     print_run(home, found, measured)

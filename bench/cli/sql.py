@@ -14,7 +14,7 @@ from bench.files import Home, spreadsheet_text
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV on stdout.")
 @json_option
 def sql_command(query: str, as_csv: bool, as_json: bool) -> None:
-    """Run one read-only QUERY. `SHOW TABLES` lists what there is."""
+    """Run one read-only QUERY. `SHOW TABLES` lists the tables; `figures` is what pages show."""
     from bench.analysis.figures import figure_source
     from bench.store.query import read_only_query
 
@@ -24,9 +24,12 @@ def sql_command(query: str, as_csv: bool, as_json: bool) -> None:
     if as_json:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif as_csv:
-        csv.writer(sys.stdout, lineterminator="\n").writerows(
-            [spreadsheet_text(plain(cell)) if isinstance(cell, str) else cell for cell in row]
-            for row in (columns, *rows)
-        )
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        for row in (columns, *rows):
+            writer.writerow(map(_csv_cell, row))
     else:
         print_table(columns, rows)
+
+
+def _csv_cell(value: object) -> object:
+    return spreadsheet_text(plain(value)) if isinstance(value, str) else value

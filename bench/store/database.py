@@ -19,8 +19,6 @@ from bench.store.order import last_run_id, sequence_of
 from bench.store.reviews import review_adapter
 from bench.store.schema import TABLES, own_tables
 
-_RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
-
 
 @dataclass(frozen=True)
 class RunInfo:
@@ -88,7 +86,7 @@ class Database:
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[tuple[Any, ...]]:
         """As `query`, for many rows. No other query may be made before the last is read."""
         result = self.connection.execute(sql, parameters)
-        while rows := result.fetchmany(1000):
+        for rows in iter(lambda: result.fetchmany(1000), []):
             yield from rows
 
     def runs(self, where: str = "true", parameters: Sequence[object] = ()) -> list[RunInfo]:
@@ -194,7 +192,7 @@ class FigureSource(NamedTuple):
     """How to fill the table `figures`. A higher layer, which has the statistics, gives it."""
 
     stamp: str  # Changes whenever `compute` might give other figures for the same run.
-    compute: Callable[[Database, Sequence[RunInfo]], dict[str, list[Figure]]]
+    compute: Callable[[Database, Sequence[RunInfo]], Iterator[tuple[RunInfo, list[Figure]]]]
 
 
 @contextmanager
@@ -239,18 +237,16 @@ def _store_figures(db: Database, source: FigureSource) -> None:
     run_ids = [run.id for run in runs]
     db.connection.begin()
     db.query("DELETE FROM figures WHERE run_id IN ?", [run_ids])
-    for start in range(0, len(runs), _RUNS_AT_ONCE):
-        some = runs[start : start + _RUNS_AT_ONCE]
-        loader.insert_rows(db.connection, _figure_rows(some, source.compute(db, some)))
+    loader.insert_rows(db.connection, _figure_rows(source.compute(db, runs)))
     db.query("UPDATE loaded SET figures_stamp = ? WHERE run_id IN ?", [source.stamp, run_ids])
     db.connection.commit()
 
 
 def _figure_rows(
-    runs: list[RunInfo], figures: dict[str, list[Figure]]
+    computed: Iterator[tuple[RunInfo, list[Figure]]],
 ) -> Iterator[tuple[str, loader.Columns]]:
-    for run in runs:
+    for run, figures in computed:
         units = {metric.name: metric.unit for metric in run.recipe.metrics}
-        for figure in figures[run.id]:
+        for figure in figures:
             more = {"run_id": run.id, "case_id": figure.case, "unit": units.get(figure.metric)}
             yield "figures", vars(figure) | more

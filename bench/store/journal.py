@@ -18,6 +18,8 @@ from bench.store.order import next_sequence, remember_last
 
 @dataclass
 class Run:
+    """A journal as it was read. Of two samples with one key, it holds the later."""
+
     header: Header
     samples: dict[Key, Sample] = field(default_factory=dict)
     readings: list[Reading] = field(default_factory=list)
@@ -37,6 +39,8 @@ def is_running(home: Home, run_id: str) -> bool:
 
 
 class Journal(Appender):
+    """A journal that is open for writing, under its run's lock."""
+
     @classmethod
     @contextmanager
     def create(cls, home: Home, header: Header) -> Iterator["Journal"]:

@@ -57,8 +57,10 @@ class Appender:
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while (line := file.readline(MAX_RECORD_BYTES)).endswith(b"\n"):
+        line = file.readline(MAX_RECORD_BYTES)
+        while line.endswith(b"\n"):
             yield line
+            line = file.readline(MAX_RECORD_BYTES)
     if len(line) == MAX_RECORD_BYTES:
         raise BenchError(f"{path} has a line of over {MAX_RECORD_BYTES >> 20} MB. Remove the file.")
 

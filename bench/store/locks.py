@@ -11,6 +11,7 @@ PATIENCE_S = 5
 
 @contextmanager
 def writing(home: Home, name: str) -> Iterator[None]:
+    """Hold the lock of that name, after waiting a little for it if need be."""
     from filelock import FileLock, Timeout
 
     try:
@@ -22,6 +23,7 @@ def writing(home: Home, name: str) -> Iterator[None]:
 
 
 def is_held(home: Home, name: str) -> bool:
+    """Whether some process holds the lock of that name now."""
     path = home.logs / f"{name}.lock"
     if not path.exists():
         return False

@@ -35,14 +35,14 @@ def read_only_query(
                 except KeyboardInterrupt:
                     db.connection.interrupt()
                     raise
-            return result.columns, [list(map(_plain, row, kinds)) for row in rows]
+            return result.columns, [list(map(_as_json_value, row, kinds)) for row in rows]
         except duckdb.Error as error:
             if is_damage(error):
                 raise
             raise BenchError(f"{error}\n`bench sql 'SHOW TABLES'` lists the tables.") from error
 
 
-def _plain(value: Any, kind: str) -> Any:
+def _as_json_value(value: Any, kind: str) -> Any:
     if value is not None and kind == "JSON":
         return json.loads(value)
     return float(value) if isinstance(value, Decimal) else value

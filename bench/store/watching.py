@@ -23,6 +23,8 @@ def _is_over(journal: Path) -> bool:
     try:
         with journal.open("rb") as file:
             file.seek(max(0, journal.stat().st_size - _TAIL_BYTES))
-            return file.read().rstrip().rpartition(b"\n")[2].startswith(b'{"record":"end"')
-    except OSError:
+            tail = file.read()
+    except OSError:  # It was removed.
         return True
+    last_line = tail.rstrip().split(b"\n")[-1]
+    return last_line.startswith(b'{"record":"end"')
