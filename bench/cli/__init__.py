@@ -37,6 +37,8 @@ COMMANDS = {
     "article": ("article", "Start a dated article from chosen runs."),
     "approve": ("approve", "Read what would become public, and publish it."),
     "withdraw": ("approve", "Replace a page with a dated notice."),
+    "rename": ("approve", "Give a published page a new address."),
+    "mend": ("approve", "Put back a correction that a merge or revert undid."),
     "cve": ("cve", "Freeze the CVE suite's answers, or serve its tools."),
 }
 
