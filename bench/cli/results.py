@@ -67,7 +67,8 @@ def _number(value: float, metric: Metric) -> str:
         return f"{value:.1%}".replace(".0%", "%")
     if metric.format == "bytes":
         return f"{value / 2**30:,.2f} GiB"
-    if metric.interval == "count":
+    is_plain_number = metric.interval == "none" and not metric.unit and metric.format == "number"
+    if metric.interval == "count" or (is_plain_number and value == int(value)):
         return f"{value:,.0f}"
     return f"{value:,.{_decimals(value)}f}"
 
