@@ -128,7 +128,8 @@ def client(work, quick):
         per_core["bench"] = served(url)[1] / cost.cpu_s
 
         sizes = "--pp", 200, "--tg", tokens, "--concurrency", streams, "--runs", requests
-        benchy = peers.llama_benchy(work, url, lambda *rates: None, *sizes, "--no-warmup")
+        rates = []
+        benchy = peers.llama_benchy(work, url, lambda *r: rates.extend(r), *sizes, "--no-warmup")
         benchy.words[:0] = ON_CLIENT_CORE
         cpu_s = benchy().cpu_s
         per_core["llama-benchy"] = served(url)[1] / cpu_s
@@ -143,7 +144,7 @@ def client(work, quick):
     yield Line(
         f"Tokens a second timed on one core, over {streams} streams",
         f"{found:,.0f} tok/s",
-        f"the truth: {truth:,.0f} tok/s",
+        f"the truth: {truth:,.0f} tok/s; llama-benchy: {rates[1]:,.0f} tok/s",
         f"{found / truth - 1:+.2%}",
         "20,000, within 1%",
         verdict(found >= 20_000 and abs(found / truth - 1) <= 0.01),
