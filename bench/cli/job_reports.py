@@ -9,7 +9,7 @@ from bench.cli.results import cell
 from bench.records import Figure, Metric
 from bench.runner.command import command_seconds
 from bench.runner.estimates import Estimate, ExpectedRun
-from bench.runner.ledger import Ledger, variant_words
+from bench.runner.ledger import Ledger, runs_in, variant_words
 from bench.runner.time_left import duration_words
 from bench.store.database import RunInfo
 
@@ -98,7 +98,7 @@ def _total_words(
     return f"{words} in {total}."
 
 
-def print_summary(runs: list[RunInfo], measured: dict[str, Measured]) -> None:
+def print_summary(ledger: Ledger, runs: list[RunInfo], measured: dict[str, Measured]) -> None:
     """One line for each run. Where a screen is too short, those that need attention get it."""
     unfinished = [run for run in runs if run.status != "complete"]
     finished = [run for run in runs if run.status == "complete"]
@@ -126,7 +126,7 @@ def print_summary(runs: list[RunInfo], measured: dict[str, Measured]) -> None:
         ["run", "suite", "model or target", "hardware", "engine", "options", "result"], rows
     )
     more = " `bench list` shows them all." if len(runs) > len(shown) else ""
-    out(f"{len(finished)} of {len(runs)} runs are complete.{more}")
+    out(f"{len(finished)} of {runs_in(ledger.jobs)} runs are complete.{more}")
 
 
 def _engine_words(run: RunInfo) -> str:

@@ -16,7 +16,7 @@ from bench.store.database import RunInfo, open_database
 
 def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[Job]:
     if plan is None:
-        return as_one_command(_jobs(home, typed))
+        return as_one_command(_jobs(home, typed, set(typed)))
     from bench.cli.plan_file import options_in, read_plan
 
     shared_table, tables = read_plan(plan)
@@ -27,8 +27,8 @@ def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[J
     jobs, faults = [], []
     for number, table in enumerate(tables, start=1):
         try:
-            options = laid_over(laid_over(shared, options_in(table)), typed)
-            jobs += _jobs(home, options)
+            own = options_in(table)
+            jobs += _jobs(home, laid_over(laid_over(shared, own), typed), set(own))
         except BenchError as error:
             faults.append(f"{plan}, job {number}: {error}")
     if faults:
@@ -36,14 +36,16 @@ def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[J
     return as_one_command(jobs)
 
 
-def _jobs(home: Home, options: dict[str, Any]) -> list[Job]:
+def _jobs(home: Home, options: dict[str, Any], own: set[str]) -> list[Job]:
     fields = dict(options)
     engines = fields.pop("engines", [])
     sweep = fields.pop("sweep", {})
     like: dict[str, RunInfo] = {}
     for name in fields.pop("like", []):
         like |= {run.id: run for run in _runs_named(home, name)}
-    return jobs_of(TypedJob(fields, engines, sweep, list(like.values())))
+    if len(like) > 1:
+        own = set()  # With several runs to repeat, an option is for those that it suits.
+    return jobs_of(TypedJob(fields, own, engines, sweep, list(like.values())))
 
 
 def _runs_named(home: Home, name: str) -> list[RunInfo]:

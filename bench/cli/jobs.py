@@ -78,7 +78,7 @@ def _carry_out(ledger: Ledger, files: GateFiles, as_json: bool) -> int:
     if as_json:
         print_json([as_data(home, run, measured[run.id]) for run in runs])
     elif is_summarised:
-        print_summary(runs, measured)
+        print_summary(ledger, runs, measured)
     else:
         for run in runs:
             print_run(home, run, measured[run.id])

@@ -155,7 +155,7 @@ class Header(Record):
     job_suite: str | None = None  # The entries of `job.suites` and `job.models` that this is.
     job_model: str | None = None
     parallel: int = 1  # Questions that were asked at once. Above 1, no answer's time is kept.
-    plan: list[Job] = []  # Every job of its command, where there are several.
+    plan: list[Job] = []  # In the first run of a command that has several jobs: all of them.
     # What later estimates start from: the suite's measure of the whole run's work, and the time
     # that went on getting the model ready.
     work: float | None = None

@@ -41,7 +41,7 @@ def run_jobs(jobs: list[Job], ledger: Ledger, reporter: Reporter) -> None:
     for job in jobs:
         if not ledger.has_work(job):
             continue
-        reporter.say(f"Job {job.part + 1} of {len(ledger.jobs)}: {job_words(job)}")
+        reporter.say(f"Job {job.part + 1} of {job.parts}: {job_words(job)}")
         try:
             JobRunner(job, ledger, reporter).run()
         except BenchError as error:

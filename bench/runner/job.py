@@ -92,11 +92,6 @@ class JobRunner:
                 with self._model(job.judge, {}) as judge:
                     tasks = [task.judged_by(judge.engine.model) for task in tasks]
             check_minimums(job.minimums, [task.recipe for task in tasks])
-            if job.parallel and not any(task.asks_questions for task in tasks):
-                raise BenchError(
-                    "--parallel is for suites of questions. To time many users at once, run the "
-                    "concurrency suite."
-                )
             for task in tasks:
                 self._ledger.fix_recipe(job, task.context.name, task.recipe)
             yield tasks
@@ -188,7 +183,8 @@ class JobRunner:
             # Load settings show only now, which is still before the rig's time is spent.
             for change in likeness.unlike(self._like(suite), planned, job):
                 self._reporter.say(f"Unlike that run, {change}.")
-        header = run.header(planned, ledger.jobs if len(ledger.jobs) > 1 else [], prepared_s)
+        holds_plan = len(ledger.jobs) > 1 and not ledger.headers
+        header = run.header(planned, ledger.jobs if holds_plan else [], prepared_s)
         later = ledger.later_runs()
         with Journal.create(self._home, header) as journal:
             ledger.begin(header)

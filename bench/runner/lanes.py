@@ -7,6 +7,7 @@ of another's, and only the main thread hears Ctrl-C.
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -114,14 +115,22 @@ def _lane(jobs: list[Job], run_jobs: RunJobs, ledger: Ledger, pipe: Connection) 
     # Nobody can be asked for a meter's reading here. The run says how to type it in later.
     with suppress(KeyboardInterrupt):
         run_jobs(jobs, ledger, Reporter(send, None, progress))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _on_stop_signals(signal.SIG_IGN)
+
+
+def _on_stop_signals(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+    """A closed terminal is left alone where nohup has said to ignore it."""
+    signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGTERM, handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, handler)
 
 
 def _stop_with_the_command(pipe: Connection) -> None:
-    """Raise `KeyboardInterrupt` once: at Ctrl-C, when the command says so, or when it dies."""
+    """Raise `KeyboardInterrupt` once: at a signal, when the command says so, or when it dies."""
 
     def interrupt(number: int, frame: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _on_stop_signals(signal.SIG_IGN)
         raise KeyboardInterrupt
 
     def listen() -> None:
@@ -129,5 +138,5 @@ def _stop_with_the_command(pipe: Connection) -> None:
             pipe.recv()
         os.kill(os.getpid(), signal.SIGINT)
 
-    signal.signal(signal.SIGINT, interrupt)
+    _on_stop_signals(interrupt)
     Thread(target=listen, daemon=True).start()

@@ -29,6 +29,11 @@ def _question_options(job: Job) -> str:
     return job.model_dump_json(exclude=_NOT_ABOUT_QUESTIONS)
 
 
+def runs_in(jobs: Iterable[Job]) -> int:
+    """How many runs these jobs make: one for each suite on each model, or on the target."""
+    return sum(len(job.suites) * max(len(job.models), 1) for job in jobs)
+
+
 def variant_words(job: Job) -> str:
     """The options that most often tell one job from another."""
     words = [f"{key}={value}" for key, value in job.settings.items()]

@@ -7,7 +7,7 @@ from bench.records import Header, Job
 
 # What `--like` must find unchanged before it spends any time on the rig.
 _LIKE = ("suite_sha256", "model_sha256", "engine", "engine_version")
-_SAME_MODEL = ("gpu", "engine", "engine_version", "model_sha256")
+_SAME_MODEL = ("engine", "engine_version", "model_sha256")
 
 
 def refuse_changed_resume(earlier: Header, planned: Planned) -> None:
@@ -29,7 +29,15 @@ def refuse_changed_sibling(sibling: Header, planned: Planned, model: str | None)
     elif ours and theirs and ours.name == theirs.name:
         shared = ("engine_version",)
     differences = [change for change in changes(sibling, planned) if change.name in shared]
+    # The cards in the machine, since a suite with a longer context may rightly use more of them.
+    cards_then, cards_now = _cards(sibling), _cards(planned)
+    if sibling.job_model == model and cards_then != cards_now:
+        differences.append(Mismatch("gpu", cards_then, cards_now))
     _refuse_changed(sibling, differences)
+
+
+def _cards(run: Described) -> str:
+    return " + ".join(sorted(gpu.name for gpu in run.setup.hardware.gpus)) or "none"
 
 
 def _refuse_changed(earlier: Header, differences: list[Mismatch]) -> None:

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from bench.catalog.options import SUITE_OPTIONS
 from bench.engines import setting_name
 from bench.errors import BenchError
 from bench.records import Job, new_id
@@ -13,16 +14,7 @@ from bench.store.database import RunInfo
 
 THINK = "think"
 MOST_JOBS = 500
-
-# Options that mean something to one suite only.
-_SUITE_OPTIONS = {
-    "lengths": "speed",
-    "users": "concurrency",
-    "seed": "freshbench",
-    "problems": "freshbench",
-    "reference": "fidelity",
-    "text": "fidelity",
-}
+_ASK_NO_QUESTIONS = {"speed", "concurrency", "fidelity"}
 
 
 @dataclass
@@ -30,6 +22,7 @@ class TypedJob:
     """One command line, or one entry of a plan. It may stand for several jobs."""
 
     fields: dict[str, Any]  # Those of `Job` that were given.
+    own: set[str]  # The names of those that were given for this job alone.
     engines: list[str] = field(default_factory=list)
     sweep: dict[str, list[str]] = field(default_factory=dict)
     like: list[RunInfo] = field(default_factory=list)
@@ -48,6 +41,7 @@ def jobs_of(typed: TypedJob) -> list[Job]:
     jobs = [Job(**fields) for fields in _expand(typed)]
     for job in jobs:
         _check(job)
+        _refuse_unused(job, typed.own)
     return jobs
 
 
@@ -160,7 +154,15 @@ def _check(job: Job) -> None:
             raise BenchError(f"{option} cannot be applied to a target. Declare it with --label.")
     if job.varies and not job.like:
         raise BenchError("--varies says what may differ from the runs of --like. Give that too.")
-    # A repeated run inherits the options that its job had for other suites.
-    for option, suite in _SUITE_OPTIONS.items():
-        if getattr(job, option) is not None and suite not in job.suites and not job.like:
+
+
+def _refuse_unused(job: Job, own: set[str]) -> None:
+    """An option that a job only inherits, from a plan or a run, may be meant for other suites."""
+    for option, suite in SUITE_OPTIONS.items():
+        if option in own and suite not in job.suites:
             raise BenchError(f"--{option} is for the {suite} suite. Leave it out.")
+    if "parallel" in own and _ASK_NO_QUESTIONS.issuperset(job.suites):
+        raise BenchError(
+            "--parallel is for suites of questions. To time many users at once, run the "
+            "concurrency suite."
+        )

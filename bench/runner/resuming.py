@@ -5,7 +5,7 @@ from collections import defaultdict
 from bench.errors import BenchError
 from bench.files import Home
 from bench.records import Job
-from bench.runner.ledger import Ledger
+from bench.runner.ledger import Ledger, runs_in
 from bench.store.database import Database, RunInfo
 from bench.store.journal import is_running, journal_path, read_journal
 
@@ -18,8 +18,8 @@ def command_to_resume(home: Home, db: Database, name: str | None) -> Ledger | No
         commands[_job_of(run).id].insert(0, run)
 
     for runs in commands.values():
-        jobs = _jobs_of(home, runs[0])
-        wanted = sum(len(job.suites) * max(len(job.models), 1) for job in jobs)
+        jobs = _jobs_of(home, runs)
+        wanted = runs_in(jobs)
         settled = sum(run.status == "complete" or run.excluded is not None for run in runs)
         if not named and settled >= wanted:
             continue
@@ -38,8 +38,12 @@ def _job_of(run: RunInfo) -> Job:
     return run.job
 
 
-def _jobs_of(home: Home, run: RunInfo) -> list[Job]:
-    job = _job_of(run)
-    if job.parts == 1:
-        return [job]
-    return read_journal(journal_path(home, run.id)).header.plan
+def _jobs_of(home: Home, runs: list[RunInfo]) -> list[Job]:
+    """All the jobs of the command that made these runs, also those that it never reached."""
+    begun = {_job_of(run).part: _job_of(run) for run in runs}
+    if len(begun) < _job_of(runs[0]).parts:
+        for run in runs:
+            plan = read_journal(journal_path(home, run.id)).header.plan
+            if plan:
+                return plan
+    return [begun[part] for part in sorted(begun)]

@@ -17,14 +17,12 @@ from bench.runner.conditions import open_watch
 from bench.runner.reporter import Reporter
 from bench.runner.sample_log import SampleLog
 from bench.runner.scheduler import Scheduler, WatchedModel
-from bench.runner.slots import load_for_parallel, spare_slots, tell_parallel, wanted_parallel
+from bench.runner.slots import load_for_parallel, suggest_parallel, tell_parallel, wanted_parallel
 from bench.runner.tasks import Task
-from bench.runner.time_left import LaterRuns, RunClock, duration_words
+from bench.runner.time_left import LaterRuns, RunClock
 from bench.store.journal import Journal
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
-
-WORTH_SAVING_S = 20.0  # A serial run that takes longer is told about `--parallel`.
 
 _LOAD = Key("load", 1, "load")
 
@@ -174,18 +172,7 @@ class SuiteRun:
                 self.task, self._subject, watched, log, self._parallel, keeps_times, announce
             )
             scheduler.run(self._sampling)
-        self._suggest_parallel(time.monotonic() - started)
-
-    def _suggest_parallel(self, took_s: float) -> None:
-        left_to_us = self.task.asks_questions and self.task.context.job.parallel is None
-        if not left_to_us or wanted_parallel(self.task) != 1 or took_s < WORTH_SAVING_S:
-            return
-        slots = spare_slots(self._model) if self._model else None
-        if slots:
-            self._reporter.say(
-                f"That took {duration_words(took_s)}. --parallel auto would ask {slots} at once "
-                f"and save up to {duration_words(took_s - took_s / slots)}, but record no times."
-            )
+        suggest_parallel(self.task, self._model, time.monotonic() - started, self._reporter.say)
 
     def _measure_power(self, watched: WatchedModel, log: SampleLog) -> None:
         suite = self.task.suite

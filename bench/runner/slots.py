@@ -4,10 +4,12 @@ from typing import Literal
 
 from bench.errors import Say
 from bench.runner.tasks import Task
+from bench.runner.time_left import duration_words
 from bench.subjects.model import ModelSubject
 
 AUTO_SLOTS = 4  # For a server that we start. It is llama-server's own default.
 MOST_AUTO = 64
+WORTH_SAVING_S = 20.0
 
 Parallel = int | Literal["auto"]
 
@@ -45,11 +47,21 @@ def tell_parallel(task: Task, parallel: int, slots_known: bool, say: Say) -> Non
         say("The number of slots is unknown, so one question is asked at a time. Try --parallel N.")
 
 
-def spare_slots(model: ModelSubject) -> int | None:
-    """How many questions `--parallel auto` would ask at once, where that is more than one."""
-    slots = model.loaded.slots if model.loaded else None
-    if model.engine.sets_slots:
+def suggest_parallel(task: Task, model: ModelSubject | None, took_s: float, say: Say) -> None:
+    """After a long run that was serial by default, say what `--parallel` could have saved."""
+    is_serial_by_default = task.context.job.parallel is None and wanted_parallel(task) == 1
+    if not (task.asks_questions and is_serial_by_default) or took_s < WORTH_SAVING_S:
+        return
+    slots = model.loaded.slots if model and model.loaded else None
+    if model and model.engine.sets_slots:
         slots = AUTO_SLOTS
-    if slots is None or slots == 1:
-        return None
-    return min(slots, MOST_AUTO)
+    if slots == 1:
+        return
+    if slots is None:
+        slots = AUTO_SLOTS
+        option = f"If it can answer {slots} at once, --parallel {slots} would"
+    else:
+        slots = min(slots, MOST_AUTO)
+        option = f"--parallel auto would ask {slots} at once and"
+    saved = duration_words(took_s - took_s / slots)
+    say(f"That took {duration_words(took_s)}. {option} save up to {saved}, but record no times.")

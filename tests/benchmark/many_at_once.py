@@ -153,7 +153,9 @@ def client(work, quick):
     for name, theirs in per_core.items():
         judged = ("≥ 2x", verdict(ours >= 2 * theirs)) if name == "llama-benchy" else ()
         label = "Tokens for each second of the client's CPU, at that pace"
-        yield Line(label, f"{ours:,.0f}", f"{name}: {theirs:,.0f}", f"{ours / theirs:.2f}x", *judged)
+        yield Line(
+            label, f"{ours:,.0f}", f"{name}: {theirs:,.0f}", f"{ours / theirs:.2f}x", *judged
+        )
 
 
 @contextmanager

@@ -87,7 +87,9 @@ class _Engine:
         reply, streamed = self.pace.reply, body.get("stream")
         count = 1 if reply else body["max_tokens"]
         if streamed:
-            head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked"
+            head = (
+                "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked"
+            )
             writer.write(f"{head}\r\n\r\n".encode())
         await self.generate(count, _token(reply or " the") if streamed else b"", writer)
 

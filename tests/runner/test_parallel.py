@@ -1,5 +1,7 @@
 """Several questions at once."""
 
+import json
+import sys
 import threading
 from collections import Counter
 
@@ -9,6 +11,18 @@ from tests.runner.helpers import on, own_server
 from tests.support import assistants
 from tests.support.runs import figure, write_set
 from tests.support.scripted import Reply, ScriptedEngine, question
+
+ECHO_SERVER = """
+from mcp.server import MCPServer
+
+server = MCPServer("echo")
+
+@server.tool()
+def echo(text: str) -> str:
+    return text
+
+server.run()
+"""
 
 
 def together(count, reply):
@@ -94,11 +108,27 @@ def test_retries_and_failures_are_exact_and_resume_asks_only_what_failed(bench, 
 
 
 def test_a_serial_run_says_what_parallel_would_save(bench, home, monkeypatch):
-    monkeypatch.setattr("bench.runner.run.WORTH_SAVING_S", 0)
+    monkeypatch.setattr("bench.runner.slots.WORTH_SAVING_S", 0)
     with ScriptedEngine("llama.cpp", reply="yes", slots=8) as engine:
         said = bench("run", write_set(home, 2), *on(engine)).stderr
     assert engine.most_at_once == 1
     assert "--parallel auto would ask 8 at once and save up to" in said
+
+
+def test_a_model_in_the_tool_loop_is_asked_several_questions_at_once(bench, home):
+    def reply(body):
+        last = body["messages"][-1]
+        if last["role"] == "tool":
+            return "yes" if question(body) in last["content"] else "no"
+        return Reply(tool_calls=[("echo", {"text": question(body)})])
+
+    (home.root / "echo.py").write_text(ECHO_SERVER, encoding="utf-8")
+    command = json.dumps([sys.executable, "echo.py"])
+    (home.root / "bench.toml").write_text(f"[tools.echo]\ncommand = {command}", encoding="utf-8")
+    with ScriptedEngine(reply=together(4, reply)) as engine:
+        options = ["--tools", "echo", "--parallel", 4, "--json"]
+        [run] = bench("run", write_set(home, 8), *on(engine), *options).data
+    assert [figure(run, name)["value"] for name in ("score", "tool_calls")] == [1, 8]
 
 
 def test_an_http_target_is_asked_several_questions_at_once(bench):

@@ -91,6 +91,14 @@ def test_a_plan_runs_its_jobs_in_order_under_the_options_that_they_share(bench, 
     assert len(engine.requests) == 4 * 2 * 2
 
 
+def test_a_shared_option_passes_over_the_jobs_that_have_no_use_for_it(bench, home):
+    with ScriptedEngine() as engine:
+        shared = f'engine = "{engine.url}"\nmodel = "tiny"\nlengths = [200]\n'
+        plan = write_plan(home, f'{shared}[[job]]\nsuite = "speed"\n[[job]]\nsuite = "hardbench"')
+        rows = bench("run", "--plan", plan, "--parallel", 4, "--dry-run", "--json").data
+    assert [(row["job"], row["suite"]) for row in rows] == [(1, "speed"), (2, "hardbench")]
+
+
 def test_every_fault_of_a_plan_is_named_before_anything_starts(bench, home):
     write_set(home, 1, "a.jsonl")
     with ScriptedEngine(reply="yes") as engine:

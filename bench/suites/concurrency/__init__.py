@@ -29,7 +29,7 @@ PROMPT_TOKENS = 512  # Room for the prompt, which is about 230 tokens.
 
 SYSTEM_PROMPT = "Write at length."
 PROMPT = f"{text(900)}\n\nGo on with this story for ten more pages."
-SUMMARY = Key("all", 1)
+SUMMARY = Key("summary", 1)
 
 Done = Mapping[Key, Sample]
 

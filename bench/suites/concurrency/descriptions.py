@@ -44,6 +44,7 @@ THROUGHPUT = Metric(
     chart="line",
     against=[USER_SPEED.name],
     headline=1,
+    headline_from=10_000,  # Beyond any level, so the finding is about the most users tried.
     topic="speed",
 )
 MEDIAN_FIRST_TOKEN = Metric(
@@ -68,7 +69,7 @@ FAILED_REQUESTS = Metric(
     label=Text(en="Failed requests", tr="Başarısız istek"),
     unit="",
     better="lower",
-    interval="count",
+    interval="none",
 )
 WALL_ENERGY = Metric(
     name="wall_joules_per_token",
