@@ -160,7 +160,7 @@ def client(work, quick):
 
 @contextmanager
 def _counted_tokens(url):
-    """Gives a list that fills with (moment, llama-server's own count), at each rise of the count."""
+    """Gives a list that gains (moment, count) whenever llama-server's own count rises."""
     rises, over = [(time.perf_counter(), 0)], threading.Event()
 
     def poll():
