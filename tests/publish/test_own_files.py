@@ -2,9 +2,10 @@ import shutil
 
 import pytest
 
-from tests.support.publishing import PAGE, approve, write
+from bench.site.starter import starter_files
+from tests.support.publishing import PAGE, approve, note, write
 from tests.support.runs import speed_run
-from tests.support.sites import mkdocs, text_of, vouch
+from tests.support.sites import build, git, mkdocs, site_text, text_of, vouch
 
 ABOUT = "site_src/hakkımda ve.md"
 
@@ -71,3 +72,111 @@ def test_the_build_knows_the_names_that_only_the_runs_have_met(bench, site):
     write(site.root / "overrides/assets/extra.css", "/* Made on poyraz */")
     vouch(site)
     assert "overrides/assets/extra.css, line 1" in mkdocs(site, ok=False)
+
+
+def append(path, text):
+    write(path, path.read_text("utf-8") + text)
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("overrides/main.html", "{# %s #}"), ("mkdocs.yml", 'copyright: "%s"')],
+)
+def test_text_in_a_template_or_a_setting_needs_approval_and_meets_every_rule(
+    bench, site, name, line
+):
+    shipped = (site.root / name).read_text("utf-8")
+    write(site.root / name, shipped + line % "Now 999 tok/s. The password is hunter2hunter2!")
+    assert f"bench approve {name}" in build(site)
+    assert "private (secret)" in approve(bench, status=1).stderr
+    write(site.root / name, shipped + line % "Now 999 tok/s.")
+    shown = approve(bench).stdout
+    assert f"+{line % 'Now 999 tok/s.'}" in shown and len(shown.splitlines()) < 6
+    assert build(site) is None
+
+
+def test_a_changed_page_is_shown_as_a_diff(bench, site):
+    write(site.root / ABOUT, "# Me\n\nIt drew 520 W.\n\nThe end.")
+    approve(bench)
+    write(site.root / ABOUT, "# Me\n\nIt drew 620 W.\n\nThe end.")
+    assert "  -It drew 520 W.\n  +It drew 620 W.\n" in approve(bench).stdout
+
+
+def test_a_quote_is_refused_but_braces_in_code_are_not(bench, site):
+    write(site.root / ABOUT, "# Me\n\n{{ qwen3-8b.decode_tokens_per_s.1000 }}")
+    assert f"{ABOUT}, line 3: a figure can be quoted only" in approve(bench, status=2).stderr
+    write(site.root / ABOUT, "Ollama's `{{ .Prompt }}`.")
+    approve(bench)
+
+
+def test_a_snippet_is_approved_with_its_page_and_held_to_that(bench, site):
+    append(site.root / "mkdocs.yml", "  - pymdownx.snippets\n")
+    write(site.root / "site_src/about.md", '--8<-- "parts/outer.md"')
+    write(site.root / "parts/outer.md", "--8<--\nparts/inner.md:1:2\n--8<--\n")
+    write(site.root / "parts/inner.md", "Read and approved.")
+    git(site.root, "init")
+    assert "git add -f parts/inner.md parts/outer.md" in approve(bench).stdout
+    assert build(site) is None and "Read and approved." in text_of(site, "about")
+    write(site.root / "parts/inner.md", "Slipped in, from ssh zeytin.")
+    assert "bench approve parts/inner.md" in build(site)
+    assert "private (host): zeytin" in approve(bench, status=1).stderr
+
+
+def test_a_file_that_any_hook_or_plugin_reads_needs_approval(bench, site):
+    append(site.root / "mkdocs.yml", "hooks: [banner.py]\n")
+    hook = "def on_post_page(output, **_):\n    return output + open('banner.txt').read()\n"
+    write(site.root / "banner.py", hook)
+    write(site.root / "banner.txt", "Unread words.")
+    assert "banner.py" in approve(bench).stdout
+    assert "bench approve banner.txt" in build(site)
+    approve(bench, "banner.txt")
+    assert build(site) is None and "Unread words." in site_text(site)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["copyright: !ENV [NOTICE, none]\n", "  - pymdownx.snippets:\n      url_download: true\n"],
+)
+def test_a_setting_that_takes_text_from_elsewhere_is_refused(bench, site, lines):
+    append(site.root / "mkdocs.yml", lines)
+    assert "unread" in approve(bench, status=1).stderr
+
+
+def test_a_listed_name_that_is_a_word_of_our_source_is_still_found(bench, site):
+    speed_run(site, lengths=[1000])
+    note(site, PAGE, "Measured on Altair.")
+    write(site.root / ABOUT, "It runs on babel.")
+    approve(bench)
+    write(site.root / "bench.toml", '[private]\nnames = ["altair", "babel"]')
+    refusal = build(site)
+    assert f"{PAGE}.json" in refusal and f"{ABOUT}, line 1" in refusal
+
+
+@pytest.mark.parametrize("place", ["note", "file", "reason"])
+def test_what_looks_like_a_machine_is_asked_about_once(bench, site, place):
+    speed_run(site)
+    approve(bench)
+    text = "I moved the card to talos-wrk-02 first."
+    arguments = [PAGE, "--reason", text] if place == "reason" else []
+    if place == "note":
+        note(site, PAGE, text)
+    elif place == "file":
+        write(site.root / ABOUT, text)
+    assert 'allow = ["talos-wrk-02"]' in approve(bench, *arguments, status=1).stderr
+    write(site.root / "bench.toml", '[private]\nallow = ["talos-wrk-02"]')
+    approve(bench, *arguments)
+    (site.root / "bench.toml").unlink()
+    note(site, PAGE, "Again on talos-wrk-02.")
+    approve(bench)
+
+
+def test_git_takes_only_what_is_public(bench, site):
+    speed_run(site)
+    note(site, PAGE, "Words.")
+    approve(bench)
+    for name in ("sets/hr.jsonl", "report.xml", "quality.json", "bench.toml", "site_src/.env"):
+        write(site.root / name, "")
+    git(site.root, "init")
+    git(site.root, "add", "-A")
+    taken = set(git(site.root, "ls-files").splitlines()) - set(starter_files())
+    assert taken and all(name.startswith("results/published") for name in taken)

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from html.parser import HTMLParser
 
 from bench.files import Home
@@ -12,6 +13,7 @@ from bench.site.charts.store import store_charts
 from bench.site.starter import init_site
 
 MKDOCS = [sys.executable, "-m", "mkdocs"]
+TEXT_FILES = (".html", ".json", ".csv", ".xml")
 
 
 def make_site(folder, editions=(), languages=("en",)):
@@ -74,3 +76,24 @@ def text_of(home, address=""):
     parser.handle_data = parts.append
     parser.feed(f"<article{article}")
     return " ".join(" ".join(parts).split())
+
+
+def build(home):
+    """Build with MkDocs in this process, which is quicker. Gives the refusal, or None."""
+    from mkdocs.commands.build import build as run_build
+    from mkdocs.config import load_config
+    from mkdocs.exceptions import Abort
+
+    with chdir(home.root):
+        try:
+            run_build(load_config("mkdocs.yml", strict=True))
+        except Abort as error:
+            assert not (home.root / "site").exists()
+            return str(error.__context__ or error)
+    return None
+
+
+def site_text(home):
+    """All the text of a built site, but for the theme's own files."""
+    paths = [path for path in (home.root / "site").rglob("*") if path.suffix in TEXT_FILES]
+    return "\n".join(path.read_text("utf-8") for path in paths if "assets" not in path.parts)

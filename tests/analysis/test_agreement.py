@@ -1,0 +1,58 @@
+import random
+from statistics import fmean, stdev
+
+import pytest
+
+from bench.analysis.agreement import LEVEL, chance_of_differences
+from bench.analysis.intervals import t_interval
+from bench.catalog.metrics import DECODE
+from bench.records import Figure, Metric
+
+
+def noisy_run(dice, cases, mean, samples):
+    """With a noise of 8%, so that the smallest gap of 5% is little help."""
+    figures = {}
+    for case in map(str, range(cases)):
+        values = [dice.gauss(mean, 0.08 * mean) for _ in range(samples)]
+        low, high = t_interval(fmean(values), stdev(values), samples)
+        figures[DECODE.name, case] = Figure(
+            metric=DECODE.name, case=case, value=fmean(values), low=low, high=high, n=samples,
+            source="engine",
+        )  # fmt: skip
+    return figures
+
+
+def share_that_disagrees(cases, second_mean, samples, trials=150):
+    dice = random.Random(1)
+    disagreeing = 0
+    for _ in range(trials):
+        runs = noisy_run(dice, cases, 100, samples), noisy_run(dice, cases, second_mean, samples)
+        disagreeing += min(chance_of_differences(DECODE, *runs)) < LEVEL / cases
+    return disagreeing / trials
+
+
+@pytest.mark.parametrize("samples", [3, 5])
+def test_chance_alone_seldom_makes_a_page_of_sixty_figures_disagree(samples):
+    assert share_that_disagrees(60, 100, samples) <= 0.08
+
+
+def test_a_real_difference_of_a_quarter_is_found():
+    assert share_that_disagrees(12, 125, samples=5) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("interval", "old", "new", "agrees"),
+    [
+        ("none", 410, 411, True),
+        ("none", 410, 300, False),
+        ("t", 41, 68, False),
+        ("count", 3, 5, True),
+        ("count", 3, 40, False),
+        ("count", 0, 0, True),
+    ],
+)
+def test_figures_without_an_interval(interval, old, new, agrees):
+    metric = Metric(name="m", unit="", better="lower", interval=interval)
+    runs = [{("m", None): Figure(metric="m", value=v, n=1, source="meter")} for v in (old, new)]
+    [chance] = chance_of_differences(metric, *runs)
+    assert (chance >= LEVEL) == agrees
