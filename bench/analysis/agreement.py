@@ -5,11 +5,11 @@ divided among those of one kind (the Bonferroni correction; Dunn, "Multiple Comp
 Means", 1961). Chance alone then seldom makes one of them disagree.
 """
 
-from math import hypot, sqrt
+from math import atan, cos, hypot, pi, sin, sqrt
 from statistics import NormalDist, fmean
 
 from bench.analysis.figures import Figures, is_single_case
-from bench.analysis.intervals import Z, deviation, exact, sign_flip_p, t_margin
+from bench.analysis.intervals import deviation, exact, sign_flip_p, t_margin
 from bench.analysis.ranking import MIN_GAP, MIN_SAMPLES
 from bench.records import Figure, Metric
 
@@ -49,26 +49,46 @@ def _chance(
     if has_samples and lesser.high is not None and greater.low is not None:
         if lesser.high >= greater.low:
             return 1.0  # Not separated, by the rule that every page follows.
-        return _beyond(gap, hypot(lesser.high - lesser.value, greater.value - greater.low))
+        error = hypot(_standard_error(lesser, lesser.high), _standard_error(greater, greater.low))
+        return _t_test(gap, error, degrees=(old.n or 0) + (new.n or 0) - 2)
     if len(questions) >= MIN_QUESTIONS:
         differences = [second.value - first.value for first, second in questions]
-        margin = t_margin(deviation(differences) or 0, len(differences))
-        return _beyond(abs(fmean(differences)), margin)
+        error = (deviation(differences) or 0) / sqrt(len(differences))
+        return _t_test(abs(fmean(differences)), error, degrees=len(differences) - 1)
 
     is_a_result = metric.better is not None or metric.headline is not None
     is_far = gap > MAX_GAP_OF_SINGLE_READINGS * min(abs(old.value), abs(new.value))
     return 0.0 if is_a_result and is_far else 1.0
 
 
-def _beyond(gap: float, margin: float) -> float:
-    """The two-sided p-value of a gap, given the margin of its 95% interval."""
-    if margin == 0:
+def _standard_error(figure: Figure, bound: float) -> float:
+    """Worked back from one end of the figure's 95% interval."""
+    samples = figure.n or 0
+    critical_t = t_margin(sqrt(samples), samples)
+    return abs(bound - figure.value) / critical_t
+
+
+def _t_test(gap: float, error: float, degrees: int) -> float:
+    """The two-sided p-value of Student's t (Abramowitz and Stegun, 1964, 26.7.3 and 26.7.4)."""
+    if error == 0:
         return 0.0 if gap else 1.0
-    return 2 * NormalDist().cdf(-Z * gap / margin)
+    angle = atan(gap / error / sqrt(degrees))
+    is_odd = degrees % 2 == 1
+    series = 0.0
+    term = cos(angle) if is_odd else 1.0
+    for power in range(degrees % 2, degrees - 1, 2):
+        series += term
+        term *= cos(angle) ** 2 * (power + 1) / (power + 2)
+    if is_odd:
+        return 1 - 2 / pi * (angle + sin(angle) * series)
+    return 1 - sin(angle) * series
 
 
 def _chance_of_counts(old: Figure, new: Figure) -> float:
     """At equal rates, the total divides as the samples do (Przyborowski and Wilenski, 1940)."""
     total = old.value + new.value
     share = (old.n or 1) / ((old.n or 1) + (new.n or 1))
-    return _beyond(abs(old.value - share * total), Z * sqrt(total * share * (1 - share)))
+    if total <= 0:
+        return 1.0
+    z = abs(old.value - share * total) / sqrt(total * share * (1 - share))
+    return 2 * NormalDist().cdf(-z)

@@ -73,7 +73,7 @@ class Drafter:
         self.public_addresses = public_addresses(home)
 
         notes = read_notes(home, self._page_of_note)
-        renames = find_renames(store.editions, notes)
+        renames = find_renames(store.editions, notes, self.index)
         self._old_names = {new: old for old, new in renames.items() if new not in RESERVED}
         # The published editions, with a renamed article under its new name.
         self.editions = dict(store.editions)

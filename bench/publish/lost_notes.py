@@ -12,13 +12,16 @@ from typing import get_args
 from bench.edition import Edition, Language, Note
 from bench.files import Home, write_whole
 from bench.publish.notes import NoteFile, Notes
-from bench.publish.plan.page import published_runs
+from bench.publish.plan.page import all_series, published_runs
+from bench.publish.plan.run_index import RunIndex
 from bench.publish.quotes import note_source
 
 MIN_SAME_WORDS = 0.5  # Of a renamed note, the share that must be as it was published.
 
 
-def find_renames(editions: Mapping[str, Edition], notes: Mapping[str, Notes]) -> dict[str, str]:
+def find_renames(
+    editions: Mapping[str, Edition], notes: Mapping[str, Notes], index: RunIndex
+) -> dict[str, str]:
     """Map each article that has lost its note to the new name under which that note now stands."""
     renames: dict[str, str] = {}
     for page, edition in editions.items():
@@ -26,7 +29,7 @@ def find_renames(editions: Mapping[str, Edition], notes: Mapping[str, Notes]) ->
             continue
         for name, candidate in notes.items():
             is_free = name not in editions and name not in renames.values()
-            if is_free and _is_same_article(edition, candidate):
+            if is_free and _is_same_article(edition, candidate, index):
                 renames[page] = name
                 break
     return renames
@@ -54,8 +57,11 @@ def recover_notes(home: Home, edition: Edition, notes: Notes) -> Iterator[str]:
             )
 
 
-def _is_same_article(edition: Edition, notes: Notes) -> bool:
-    runs = published_runs(edition)
+def _is_same_article(edition: Edition, notes: Notes, index: RunIndex) -> bool:
+    # After a correction, the page shows a rerun of the run that its note names.
+    setups = {index.keys.get(run) for run in published_runs(edition)}
+    runs = [run for run, setup in index.keys.items() if setup in setups]
+    runs += [series.setup_id for series in all_series(edition)]  # The id of its first run.
     named = [prefix for chosen in notes.chosen for prefix in chosen.runs]
     if not any(run.startswith(prefix) for run in runs for prefix in named):
         return False

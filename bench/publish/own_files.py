@@ -11,8 +11,7 @@ from typing import Literal
 from bench.files import SITE_SETTINGS, Home
 from bench.publish import git
 from bench.publish.published import INDEX, PublishedStore, Receipt
-from bench.publish.site_settings import docs_folder as docs_folder
-from bench.publish.site_settings import source_files
+from bench.publish.site_settings import docs_folder, source_files
 from bench.site.starter import is_starter, starter_files
 
 MAX_KEPT_CHARACTERS = 200_000  # Of a longer file, no copy is kept to show its changes against.

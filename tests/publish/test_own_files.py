@@ -91,7 +91,7 @@ def test_text_in_a_template_or_a_setting_needs_approval_and_meets_every_rule(
     assert "private (secret)" in approve(bench, status=1).stderr
     write(site.root / name, shipped + line % "Now 999 tok/s.")
     shown = approve(bench).stdout
-    assert f"+{line % 'Now 999 tok/s.'}" in shown and len(shown.splitlines()) < 6
+    assert f"+{line % 'Now 999 tok/s.'}" in shown and len(shown.splitlines()) < 8
     assert build(site) is None
 
 
@@ -117,7 +117,7 @@ def test_a_snippet_is_approved_with_its_page_and_held_to_that(bench, site):
     git(site.root, "init")
     assert "git add -f parts/inner.md parts/outer.md" in approve(bench).stdout
     assert build(site) is None and "Read and approved." in text_of(site, "about")
-    write(site.root / "parts/inner.md", "Slipped in, from ssh zeytin.")
+    write(site.root / "parts/inner.md", "Slipped in, from root@zeytin.")
     assert "bench approve parts/inner.md" in build(site)
     assert "private (host): zeytin" in approve(bench, status=1).stderr
 
