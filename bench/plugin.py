@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -129,12 +130,13 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
                 f"No site was built: {error}. Make room on the disk, or allow writing there and "
                 f"in {self._destination}. Nothing approved is lost."
             ) from error
-        plugin = self._config.plugins._current_plugin
-        if plugin and self._config.plugins.get(plugin) is not self:
-            raise Abort(
-                f"No site was built: the plugin `{plugin}` failed with {error!r}. It may not work "
-                "with generated pages. Take it out of mkdocs.yml."
-            ) from error
+        modules = {frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__)}
+        for name, plugin in self._config.plugins.items():
+            if plugin is not self and type(plugin).__module__ in modules:
+                raise Abort(
+                    f"No site was built: the plugin `{name}` failed with {error!r}. It may not "
+                    "work with generated pages. Take it out of mkdocs.yml."
+                ) from error
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         _drop_unused(files, config)
@@ -145,13 +147,8 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
             # The owner's file at a generated page's address is kept, and opens that page.
             file = own.pop(page.address, None)
             if file is None or not _is_built(file):
-                name = f"{page.address}.md"
-                if page.address in ("", page.language):
-                    name = joined(page.address, "index.md")
-                file = _add(files, File.generated(config, name, content=""), page.address)
-                _GeneratedPage(None, file, config)
-            else:
-                _add(files, file, page.address)
+                file = self._generated_file(page, config)
+            _add(files, file, page.address)
             self._generated[file.src_uri] = page
         self._own = {address: f for address, f in own.items() if _is_built(f)}
 
@@ -162,6 +159,19 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
             else:  # A redirect, to which the owner's pages may still link.
                 _add(files, _LinkTarget.generated(config, f"{address}.md", content=""), address)
         return files
+
+    def _generated_file(self, page: SitePage, config: MkDocsConfig) -> File:
+        """Other plugins expect each page to have a file, and ask git for its dates."""
+        source = self._home.published / f"{page.address.rpartition('/')[2]}.json"
+        if not source.is_file():
+            source = Path(config.config_file_path)
+        name = f"{page.address}.md"
+        if page.address in ("", page.language):
+            name = joined(page.address, "index.md")
+        file = File.generated(config, name, abs_src_path=str(source))
+        file.dest_uri = joined(page.address, "index.html")
+        _GeneratedPage(None, file, config).meta = {"description": page.description}
+        return file
 
     def on_page_content(
         self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files
@@ -278,14 +288,13 @@ def _drop_unused(files: Files, config: MkDocsConfig) -> None:
             files.remove(file)
 
 
-def _add(files: Files, file: File, address: str) -> File:
+def _add(files: Files, file: File, address: str) -> None:
     """Put a file at a generated page's address, outside the owner's navigation."""
     file.dest_uri = joined(address, "index.html")
     file.inclusion = InclusionLevel.NOT_IN_NAV
     if file.src_uri in files.src_uris:
         files.remove(files.src_uris[file.src_uri])
     files.append(file)
-    return file
 
 
 def _menu_items(items: list[Any], language_folders: list[str]) -> Iterator[tuple[Any, Any]]:

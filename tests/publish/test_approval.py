@@ -184,3 +184,44 @@ def test_a_clone_learns_of_waiting_pages_without_the_database(home):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["[]", "set()"]
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    monkeypatch.setattr("bench.cli.approve.at_terminal", lambda: True)
+
+
+def test_at_a_terminal_each_page_is_asked_about_and_a_blocked_one_holds_up_none(
+    bench, home, terminal
+):
+    scored_run(home, [0])
+    for card in ("X1", "X2"):
+        speed_run(home, on=setup(card, gpu=card))
+    asked = bench("approve", "--all", input="d\ny\nn\n", status=1).stderr
+    assert asked.count("Publish this?") == 3 and asked.count("sha256") == 1
+    assert "Still blocked, as said above: hardbench-rtx-3090" in asked
+    expected = {"hardbench-rtx-3090": "draft", "speed-x1": "published", "speed-x2": "draft"}
+    assert states(bench) == expected
+
+
+def test_pages_that_share_a_correction_are_asked_about_together(bench, home, terminal):
+    speed_run(home, 41)
+    speed_run(home, 120, on=setup(gpu="RTX 4090"))
+    approve(bench)
+    speed_run(home, 68)
+    scored_run(home, [1])
+    asked = bench("approve", "--all", "--reason", "Cold.", input="n\ny\n").stderr
+    assert (asked.count("Publish this?"), asked.count("Publish these together?")) == (1, 1)
+    assert [page for page, state in states(bench).items() if state != "published"] == [
+        "hardbench-rtx-3090"
+    ]
+
+
+def test_a_large_page_is_summed_up_within_a_screen(bench, home):
+    for number in range(12):
+        speed_run(home, 40 + 10 * number, on=setup(f"model-{number}"), private_names=["poyraz"])
+    note(home, PAGE, "\n\n".join(f"Paragraph {number} on poyraz." for number in range(50)))
+    summary = bench("approve", PAGE, status=1).stdout
+    assert len(summary.splitlines()) <= 20
+    assert "model-11" in summary.splitlines()[1] and "poyraz -> [host]" in summary
+    assert "Paragraph 49" in bench("approve", PAGE, "--details", status=1).stdout
