@@ -170,9 +170,10 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
             name = joined(page.address, "index.md")
         file = File.generated(config, name, abs_src_path=str(source))
         file.dest_uri = joined(page.address, "index.html")
-        _GeneratedPage(None, file, config).meta = {"description": page.description}
+        _GeneratedPage(None, file, config)
         return file
 
+    @event_priority(FIRST)  # Before a feed plugin looks for the description.
     def on_page_content(
         self, html: str, /, *, page: Page, config: MkDocsConfig, files: Files
     ) -> str:
@@ -180,6 +181,7 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         if generated is None:
             return html
         page.title = Markup.escape(generated.title)  # The theme escapes nothing.
+        page.meta["description"] = page.meta.get("description") or generated.description
         self._intros[page.file.src_uri] = html
         return str(generated.searchable) + html  # For Material's search, where a site has it.
 
@@ -190,7 +192,6 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         description = str(page.meta.get("description") or "")
         if generated := self._generated.get(page.file.src_uri):
             address, title = generated.address, generated.title
-            description = description or generated.description
             with _reported():
                 page.content = self._build.body(generated, self._intros[page.file.src_uri])
         else:

@@ -116,6 +116,7 @@ def build_site(home: Home, options: BuildOptions, say: Say) -> Iterator[SiteInPr
         addresses = [options.url, options.repository_url, options.source_url]
         check_built_site(home, store, folder, files, options.theme_folders, addresses)
         _move_site(folder, options.destination)
+    say(f"The site passed the leak scan, and is in {options.destination}")
 
     if pages := waiting_pages(home, store):
         say(

@@ -1,10 +1,11 @@
+import json
 import subprocess
 
 import pytest
 
 from tests.support import editions, runs
 from tests.support.publishing import write
-from tests.support.sites import html_of, make_site, mkdocs, publish, text_of, vouch
+from tests.support.sites import build, html_of, make_site, mkdocs, publish, text_of, vouch
 
 PAGE = "speed-rtx-3090"
 SMALL = editions.speed(lengths=(1000,))
@@ -79,6 +80,20 @@ def test_own_pages_need_approval_and_then_join_the_menu(home, bench):
     assert "Hakkında" not in html_of(site)
     assert '<a href="../tr/hakkinda/">Hakkında</a>' in html_of(site, "tr")
     assert '<html lang="tr"' in html_of(site, "tr/hakkinda")
+
+
+def test_a_page_in_the_second_language_takes_its_twins_place_in_menu_and_search(home):
+    site = make_site(home.root, languages=("en", "tr"))
+    for name, title in (("about", "About"), ("tr/about", "Hakkında"), ("rack", "Rack")):
+        write(home.root / f"site_src/{name}.md", f"# {title}")
+    vouch(site)
+    assert build(site) is None
+    for language, address, titles in (("en", "", {"About"}), ("tr", "tr", {"Hakkında"})):
+        index = json.loads((home.root / f"site/search/{language}.json").read_text("utf-8"))
+        known = {"About", "Hakkında", "Rack"}
+        assert {title for _, title, _ in index["pages"]} & known == {*titles, "Rack"}
+        in_menu = {title for title in known if f">{title}</a>" in html_of(site, address)}
+        assert in_menu == {*titles, "Rack"}
 
 
 @pytest.mark.parametrize(
