@@ -24,7 +24,7 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils.templates import TemplateContext
 
 from bench.errors import BenchError
-from bench.files import Home
+from bench.files import SITE_SETTINGS, Home, visible_files
 from bench.publish.build import BuildOptions, build_site, preview_site, remove_site
 from bench.site.addresses import joined
 from bench.site.charts.store import ChartStore
@@ -49,6 +49,11 @@ class _GeneratedPage(Page):
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         self.content = ""
+
+
+class _GeneratedFile(File):
+    def is_modified(self) -> bool:
+        return True  # A draft changes while its edition's file does not.
 
 
 class _LinkTarget(File):
@@ -97,7 +102,7 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         # Last, so that the owner's overrides shadow the stylesheet and the script too.
         config.theme.dirs.append(str(STATIC))
 
-        self._home = Home(Path(config.config_file_path).absolute().parent)
+        self._home = Home(_settings_file(config).parent)
         self._config = config
         self._destination = Path(config.site_dir)
         wanted = _build_options(config, self._languages, self.config.source)
@@ -121,22 +126,29 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         if self._destination and not self._serving:
             with suppress(OSError):  # With --strict, a warning fails a site that is in place.
                 remove_site(self._destination)
+        if fault := self._explain(error):
+            log.error(f"No site was built. {fault}")
+            raise Abort("Aborted with a BuildError!") from error
+
+    def _explain(self, error: Exception) -> str | None:
+        """A message for an error that MkDocs would show as a traceback, unless it is our bug."""
         if isinstance(error, MkDocsException):
-            return
+            return None
         if isinstance(error, jinja2.TemplateError):
-            raise Abort(_template_fault(error)) from error
+            return _template_fault(error)
         if isinstance(error, OSError):
-            raise Abort(
-                f"No site was built: {error}. Make room on the disk, or allow writing there and "
-                f"in {self._destination}. Nothing approved is lost."
-            ) from error
+            return (
+                f"{error}. Make room on the disk, or allow writing there and in "
+                f"{self._destination}. Nothing approved is lost."
+            )
         modules = {frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__)}
         for name, plugin in self._config.plugins.items():
             if plugin is not self and type(plugin).__module__ in modules:
-                raise Abort(
-                    f"No site was built: the plugin `{name}` failed with {error!r}. It may not "
-                    "work with generated pages. Take it out of mkdocs.yml."
-                ) from error
+                return (
+                    f"The plugin `{name}` failed with {error!r}. It may not work with generated "
+                    "pages. Take it out of mkdocs.yml."
+                )
+        return None
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         _drop_unused(files, config)
@@ -164,11 +176,11 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         """Other plugins expect each page to have a file, and ask git for its dates."""
         source = self._home.published / f"{page.address.rpartition('/')[2]}.json"
         if not source.is_file():
-            source = Path(config.config_file_path)
+            source = _settings_file(config)
         name = f"{page.address}.md"
         if page.address in ("", page.language):
             name = joined(page.address, "index.md")
-        file = File.generated(config, name, abs_src_path=str(source))
+        file = _GeneratedFile.generated(config, name, abs_src_path=str(source))
         file.dest_uri = joined(page.address, "index.html")
         _GeneratedPage(None, file, config)
         return file
@@ -262,6 +274,10 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         return server
 
 
+def _settings_file(config: MkDocsConfig) -> Path:
+    return Path(config.config_file_path or SITE_SETTINGS).absolute()
+
+
 def _build_options(config: MkDocsConfig, languages: list[str], source: str) -> BuildOptions:
     custom = config.theme.custom_dir
     return BuildOptions(
@@ -274,7 +290,7 @@ def _build_options(config: MkDocsConfig, languages: list[str], source: str) -> B
         directory_urls=config.use_directory_urls,
         template_folders=[Path(custom, "pages")] if custom else [],
         theme_folders=[Path(folder) for folder in config.theme.dirs if folder != custom],
-        sources=[Path(config.config_file_path).absolute()],
+        sources=[_settings_file(config), *visible_files(Path(config.docs_dir))],
     )
 
 

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from bench.edition import Approval, Correction, Edition
 from bench.errors import BenchError, Refused, suggestion
@@ -75,6 +76,7 @@ def _add_files(
     home: Home, proposal: Proposal, request: ApprovalRequest, names: list[str], drafter: Drafter
 ) -> None:
     typed = [path for name in names for path in file_approval.named_paths(home, name)]
+    typed = [path for path in typed if not path.resolve().is_relative_to(home.results.resolve())]
     files = own_files(home, drafter.store, typed)
     named = {file for name in names for file in _files_named(home, name, files, drafter)}
     for file in files:
@@ -95,7 +97,8 @@ def _files_named(home: Home, name: str, files: list[OwnFile], drafter: Drafter) 
         found += [file.name for file in files if f"{file.name}/".startswith(f"{wanted}/")]
     if not found:
         known = [*drafter.plans.pages, *(file.name for file in files if file.state == "waiting")]
-        hint = suggestion(name, known) or " There are none yet: `bench run` makes the first."
+        hint = suggestion(Path(name).name if "notes/" in name else name, known)
+        hint = hint or " There are none yet: `bench run` makes the first."
         raise BenchError(f"There is no page '{name}'.{hint}")
     return found
 
@@ -196,7 +199,7 @@ def commit(home: Home, proposal: Proposal) -> None:
             record.append(correction)
         edition = draft.edition.model_copy(update={"corrections": record, "approval": approval})
         editions.append((edition, draft.cleared | proposal.cleared))
-    receipts = [proposed.file.receipt(proposed.cleared) for proposed in proposal.files]
+    receipts = [proposed.receipt for proposed in proposal.files]
 
     with locked_store(home) as store:
         for draft in proposal.drafts:

@@ -22,7 +22,7 @@ from bench.publish.file_watch import watch_reads
 from bench.publish.final_scan import check_built_site
 from bench.publish.own_files import OwnFile, own_files
 from bench.publish.published import PublishedStore, read_published
-from bench.publish.undone import check_nothing_undone, history_gap
+from bench.publish.undone import check_nothing_undone, history_gap, write_notice_list
 from bench.publish.waiting import waiting_pages
 from bench.site import search
 from bench.site.charts.store import ChartStore
@@ -40,7 +40,7 @@ class BuildOptions:
     directory_urls: bool = True
     template_folders: Sequence[Path] = ()  # The owner's page templates.
     theme_folders: Sequence[Path] = ()  # Installed ones, which need no approval.
-    sources: Sequence[Path] = ()  # Files of the owner's that were read before the build began.
+    sources: Sequence[Path] = ()  # The owner's files, as far as the caller knows them.
 
 
 class SiteInProgress:
@@ -98,7 +98,7 @@ def build_site(home: Home, options: BuildOptions, say: Say) -> Iterator[SiteInPr
     All is written to a temporary folder, and moves to the destination only after the scan. So a
     build that fails, or is killed, leaves nothing unscanned there.
     """
-    remove_site(options.destination)  # It may hold a page that has since been withdrawn.
+    _empty(options.destination)  # It may hold a page that has since been withdrawn.
     store = read_published(home)
     check_nothing_undone(home, store)
     _check_approved(own_files(home, store, options.sources))
@@ -111,6 +111,7 @@ def build_site(home: Home, options: BuildOptions, say: Say) -> Iterator[SiteInPr
             site = SiteInProgress(_render(home, options, store, {}), folder, options)
             yield site
         site.write_files()
+        write_notice_list(folder, store)
         files = own_files(home, store, [*options.sources, *_owners_among(read, home, options)])
         _check_approved(files)
         addresses = [options.url, options.repository_url, options.source_url]
@@ -151,14 +152,18 @@ def preview_site(
 
 
 def remove_site(folder: Path) -> None:
-    """Remove a built site. Hidden files in it, such as a .git, are the owner's and stay."""
+    _empty(folder)
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _empty(folder: Path) -> None:
+    """Hidden files, such as a .git, are the owner's and stay."""
     for path in folder.glob("[!.]*"):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
-    with suppress(OSError):
-        folder.rmdir()
 
 
 def _render(

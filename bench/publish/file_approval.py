@@ -25,7 +25,14 @@ def propose_file(home: Home, proposal: Proposal, file: OwnFile, drafter: Drafter
     scrubber = drafter.secrets.scrubber(drafter.public_addresses)
     earlier = earlier_text(home, drafter.store, file.name)
     proposal.blockers += [(file.name, b) for b in _blockers(home, file, earlier, scrubber, drafter)]
-    proposal.files.append(ProposedFile(file, earlier, scrubber.cleared))
+    receipt = file.receipt(scrubber.cleared, _is_site_file(home, file))
+    proposal.files.append(ProposedFile(file, earlier, receipt))
+
+
+def _is_site_file(home: Home, file: OwnFile) -> bool:
+    """Only such a file's text may go into git with its receipt. Another may be private in part."""
+    is_look = file.name == SITE_SETTINGS or file.name.startswith("overrides/")
+    return is_look or file.path.is_relative_to(docs_folder(home))
 
 
 def _blockers(
@@ -74,7 +81,7 @@ def take_over_inherited(
         if file.state == "inherited" or (file.name == SITE_SETTINGS and file.state == "settled"):
             scrubber = drafter.secrets.scrubber(drafter.public_addresses)
             if not any(leaks_in(home, file, scrubber)):
-                proposal.inherited.append(file.receipt(scrubber.cleared))
+                proposal.inherited.append(file.receipt(scrubber.cleared, _is_site_file(home, file)))
 
 
 def git_notices(home: Home, files: Sequence[ProposedFile]) -> Iterator[str]:

@@ -33,8 +33,8 @@ class OwnFile:
     def is_starter(self) -> bool:
         return is_starter(self.name, self.text or "")
 
-    def receipt(self, allowed: Iterable[str]) -> Receipt:
-        kept = self.text if len(self.text or "") <= MAX_KEPT_CHARACTERS else None
+    def receipt(self, allowed: Iterable[str], keep_text: bool = True) -> Receipt:
+        kept = self.text if keep_text and len(self.text or "") <= MAX_KEPT_CHARACTERS else None
         return Receipt(
             kind="file", name=self.name, sha256=self.sha256, allowed=sorted(allowed), text=kept
         )
@@ -61,8 +61,11 @@ def earlier_text(home: Home, store: PublishedStore, name: str) -> str | None:
     if receipt and receipt.text is not None:
         return receipt.text
     if receipt:
-        committed = _at_last_old_approval(home, name) or b""
-        return _as_text(committed) if _hash(committed) == receipt.sha256 else None
+        committed = git.ask(home.root, "cat-file", "blob", f"HEAD:./{name}")
+        for content in (committed, _at_last_old_approval(home, name)):
+            if content is not None and _hash(content) == receipt.sha256:
+                return _as_text(content)
+        return None
     return starter_files().get(name)
 
 

@@ -29,7 +29,7 @@ class ApprovalRequest:
 class ProposedFile:
     file: OwnFile
     earlier_text: str | None  # None for a new file, or one whose earlier text is not known.
-    cleared: set[str]  # Values in it that only look private.
+    receipt: Receipt
 
     @property
     def name(self) -> str:

@@ -1,9 +1,10 @@
 """Finding corrections and withdrawals that a merge, a revert or a reset has undone.
 
-Two witnesses are asked: the git history, and `results/corrected/`, where this machine keeps a copy
-of each edition that it has seen with a new correction or withdrawal.
+There are three witnesses: the git history, the site as deployed to the `gh-pages` branch, and
+`results/corrected/`, where this machine keeps each edition that brought a correction or withdrawal.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from bench.upgrade.editions import read_edition
 
 # An edition leaves out its empty fields, and these two stand at its top level.
 _HAS_NOTICE = re.compile(r'\n "(?:corrections|withdrawal)": ')
+_NOTICE_LIST = "corrections/ids.json"  # In a built site.
 
 
 def notices(edition: Edition) -> dict[str, Correction]:
@@ -89,6 +91,11 @@ def check_nothing_undone(home: Home, store: PublishedStore) -> None:
     lines = []
     for page, earlier in undone_pages(home, store).items():
         lines.append(f"{page}: {explain(store.editions.get(page), earlier)}")
+    for page in () if lines else _ahead_when_deployed(home, store):
+        lines.append(
+            f"{page}: On the branch gh-pages, it has a correction or withdrawal that this clone "
+            "lacks. Commit and push on the machine that deployed it, then pull here."
+        )
     for page in outdated_pages(store.shown):
         lines.append(
             f"{page}: It shows a figure that was corrected in another clone. On a machine with the "
@@ -96,6 +103,25 @@ def check_nothing_undone(home: Home, store: PublishedStore) -> None:
         )
     if lines:
         raise Refused("\n".join(["A correction would be undone, so no site was built.", *lines]))
+
+
+def write_notice_list(site: Path, store: PublishedStore) -> None:
+    """List a built site's corrections and withdrawals, for a clone that would deploy over it."""
+    keys = {page: list(notices(edition)) for page, edition in store.editions.items()}
+    listed = {page: keys[page] for page in keys if keys[page]}
+    write_whole(site / _NOTICE_LIST, json.dumps(listed))
+
+
+def _ahead_when_deployed(home: Home, store: PublishedStore) -> list[str]:
+    """The pages whose deployed version has a notice that no edition here has."""
+    known = {key for edition in store.editions.values() for key in notices(edition)}
+    patterns = ["refs/heads/gh-pages", "refs/remotes/*/gh-pages"]
+    pages = set()
+    for branch in git.ask_text(home.root, "for-each-ref", "--format=%(refname)", *patterns).split():
+        listed = git.ask_text(home.root, "cat-file", "blob", f"{branch}:{_NOTICE_LIST}")
+        with suppress(ValueError, AttributeError, TypeError):  # It has no such list.
+            pages |= {page for page, keys in json.loads(listed).items() if not known >= set(keys)}
+    return sorted(pages)
 
 
 def mended(page: str, current: Edition | None, earlier: list[Edition]) -> Edition:

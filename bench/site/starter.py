@@ -63,15 +63,16 @@ def init_site(
     line = chosen[0] if chosen else f"languages: [{', '.join(languages)}]"
     wanted[SITE_SETTINGS] = _LANGUAGES.sub(line, wanted[SITE_SETTINGS])
     wanted[".gitignore"] = _ignore_rules(present.get(".gitignore", ""), tracked)
-    # The templates and the settings work together, so they are renewed together or not at all.
-    look = [name for name in present if name == SITE_SETTINGS or name.endswith(".html")]
-    is_customised = not all(is_starter(name, present[name]) for name in look)
+    # An edited template may rely on the other templates, and on the settings, as they are.
+    templates = [name for name in present if name.endswith(".html")]
+    is_customised = not all(is_starter(name, present[name]) for name in templates)
+    frozen = [*templates, SITE_SETTINGS] if is_customised else []
 
     outcomes: dict[str, Outcome] = {}
     for name, text in wanted.items():
         if name not in present:
             outcomes[name] = "written"
-        elif present[name] == text or (is_customised and name in look):
+        elif present[name] == text or name in frozen:
             outcomes[name] = "kept"
         elif name == ".gitignore" or is_starter(name, present[name]):
             outcomes[name] = "updated"

@@ -48,7 +48,7 @@ def test_the_build_needs_no_mkdocs_and_scans_whatever_its_caller_writes(site):
     assert (site.root / "out/corrections/feed.xml").exists()
     with pytest.raises(Refused, match=r"192\.168\.7\.20"):
         build_with("On 192.168.7.20")
-    assert not (site.root / "out").exists()
+    assert not any((site.root / "out").iterdir())
 
 
 @needs_posix

@@ -16,7 +16,7 @@ TESTS = Path(__file__).parents[1]
 
 @pytest.fixture
 def old_site(home):
-    """The release's own starter files, with a copyright line, around a few approved pages."""
+    """The release's own starter files around a few approved pages."""
     with tarfile.open(TESTS / "upgrade/released_site.tar.xz") as archive:
         archive.extractall(home.root, filter="data")
     for name in ("as_built", "results/published", "results/runs", "results/notes"):
@@ -25,6 +25,10 @@ def old_site(home):
     shutil.copytree(TESTS / "publish/stored_sites/format-1", home.results, dirs_exist_ok=True)
     for path in (home.root / "site_src").rglob("*.md"):
         path.unlink()
+    starter = TESTS / "publish/stored_sites/format-1-starter"
+    write(home.root / ".gitignore", (starter / "gitignore").read_text("utf-8"))
+    write(home.root / ".github/workflows/pages.yml", (starter / "pages.yml").read_text("utf-8"))
+    home.make(home.runs)
     return home
 
 

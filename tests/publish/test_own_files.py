@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from bench.site.starter import starter_files
-from tests.support.publishing import PAGE, approve, note, write
+from tests.support.publishing import PAGE, approve, note, public_text, write
 from tests.support.runs import speed_run
 from tests.support.sites import build, git, mkdocs, site_text, text_of, vouch
 
@@ -168,6 +168,15 @@ def test_what_looks_like_a_machine_is_asked_about_once(bench, site, place):
     (site.root / "bench.toml").unlink()
     note(site, PAGE, "Again on talos-wrk-02.")
     approve(bench)
+
+
+def test_naming_a_private_file_copies_none_of_it_into_git(bench, site):
+    speed_run(site)
+    note(site, PAGE, "Words.")
+    assert f"Did you mean '{PAGE}'" in approve(bench, f"results/notes/{PAGE}.md", status=2).stderr
+    write(site.root / "sets/hr.jsonl", "Who earns the most?")
+    approve(bench, "sets/hr.jsonl")
+    assert "earns" not in public_text(site)
 
 
 def test_git_takes_only_what_is_public(bench, site):

@@ -45,7 +45,9 @@ class Owner:
         assert result.exit_code in (0, 1, 2), result.output
         if result.exit_code == 0:
             commit(home)
-            self.reasons[home] |= set(re.findall(r"(?:correction|say): (Reason\d+x)", result.stdout))
+            self.reasons[home] |= set(
+                re.findall(r"(?:correction|say): (Reason\d+x)", result.stdout)
+            )
         return result
 
     def run(self, home):
@@ -89,7 +91,9 @@ class Owner:
 
     def revert(self, home):
         commits = git(home.root, "rev-list", "--min-parents=1", "--max-parents=1", "-3", "HEAD")
-        if commits and not git(home.root, "revert", "-n", self.dice.choice(commits.split()), ok=None):
+        if commits and not git(
+            home.root, "revert", "-n", self.dice.choice(commits.split()), ok=None
+        ):
             take_side(home, "theirs")
         commit(home)
 

@@ -63,7 +63,10 @@ def test_taking_one_side_whole_is_refused_until_it_is_mended(clones, site):
     take_side(laptop)
 
     assert f'"{WHY}"' in build(laptop)
-    assert "bench mend" in clones.run(laptop, "approve", PAGE, "--yes", "--reason", "x", status=1).stderr
+    assert (
+        "bench mend"
+        in clones.run(laptop, "approve", PAGE, "--yes", "--reason", "x", status=1).stderr
+    )
     assert clones.run(laptop, "mend", "--json").data == {"mended": [PAGE]}
     assert build(laptop) is None
     assert values(published(laptop)) == {"qwen3-8b": 50} and WHY in text_of(laptop, "corrections")
@@ -103,6 +106,17 @@ def test_a_clone_that_has_fetched_a_correction_does_not_deploy_over_it(clones, s
     git(site.root, "push")
     git(laptop.root, "fetch")
     assert "Pull if there is one" in build(laptop)
+
+
+def test_a_correction_that_was_deployed_but_never_pushed_is_not_deployed_over(clones, site):
+    laptop = clones.clone("laptop")
+    correct(clones, site)
+    assert build(site) is None
+    for words in (["init", "-b", "gh-pages"], ["add", "-A"], ["commit", "-m", "Deploy"]):
+        git(site.root / "site", *words)
+    git(site.root / "site", "push", clones.remote, "gh-pages")
+    pull(laptop)
+    assert f"{PAGE}: On the branch gh-pages" in build(laptop)
 
 
 def test_a_page_that_was_deleted_with_its_receipt_comes_back(bench, clones, site):
