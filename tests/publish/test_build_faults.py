@@ -1,4 +1,4 @@
-"""A build or an approval that is stopped, or starved, leaves nothing unscanned and loses nothing."""
+"""A build or approval that is stopped or starved leaves nothing unscanned, and loses nothing."""
 
 import os
 import subprocess

@@ -106,7 +106,8 @@ class Owner:
             self.outcomes["undone" if "would be undone" in refusal else "refused"] += 1
             if "bench mend" in refusal:
                 self.mend(home)
-                assert "bench mend" not in (refusal := build(home) or "")
+                refusal = build(home) or ""
+                assert "bench mend" not in refusal
         if refusal:
             return
         self.outcomes["built"] += 1
