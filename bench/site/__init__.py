@@ -1,8 +1,10 @@
-"""Editions as HTML and charts. Nothing here knows MkDocs, or reads a run.
+"""Turns editions into HTML, charts and downloads. It reads no run, and names no suite or metric.
 
-Start at `pages`, which lists a site's pages and renders their `templates/`. A `sheet` indexes one
-edition, and the `catalogue` all of them. For one page, `wording` makes the sentences, `tables` and
-`setup` the tables and facts, and `report` hands them to the template; `overview` makes the tables
-that reach across pages. A chart is planned in `plots`, drawn once in `drawing`, kept by `charts`,
-and given its words in `figure`.
+Start at `render`, the way in. Each folder has one job, and uses only those above it here:
+
+- `results/` indexes one edition, and all of them together. It knows no language.
+- `text/` writes numbers, names and sentences in a language.
+- `tables/` and `charts/` decide what each table and chart holds.
+- `pages/` puts those together for each kind of page.
+- `templates/` holds all the HTML, and `static/` the stylesheet and the scripts.
 """

@@ -14,7 +14,8 @@ RESERVED = frozenset(
     | {"assets", "search", "en", "tr", "404"}
 )
 MAX_SLUG = 80
-FEED = "corrections/feed.xml"
+CORRECTIONS_FEED = "corrections/feed.xml"
+PAGES_FEED = "feed.xml"
 
 
 def unaccented(text: str) -> str:
@@ -24,6 +25,7 @@ def unaccented(text: str) -> str:
 
 @cache
 def slug(name: str) -> str:
+    """A name as part of an address. One that is too long or has no letters ends in a hash."""
     words = "-".join(re.findall(r"[a-z0-9]+", unaccented(name).lower()))
     if words and words != "index" and len(words) <= MAX_SLUG:
         return words
@@ -44,6 +46,11 @@ def joined(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
 
+def root_from(address: str) -> str:
+    """The way from the page at an address back to the site's root, such as "../../"."""
+    return "../" * (address.count("/") + 1) if address else ""
+
+
 @dataclass(frozen=True)
 class Links:
     """Relative links from one page, so that the site works under any sub-path."""
@@ -53,14 +60,22 @@ class Links:
     index: str  # "index.html" where folders are not addresses, else empty.
     generated: frozenset[str] = frozenset()  # The addresses that exist in every language.
 
-    def page(self, address: str) -> str:
+    def page(self, address: str, anchor: str = "") -> str:
         path = joined(self.prefix, address)
-        return f"{self.root}{path}{'/' if path else ''}{self.index}" or "./"
+        folder = f"{path}/" if path else ""
+        link = f"{self.root}{folder}{self.index}" or "./"
+        return f"{link}#{anchor}" if anchor else link
 
     def named(self, address: str) -> str:
         """A page that a note names: in this language if generated, else the owner's own."""
-        address = "" if address == "index" else address
-        return (self if address in self.generated else replace(self, prefix="")).page(address)
+        if address == "index":
+            address = ""
+        if address in self.generated:
+            return self.page(address)
+        return replace(self, prefix="").page(address)
 
     def file(self, path: str) -> str:
         return f"{self.root}{path}"
+
+    def file_in_language(self, path: str) -> str:
+        return self.file(joined(self.prefix, path))

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.edition import Edition, Figure, Finding, Judgement, Metric, Note, Quote
+from bench.edition import Edition, Figure, Finding, Judgement, Metric, Note, Quote, Text
 from tests.support import editions
 from tests.support.sites import html_of, make_site, mkdocs, publish, text_of
 
@@ -35,7 +35,7 @@ def test_a_page_gives_its_setup_and_the_command(built):
 def test_turkish_pages_follow_the_locale(built):
     text = text_of(built, f"tr/{SPEED}")
     assert "qwen3:8b daha hızlı: 41,7 tok/s" in text
-    assert "168.000" in text and "İstem uzunluğu (token, log ölçek)" in text
+    assert "168.000" in text and "İstem uzunluğu (token), log ölçek" in text
     assert "%95 (19/20)" in text_of(built, f"tr/{CVE}")
     assert '<html lang="tr"' in html_of(built, f"tr/{SPEED}")
     assert '<html lang="en"' in html_of(built, "models")
@@ -74,7 +74,7 @@ def test_a_withdrawn_page_is_a_dated_notice_with_no_data(built):
 
 def test_a_missing_figure_says_why_in_the_table_and_the_chart(built):
     text = text_of(built, SPEED)
-    assert "gemma3:12b (no figure at 168,000)" in text
+    assert "gemma3:12b (out of memory at 168,000)" in text
     assert "21.4 21.0–21.8 out of memory" in text
 
 
@@ -82,7 +82,7 @@ def test_a_comparison_shows_what_makes_it_fair(built):
     text = text_of(built, VERSUS)
     assert text.index("Not verified") < text.index("is faster than")
     for part in (
-        "0.77× not separated", "RTX 4090 is 1.00×; higher is better.", "Energy per token (J)",
+        "1.30× not separated", "RX 7900 XTX is 1.00×; higher is better.", "Energy per token (J)",
         "GPU temperature (°C)", "Throttling", "42%", "Held equal",
         "Unknown, so it may differ Engine version",
     ):  # fmt: skip
@@ -102,7 +102,7 @@ def test_a_scored_page_gives_counts_doubts_and_reviews(built):
         "One question moves the score by up to 10 points.",
         "3 penalised answers have not been reviewed.",
         "Expected answers frozen on 12 Mar 2026.",
-        "avoid the diagonal? 1/2 0/2",
+        "avoid the diagonal? 1/2 qwen3:8b Answered 204, not 102.",
         "estimated", "stream clock 62% on GPU", "Upgrades", "get_cve → get_epss",
         "Scorer errors that were corrected (2)", "0% → 100% Right, but in words.",
         "Real errors that were upheld (2)", "Counted paths twice.",
@@ -112,7 +112,7 @@ def test_a_scored_page_gives_counts_doubts_and_reviews(built):
 
 def test_home_has_the_grid_the_findings_and_the_corrections(built):
     text = text_of(built)
-    assert re.search(r"qwen3:8b Q4_K_M 27\.3 41\.7 \S+ 120 \S+ 92\.3", text)
+    assert re.search(r"qwen3:8b Q4_K_M 120 \S+ 92\.3 \S+ 27\.3 41\.7", text)
     assert "RTX 4090 is faster than RX 7900 XTX" in text
     assert "Recent corrections" in text
 
@@ -150,7 +150,7 @@ def test_pages_carry_a_title_and_description_for_previews(built):
 def test_downloads_hold_every_figure_unrounded(built):
     edition, folder = editions.every_kind()[0], built.root / "site" / SPEED
     with (folder / "data.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = [row for row in csv.DictReader(file) if row["status"] == "ok"]
     assert [float(row["value"]) for row in rows] == [f.value for f in edition.figures] + [36.5]
     assert rows[-1]["replaced_on"] == "2026-03-14"
     assert Edition(**json.loads((folder / "data.json").read_bytes())) == edition
@@ -185,8 +185,9 @@ def unusual(tmp_path_factory):
     single = [replace(f, low=None, high=None, n=1) for f in plain.figures]
     tied = [replace(plain.findings[0], key="not_separated")]
     declared = replace(row.setup.hardware, origin="declared")
-    hits = Metric(name="hit_at_k", unit="share", better="higher", interval="wilson")
-    thoughtless = replace(row.setup.model, can_think=False)
+    hits = replace(editions.SCORE, name="hit_at_k", label=Text(en="Hit@5"))
+    scored = editions.scored()
+    thoughtless = [replace(scored.series[0], conditions=["cannot_think"]), *scored.series[1:]]
     pages = [
         changed("noted", notes=[
             Note(title="My title", markdown="It ran at {{figure:0}}.", quotes=[quote]),
@@ -208,7 +209,7 @@ def unusual(tmp_path_factory):
             judgements=[Judgement(series=row.key, case="1000", repeat=1, score=0.5, reason="Odd.")],
         ),
         editions.scored(editions.MANY[:5]).model_copy(update={"page": "five"}),
-        with_setup("thoughtless", editions.scored(), model=thoughtless),
+        scored.model_copy(update={"page": "thoughtless", "series": thoughtless}),
         changed("tied", findings=tied),
         changed("single", figures=single, findings=tied),
         changed(
@@ -219,7 +220,8 @@ def unusual(tmp_path_factory):
         ),
         editions.corrected(changed("slight"), old=41.68),
         Edition(
-            page="emptied", kind="test", suite="speed", approval=editions.APPROVAL,
+            page="emptied", kind="test", **editions.SPEED, axes=plain.axes,
+            approval=editions.APPROVAL,
             corrections=editions.corrected(plain).corrections,
         ),
         editions.speed(["=SUM(A1)", "a;@b"], page="formula", lengths=(1000,)),
@@ -243,7 +245,7 @@ def unusual(tmp_path_factory):
         ("split", "Of 4 models, RTX 4090 is ahead with 2; RX 7900 XTX is ahead with 1; no clear "),
         ("tr/split", "4 modelden 2 tanesinde RTX 4090 önde; 1 tanesinde RX 7900 XTX önde; 1 "),
         ("level", "No clear leader with any of 2 models (decode speed, 1,000-token prompt)."),
-        ("five", "The questions Question Prompt q1 How many lattice paths"),
+        ("five", "The questions q1 Triage How many lattice paths"),
         ("judged", "Hit@5"),
         ("judged", "repeat 1: 50% Odd."),
         ("thoughtless", "Cannot think, and answered without thinking: qwen3:8b."),
@@ -278,8 +280,8 @@ def test_no_csv_cell_is_a_formula(unusual, delimiter):
 
 def test_answers_cut_at_the_token_limit_are_told_before_the_figures(built):
     top = text_of(built, CVE).partition("Key figures")[0]
-    assert "Answers that ran into the token limit: gemma3:12b (1/20)." in top
-    assert "token limit" not in text_of(built, SPEED).partition("Key figures")[0]
+    assert "Ran into the limit: gemma3:12b (1/20)." in top
+    assert "the limit" not in text_of(built, SPEED).partition("Key figures")[0]
 
 
 def test_a_page_speaks_of_intervals_only_if_it_has_some(built, site):

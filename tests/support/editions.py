@@ -2,12 +2,16 @@
 
 import hashlib
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 from datetime import UTC, date, datetime
 
+from pydantic import TypeAdapter
+
+from bench.catalog import labels, metrics
 from bench.edition import (
     Answer,
     Approval,
+    Axis,
     Card,
     Case,
     Change,
@@ -26,6 +30,7 @@ from bench.edition import (
     Ratio,
     Series,
     Setup,
+    Text,
     Trace,
     Value,
     Withdrawal,
@@ -34,16 +39,30 @@ from bench.publish.compose.findings import rounded
 
 AT = datetime(2026, 3, 14, 9, 30, tzinfo=UTC)
 APPROVAL = Approval(at=AT, by="owner", mode="terminal")
-DECODE = Metric(name="decode_tokens_per_s", unit="tok/s", better="higher", interval="t")
-PREFILL = Metric(name="prefill_tokens_per_s", unit="tok/s", better="higher", interval="t")
-SECONDS = Metric(name="seconds_per_answer", unit="s", better="lower", interval="t")
-LOAD = Metric(name="load_s", unit="s", better="lower", interval="none")
-WATTS = Metric(name="wall_watts", unit="W", better="lower", interval="range")
-ENERGY = Metric(name="joules_per_token", unit="J", better="lower", interval="range")
-SCORE = Metric(name="score", unit="share", better="higher", interval="wilson")
-THINKING = Metric(name="thinking_tokens", unit="tokens", interval="t")
-OUTPUT = Metric(name="output_tokens", unit="tokens", interval="t")
-LIMIT = Metric(name="hit_limit", unit="", interval="count")
+
+
+def public(kind, described):
+    """The edition's twin of one of the catalogue's descriptions."""
+    names = {field.name for field in fields(kind)}
+    return TypeAdapter(kind).validate_python(described.model_dump(include=names))
+
+
+DECODE = public(Metric, metrics.DECODE)
+PREFILL = public(Metric, metrics.PREFILL)
+SECONDS = public(Metric, metrics.REQUEST_TIME)
+LOAD = public(Metric, metrics.LOAD_TIME)
+WATTS = public(Metric, metrics.WALL_WATTS)
+ENERGY = public(Metric, metrics.JOULES_PER_TOKEN)
+SCORE = public(Metric, metrics.SCORE)
+THINKING = public(Metric, metrics.THINKING_TOKENS)
+OUTPUT = public(Metric, metrics.OUTPUT_TOKENS)
+LIMIT = public(Metric, metrics.HIT_LIMIT)
+ANSWER_DECODE = public(Metric, metrics.ANSWER_DECODE)
+SPEED = {
+    "suite": "speed",
+    "suite_title": public(Text, labels.TITLES["speed"]),
+    "suite_kind": "timed",
+}
 LENGTHS = (1000, 7500, 8000, 20000, 31000, 168000)
 TWO = ("qwen3:8b", "gemma3:12b")
 MANY = tuple(
@@ -113,7 +132,11 @@ def _speeds(rows, decode, lengths):
         ]
     return {
         "metrics": [DECODE, PREFILL, SECONDS, LOAD, WATTS, ENERGY],
-        "cases": [Case(id=str(n), tokens=n) for n in lengths] + [Case(id="code"), Case(id="prose")],
+        "axes": [public(Axis, labels.PROMPT_LENGTH)],
+        "cases": [
+            *(Case(id=str(n), tokens=n, axis=labels.PROMPT_LENGTH.name, place=n) for n in lengths),
+            *(public(Case, labels.speed_case(name)) for name in ("code", "prose")),
+        ],
         "series": rows,
         "figures": figures,
         "gaps": gaps,
@@ -130,7 +153,7 @@ def _finding(rows, metric, case, key="ahead"):
 def speed(models=TWO, card="RTX 3090", *, page="speed-rtx-3090", decode=41.7, lengths=LENGTHS):
     rows = [series(model, card) for model in models]
     return Edition(
-        page=page, kind="test", suite="speed", approval=APPROVAL, **_speeds(rows, decode, lengths),
+        page=page, kind="test", **SPEED, approval=APPROVAL, **_speeds(rows, decode, lengths),
         findings=[_finding(rows, metric, str(lengths[0])) for metric in (DECODE, PREFILL)],
     )  # fmt: skip
 
@@ -165,7 +188,7 @@ def noted(edition, markdown, title=None, language=None):
 
 def withdrawn(page="speed-gtx-1080", reason="The card's fan had failed."):
     return Edition(
-        page=page, kind="test", suite="speed", approval=APPROVAL,
+        page=page, kind="test", **SPEED, approval=APPROVAL,
         withdrawal=Withdrawal(at=AT, reason=reason),
     )  # fmt: skip
 
@@ -198,7 +221,7 @@ def comparison(models=TWO, cards=("RTX 4090", "RX 7900 XTX"), page="rtx-4090-vs-
         k: [item for part in parts for item in part[k]] for k in ("series", "figures", "gaps")
     }
     return Edition(
-        page=page, kind="comparison", suite="speed", varies="gpu", **parts[0] | merged,
+        page=page, kind="comparison", **SPEED, varies="gpu", **parts[0] | merged,
         findings=findings, ratios=ratios, traces=traces, unverified=["engine_version"],
         held_equal=[
             Control(name="engine", value="ollama"), Control(name="engine_version", value=None),
@@ -250,7 +273,9 @@ def scored(models=TWO, *, suite="hardbench", quote="So the answer is 204."):
         ]  # fmt: skip
     return Edition(
         page=f"{suite}-rtx-3090", kind="test", suite=suite, approval=APPROVAL, series=rows,
-        metrics=[SCORE, OUTPUT, THINKING, DECODE, LIMIT], cases=cases, figures=figures,
+        suite_title=public(Text, labels.TITLES[suite]),
+        groups={name: public(Text, text) for name, text in labels.CVE_GROUPS.items()},
+        metrics=[SCORE, OUTPUT, THINKING, ANSWER_DECODE, LIMIT], cases=cases, figures=figures,
         answers=answers, unreviewed=3, truth_date=date(2026, 3, 12) if suite == "cve" else None,
         findings=[_finding(rows[:7], SCORE, None, "not_separated")],
     )  # fmt: skip

@@ -1,6 +1,6 @@
-"""Charts: planned from an edition, drawn once with Altair, stored, and given their words."""
+"""Charts come in two kinds.
 
-from bench.site.charts.store import ChartStore as Charts
-from bench.site.charts.store import store_charts as render_charts
-
-__all__ = ["Charts", "render_charts"]
+Bars (`bars`) are rows of HTML, so that names wrap and a reader can hide rows. Lines and points are
+planned in `plots`, laid out in `geometry`, drawn once by `altair_svg`, kept by `store`, and given
+their words by `captions`. `previews` makes the picture that a link to a page shows.
+"""

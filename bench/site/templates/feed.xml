@@ -5,7 +5,7 @@
 <title>{{ site_name }}: {{ _("Corrections") }}</title>
 <author><name>{{ site_name }}</name></author>
 <link href="{{ links.page('corrections') }}"/>
-<link rel="self" href="{{ feed(links) }}"/>
+<link rel="self" href="{{ links.file_in_language('corrections/feed.xml') }}"/>
 <updated>{{ entries[0].at.isoformat() if entries else "1970-01-01T00:00:00+00:00" }}</updated>
 {% for entry in entries %}
 <entry>
@@ -14,7 +14,7 @@
 <link href="{{ links.page(entry.page) }}"/>
 <updated>{{ entry.at.isoformat() }}</updated>
 <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"><p>{{ entry.reason }}</p>
-{% if entry.lines %}{{ parts.changes(entry.lines) }}{% endif %}</div></content>
+{% if entry.leading %}{{ parts.changes(entry.leading + entry.folded) }}{% endif %}</div></content>
 </entry>
 {% endfor %}
 </feed>

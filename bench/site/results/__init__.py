@@ -1,0 +1,1 @@
+"""Editions, indexed for pages. Nothing here depends on the language."""

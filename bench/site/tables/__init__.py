@@ -1,0 +1,1 @@
+"""What each table holds. `templates/tables.html` writes them as HTML."""

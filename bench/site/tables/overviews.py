@@ -1,0 +1,291 @@
+"""Tables that reach across pages or suites: the home page's, a model's, a card's, a scorecard."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bench.edition import Figure, Scorecard, Series
+from bench.site.addresses import Links, hardware_address, model_address
+from bench.site.results.catalogue import IndexedPage, PublishedRow, Topic
+from bench.site.results.result_set import Measure, RowFigure
+from bench.site.results.rows import card_tag, model_name, model_tag, unsaid_quantisation
+from bench.site.results.speeds import ModelFile, Speeds
+from bench.site.tables.details import fit_cell, fit_column, size_cell, without_empty_columns
+from bench.site.tables.table import (
+    EMPTY,
+    Cell,
+    Heading,
+    Table,
+    TableRow,
+    figure_cell,
+    measure_cell,
+    text_cell,
+    text_column,
+)
+from bench.site.text.numbers import with_unit
+from bench.site.text.titles import topic_row_name
+from bench.site.text.wording import Wording
+
+GRID_MODELS = 30
+GRID_CARDS = 10
+
+
+@dataclass(frozen=True)
+class OverviewTables:
+    wording: Wording
+    links: Links
+
+    def model_heading(self, series: Series) -> Heading:
+        model = series.setup.model
+        href = self.links.page(model_address(model.name)) if model else None
+        under = unsaid_quantisation(series)
+        return Heading(model_name(series), under, href, model=model_tag(series))
+
+    def _card_link(self, series: Series) -> str | None:
+        address = hardware_address(series.setup.hardware)
+        return self.links.page(address) if address else None
+
+    def topic_heading(self, topic: Topic, series: Series) -> Heading:
+        """A row of a model's page names its card, and one of a card's page its model."""
+        if not topic.is_model:
+            return self.model_heading(series)
+        name, detail = topic_row_name(self.wording, topic, series)
+        return Heading(name, detail, self._card_link(series), card=card_tag(series))
+
+    def _corner(self, topic: Topic) -> Heading:
+        say = self.wording.say
+        return text_column(say("Hardware") if topic.is_model else say("Model"))
+
+    def _linked(self, row: PublishedRow, cell: Cell) -> Cell:
+        """A figure leads to its own page, which has its setup."""
+        if cell.order is None:
+            return cell
+        return cell._replace(href=self.links.page(row.results.page.page))
+
+    def grid(self, speeds: Speeds, length: str) -> Table:
+        """Each model's leading speed on each card, at one prompt length."""
+        wording, say = self.wording, self.wording.say
+        cards = speeds.cards_in_order()[:GRID_CARDS]
+        by_model: dict[ModelFile, dict[str, PublishedRow]] = {}
+        for (model, card), row in speeds.by_place.items():
+            if card in cards and speeds.is_comparable(row):
+                by_model.setdefault(model, {})[card] = row
+        models = list(by_model.values())[:GRID_MODELS]  # The newest.
+        models.sort(key=lambda on: max(map(speeds.value, on.values())), reverse=True)
+
+        columns = [text_column(say("Model"))]
+        rows = [TableRow(self.model_heading(next(iter(on.values())).series), []) for on in models]
+        measure = Measure(speeds.rates[0], length)
+        for card in cards:
+            published = [on[card] for on in models if card in on]
+            if not published:
+                continue
+            columns.append(self._card_column(published))
+            # Only a page can tell a tie from a lead, so a column is ranked only if it is one page.
+            sources = {row.results for row in published}
+            ranked = len(sources) == 1 and published[0].results.edition.kind == "test"
+            for table_row, on in zip(rows, models, strict=True):
+                cell = EMPTY
+                if card in on:
+                    cell = measure_cell(wording, *on[card], measure, ranked=ranked)
+                    cell = self._linked(on[card], cell)
+                table_row.cells.append(cell)
+
+        remark = say(
+            "Shaded: the fastest of several models on that hardware, and any not separated from "
+            "it. Setups may differ between columns; comparison pages hold them equal."
+        )
+        if len(by_model) > GRID_MODELS or len(speeds.cards_in_order()) > GRID_CARDS:
+            remark += " " + say("Older results are under Models and Hardware.")
+        return Table(wording.heading(measure.metric), columns, rows, remark)
+
+    def _card_column(self, rows: list[PublishedRow]) -> Heading:
+        series = rows[0].series
+        name = self.wording.marked_hardware(series.setup.hardware)
+        day = self.wording.language.day(max(row.series.measured_on for row in rows))
+        return Heading(name, day, self._card_link(series), card=card_tag(series))
+
+    def other_speeds(self, speeds: Speeds) -> Table | None:
+        """What the grid cannot hold: figures that were imported, or taken at other lengths."""
+        wording, say, rows = self.wording, self.wording.say, []
+        for row in speeds.others()[:GRID_MODELS]:
+            figures = [speeds.at(row, case.id) for case in row.results.edition.cases]
+            found = next(filter(None, figures), None) or speeds.at(row, None)
+            if found is None:
+                continue
+            cell = self._linked(row, figure_cell(wording, found))
+            case = wording.case(row.results, found.figure.case)
+            hardware = wording.marked_hardware(row.series.setup.hardware)
+            cells = [
+                text_cell(hardware, href=self._card_link(row.series)),
+                cell._replace(notes=[*cell.notes, case], order=None),
+                text_cell(row.series.setup.imported_from or "bench", wording.origin(row.series)),
+            ]
+            heading = self.model_heading(row.series)._replace(card=card_tag(row.series))
+            rows.append(TableRow(heading, cells))
+        if not rows:
+            return None
+        columns = [text_column(say("Model")), text_column(say("Hardware"))]
+        columns.append(Heading(wording.heading(speeds.rates[0]), look="unsorted"))
+        columns.append(text_column(say("Measured by")))
+        remark = say("These were measured in different ways, so they are not ranked.")
+        return Table(say("Other speeds"), columns, rows, remark, "results")
+
+    def topics(self, topics: Iterable[Topic], are_models: bool) -> Table:
+        """The list of all models, or of all hardware."""
+        say, language, rows = self.wording.say, self.wording.language, []
+        for topic in sorted(topics, key=lambda topic: topic.address):
+            last = max(page.day for page in topic.pages.values())
+            partners = {
+                card_tag(r.series) if are_models else model_tag(r.series) for r in topic.rows
+            }
+            cells = [
+                Cell(language.fixed(len(partners)), order=len(partners)),
+                Cell(language.fixed(len(topic.pages)), order=len(topic.pages)),
+                Cell(language.day(last), order=last.toordinal()),
+            ]
+            rows.append(TableRow(Heading(topic.name, href=self.links.page(topic.address)), cells))
+        columns = [
+            text_column(say("Model") if are_models else say("Hardware")),
+            Heading(say("Hardware") if are_models else say("Models")),
+            Heading(say("Pages")),
+            Heading(say("Last measured")),
+        ]
+        return Table(say("Models") if are_models else say("Hardware"), columns, rows)
+
+    def speed_and_memory(self, topic: Topic, speeds: Speeds) -> Table | None:
+        """For each card of a model, or each model on a card: how fast, how big and how thirsty."""
+        published = speeds.comparable()
+        if not published:
+            return None
+        wording = self.wording
+        measures = [Measure(rate, speeds.usual_length(rate)) for rate in speeds.rates]
+        metrics = {m.name: m for row in published for m in row.results.edition.metrics}.values()
+        measures += [Measure(m, speeds.usual) for m in metrics if m.topic == "memory"]
+        measures += [Measure(m) for m in metrics if m.topic == "energy" and m.headline]
+
+        columns = [self._corner(topic)]
+        for metric, case in measures:
+            columns.append(
+                Heading(wording.heading(metric), wording.case(published[0].results, case))
+            )
+        columns += [Heading(wording.say("File size")), fit_column(wording)]
+        rows = []
+        for row in published:
+            cells = [measure_cell(wording, *row, measure) for measure in measures]
+            cells[0] = self._linked(row, cells[0])
+            cells += [size_cell(wording, row.series), fit_cell(wording, *row)]
+            rows.append(TableRow(self.topic_heading(topic, row.series), cells))
+        title = wording.say("Speed, memory and energy")
+        return without_empty_columns(Table(title, columns, rows))
+
+    def scores(self, topic: Topic, published: Iterable[PublishedRow]) -> Table | None:
+        """A column for each suite that judges quality, with any count to beware of."""
+        wording = self.wording
+        columns: dict[str, Heading] = {}
+        cells: dict[Heading, dict[str, Cell]] = {}
+        for row in published:
+            found = row.results.lead(row.series)
+            if found is None or found.metric.topic != "quality":
+                continue
+            suite = wording.suite(row.results.edition)
+            columns.setdefault(suite, Heading(suite, wording.heading(found.metric)))
+            cell = self._linked(row, self._with_warnings(found))
+            cells.setdefault(self.topic_heading(topic, row.series), {}).setdefault(suite, cell)
+        if not cells:
+            return None
+        rows = []
+        for heading, by_suite in cells.items():
+            rows.append(TableRow(heading, [by_suite.get(suite, EMPTY) for suite in columns]))
+        return Table(wording.say("Scores"), [self._corner(topic), *columns.values()], rows)
+
+    def _with_warnings(self, found: RowFigure) -> Cell:
+        cell = figure_cell(self.wording, found)
+        notes = [*cell.notes, *filter(None, [self.wording.origin(found.series)])]
+        for metric in found.results.overall:
+            count = found.results.find(found.series, metric)
+            is_relevant = metric.warning == "headline" and found.metric.topic == "quality"
+            if is_relevant and count and count.figure.value:
+                notes.append(f"{self.wording.metric(metric)}: {self.wording.amount(count)}")
+        return cell._replace(notes=list(dict.fromkeys(notes)))
+
+    def latest(self, topic: Topic) -> Table:
+        """Every result of a model or a card. They are of many kinds, so they cannot be sorted."""
+        say = self.wording.say
+        rows = [self._result_row(topic, row, row.series) for row in topic.rows]
+        return Table(say("Latest results"), self._result_columns(topic), rows, look="results")
+
+    def history(self, topic: Topic) -> Table | None:
+        say, rows = self.wording.say, []
+        for published in topic.rows:
+            history = published.history
+            if history:
+                rows.append(self._result_row(topic, published, published.series))
+                rows[-1].cells.append(text_cell(""))
+            for earlier in reversed(history):
+                rows.append(self._result_row(topic, published, earlier.series, earlier.figures))
+                rows[-1].cells.append(text_cell(self.wording.setup_parts(earlier.changed)))
+        if not rows:
+            return None
+        columns = [*self._result_columns(topic), text_column(say("Then changed"))]
+        return Table(say("History across engine versions"), columns, rows, look="results")
+
+    def _result_columns(self, topic: Topic) -> list[Heading]:
+        say = self.wording.say
+        return [
+            self._corner(topic),
+            text_column(say("Test")),
+            text_column(say("Engine")),
+            Heading(say("Result"), look="unsorted"),
+        ]
+
+    def _result_row(
+        self, topic: Topic, row: PublishedRow, series: Series, earlier: list[Figure] | None = None
+    ) -> TableRow:
+        """With `earlier`, the row shows those figures of an earlier setup."""
+        wording, results = self.wording, row.results
+        heading = self.topic_heading(topic, series)
+        # What remains of the label tells the row from its namesakes: a setting, say.
+        detail = series.label.removeprefix(model_name(series))
+        detail = detail.removeprefix(wording.hardware(series.setup.hardware)).strip()
+        result, measure = EMPTY, ""
+        found = results.lead(series, earlier)
+        if found:
+            measure = wording.measure(results, Measure(found.metric, found.figure.case))
+            result = self._with_warnings(found)
+            result = result._replace(text=with_unit(result.text, found.metric), order=None)
+        cells = [
+            text_cell(wording.suite(results.edition), measure, self.links.page(results.page.page)),
+            text_cell(wording.engine(series), wording.language.day(series.measured_on)),
+            result,
+        ]
+        return TableRow(heading._replace(under=detail or heading.under), cells)
+
+    def scorecard(self, page: IndexedPage, scorecard: Scorecard) -> Table:
+        """An article's models by speed, memory, energy and each suite's score."""
+        wording, say = self.wording, self.wording.say
+        sections = {results.edition.section: results for results in page.sections}
+        columns = [text_column(say("Model"))]
+        rows = [TableRow(Heading(model), []) for model in scorecard.models]
+        for column in scorecard.columns:
+            results = sections[column.section]
+            metric = results.metrics[column.metric]
+            name, under = wording.heading(metric), wording.case(results, column.case)
+            if not results.is_timed:
+                name, under = wording.suite(results.edition), name
+            columns.append(Heading(name, under))
+            for row, key in zip(rows, column.series, strict=True):
+                if key is None:
+                    row.cells.append(EMPTY)
+                    continue
+                found = results.find(results.series[key], metric, column.case)
+                if found is None:
+                    measure = Measure(metric, column.case)
+                    row.cells.append(measure_cell(wording, results, results.series[key], measure))
+                    continue
+                cell = self._with_warnings(found)
+                if key in column.leaders:
+                    tie = [say("not separated")] if len(column.leaders) > 1 else []
+                    cell = cell._replace(look="best", notes=[*cell.notes, *tie])
+                row.cells.append(cell)
+        remark = say("Shaded: the best observed, and any not separated from it.")
+        return Table(say("Scorecard"), columns, rows, remark)

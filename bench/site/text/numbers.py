@@ -1,0 +1,145 @@
+"""Numbers as a locale writes them, to the precision that the data supports.
+
+Babel gives the symbols. Its formatter is too slow for the thousands of cells in a build.
+"""
+
+from functools import lru_cache
+from math import floor, log10
+
+from babel import Locale
+
+from bench.edition import Metric, Value
+
+MAX_DECIMALS = 6
+# From this many questions on, one of them moves a score by well under a point.
+_QUESTIONS_FOR_TENTHS = 200
+_MORE_PLACES_FOR_AN_INTERVAL = 2
+_SCALES = {"percent": 100, "bytes": 2**-30}
+
+
+def symbol(metric: Metric) -> str:
+    """The unit that is written beside a figure, the same in every language. A count has none."""
+    if metric.format == "bytes":
+        return "GiB"
+    return "" if metric.unit in ("share", "tokens") else metric.unit
+
+
+def with_unit(number: str, metric: Metric) -> str:
+    return f"{number} {symbol(metric)}".rstrip()
+
+
+def as_shown(value: float, metric: Metric) -> float:
+    """A value in the unit that readers see: percent for a share, GiB for bytes."""
+    return value * _SCALES.get(metric.format, 1)
+
+
+def _percent_decimals(share: float, samples: int | None) -> int:
+    places = 1 if (samples or 0) >= _QUESTIONS_FOR_TENTHS else 0
+    # Nearly all is not all, and nearly none is not none.
+    while 0 < share < 1 and round(share * 100, places) in (0, 100) and places < MAX_DECIMALS:
+        places += 1
+    return places
+
+
+def _decimals(number: float, half_width: float, is_count: bool) -> int:
+    """Three significant digits, or two where the interval makes the third one noise."""
+    if number >= 100 or number == 0 or (is_count and number == int(number)):
+        return 0
+    places = 2 - floor(log10(number))
+    if half_width >= 3 * 10 ** (1 - places):
+        places -= 1
+    return min(MAX_DECIMALS, places)
+
+
+class Numbers:
+    def __init__(self, language: str) -> None:
+        locale = Locale(language)
+        symbols = locale.number_symbols["latn"]
+        self._local = str.maketrans({",": symbols["group"], ".": symbols["decimal"]})
+        pattern = locale.percent_formats[None]
+        self._percent = f"{pattern.prefix[0]}{{}}{pattern.suffix[0]}"
+        # Every comparison repeats the figures of its test pages.
+        self._written = lru_cache(maxsize=2**14)(self._write)
+
+    def fixed(self, number: float, places: int = 0) -> str:
+        return f"{number:z,.{places}f}".translate(self._local)
+
+    def short(self, number: float, places: int = MAX_DECIMALS) -> str:
+        """Rounded to `places`, which is one or more, and without trailing zeros."""
+        return f"{number:z,.{places}f}".rstrip("0").rstrip(".").translate(self._local)
+
+    def percent(self, share: float) -> str:
+        return self._percent.format(self.fixed(share * 100, _percent_decimals(share, None)))
+
+    def tick(self, shown: float, metric: Metric) -> str:
+        """The label of a chart's tick, for a number that is already `as_shown`."""
+        if metric.format == "percent":
+            return self._percent.format(self.short(shown))
+        return self.short(shown)
+
+    def with_interval(self, value: Value, metric: Metric, more_places: int = 0) -> tuple[str, str]:
+        """The value and its interval, which is empty where there is none."""
+        return self._written(
+            value.value, value.low, value.high, value.n, metric.format, metric.unit, more_places
+        )
+
+    def _write(
+        self,
+        value: float,
+        low: float | None,
+        high: float | None,
+        samples: int | None,
+        form: str,
+        unit: str,
+        more_places: int,
+    ) -> tuple[str, str]:
+        if low is None or high is None:
+            low = high = value
+        scale = _SCALES.get(form, 1)
+        frame = "{}"
+        if form == "percent":
+            places, frame = _percent_decimals(value, samples), self._percent
+        elif form == "decimal":
+            places = 2
+        else:
+            half_width = (high - low) * scale / 2
+            places = _decimals(abs(value) * scale, half_width, unit in ("", "tokens"))
+        places += more_places
+        number = frame.format(self.fixed(value * scale, places))
+
+        # A narrow interval gets the decimals that tell its ends apart: never "472–472".
+        for finer in range(places, places + _MORE_PLACES_FOR_AN_INTERVAL + 1):
+            start, end = self.fixed(low * scale, finer), self.fixed(high * scale, finer)
+            if start != end:
+                return number, frame.format(f"{start}–{end}")
+        return number, ""
+
+    def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
+        return self.with_interval(value, metric, more_places)[0]
+
+    def quantity(self, value: Value, metric: Metric, more_places: int = 0) -> str:
+        return with_unit(self.value(value, metric, more_places), metric)
+
+    def places_to_differ(self, old: Value, new: Value, metric: Metric) -> int:
+        """How many more decimals it takes for a corrected value to look different."""
+        for more in range(MAX_DECIMALS):
+            if self.value(old, metric, more) != self.value(new, metric, more):
+                return more
+        return 0
+
+    def times(self, ratio: float) -> str:
+        return f"{self.fixed(ratio, 2 if ratio >= 0.1 else 3)}×"
+
+    def size(self, size_bytes: int) -> str:
+        if size_bytes >= 2**30:
+            return f"{self.short(size_bytes / 2**30, 1)} GiB"
+        return f"{self.short(size_bytes / 2**20, 1)} MiB"
+
+    def money(self, amount: float, currency: str) -> str:
+        """Two decimals, or more where a small amount needs them for two significant digits."""
+        places = 2
+        if 0 < amount < 0.1:
+            places = min(MAX_DECIMALS, 1 - floor(log10(amount)))
+        elif amount >= 100 and amount == int(amount):
+            places = 0
+        return f"{self.fixed(amount, places)} {currency}"
