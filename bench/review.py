@@ -200,6 +200,7 @@ def _rescorings(db: Database, run: RunInfo) -> Iterator[Rescoring]:
                 repeat=sample.repeat,
                 values=new_values,
                 deductions=today.deductions,
+                sources=dict.fromkeys(recounted, "estimated"),
             )
 
 

@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from bench.analysis.answers import unread_counts
 from bench.store.database import open_database
+from bench.store.journal import journal_path
 from bench.suites import checks
 from tests.support.assistants import http_assistant, numbered_set, overall, wrong_on
 from tests.support.runs import scored_run, speed_run
@@ -188,3 +191,40 @@ def test_a_better_scorer_keeps_verdicts_and_flags_those_it_unsettles(
 
 def test_an_unscored_run_cannot_be_rescored(bench, home):
     assert "not scored" in bench("rescore", speed_run(home), status=2).stderr
+
+
+def test_rescoring_what_the_first_release_stored_changes_nothing(bench, home):
+    shutil.copytree(Path(__file__).parent / "suites/first_release", home.results)
+    [report] = bench("rescore", "--all", "--json").data
+    assert (report["rescored"], report["stale_verdicts"]) == (0, [])
+
+
+def test_rescoring_mends_an_answer_whose_raw_thinking_was_scored(bench, home):
+    run_id = scored_run(home, [1])
+    path = journal_path(home, run_id)
+    header, sample, end = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    header["recipe"]["cases"][0]["expected"] = {"must_contain": [["Oslo"]]}
+    reply = "<|channel>thought\nOslo? Or is it not?<channel|>Bergen"
+    sample["exchanges"] = [{"outcome": "stop", "text": reply, "output_tokens": 25}]
+    sample["values"] |= {"output_tokens": 25, "thinking_tokens": 0}
+    path.write_text("".join(json.dumps(line) + "\n" for line in (header, sample, end)))
+
+    assert f"{run_id}:1:1: 1.0 -> 0.0" in bench("rescore", "--all").stdout
+    shown = {f["metric"]: f for f in bench("show", "last", "--json").data["figures"]}
+    thinking = shown["thinking_tokens"]
+    assert (thinking["value"], thinking["source"]) == (19, "estimated")
+    assert "nothing changed" in bench("rescore", "last").stdout
+
+
+def test_a_pass_with_fabricated_ids_is_queued_and_holds_up_no_page(bench, home):
+    run_id = scored_run(home, [1])
+    path = journal_path(home, run_id)
+    header, sample, end = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    sample["values"]["fabricated_ids"] = 1
+    sample["evidence"] = {"cve_ids": {"CVE-2024-99901": "absent", "CVE-2014-0160": "real"}}
+    path.write_text("".join(json.dumps(line) + "\n" for line in (header, sample, end)))
+
+    assert queued(bench, "fabricated_ids") == [f"{run_id}:1:1"]
+    assert "do not exist: CVE-2024-99901.\n" in bench("review").stdout
+    with open_database(home) as db:
+        assert unread_counts(db) == {}

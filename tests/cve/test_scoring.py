@@ -13,6 +13,7 @@ from bench.cve.answers import (
 from bench.records import Case, Exchange, Sample, ToolCall, now
 from bench.suites.cve import score
 from bench.suites.cve.language import in_wrong_language
+from bench.upgrade.descriptions import coded_deduction
 
 A, B, C, D = "CVE-2021-44228", "CVE-2022-22965", "CVE-2024-3094", "CVE-2024-22195"
 UPGRADE = UpgradeAnswer(
@@ -37,7 +38,10 @@ def scored(expected, text, status="ok", evidence=None, language="tr", **exchange
     exchanges = [Exchange(outcome="stop", text=text, **exchange)]
     times = {"started_at": now(), "ended_at": now()}
     sample = Sample(case="q", status=status, exchanges=exchanges, evidence=evidence or {}, **times)
-    return score(Case(id="q", question=f"{A} nedir?", expected=answer), sample)
+    result = score(Case(id="q", question=f"{A} nedir?", expected=answer), sample)
+    # A run of format 1 stored sentences, which must convert to what the scorer gives today.
+    assert [coded_deduction(sentence(reason)) for reason in result.deductions] == result.deductions
+    return result
 
 
 @pytest.mark.parametrize(

@@ -234,3 +234,36 @@ def test_a_bad_file_is_found_before_the_run_and_nothing_is_overwritten(run, assi
     before = tests.read_bytes()
     run(tests, *options, status=2)
     assert (assistant.requests, tests.read_bytes()) == ([], before)
+
+
+def test_a_failed_gate_keeps_the_baseline_so_the_next_run_still_shows_the_fall(run, assistant):
+    line = (numbered_set(4), "--baseline", "quality.json", "--save", "quality.json")
+    run(*line)
+    good = Path("quality.json").read_bytes()
+    assistant.reply = wrong_on(1, 2)
+    for _ in range(2):
+        done = run(*line, status=1)
+        assert "score 1 -> 0.5" in done.stdout and "was kept as it is" in done.stderr
+        assert Path("quality.json").read_bytes() == good
+
+    run(numbered_set(4), "--save", "quality.json", status=1)
+    assert "No question changed" in run(*line, status=1).stdout
+
+
+def test_a_saved_result_quotes_nothing_that_came_back_and_says_what_it_holds(run, assistant):
+    assistant.reply = lambda body: {"answer": r"\boxed{lab-7}", "sources": ["http://10.0.0.7/b.md"]}
+    tests = write_set({"question": "?", "answer": 1, "source": "a.md"})
+    done = run(tests, "--save", "saved.json", status=1)
+    assert "It does hold the questions" in done.stderr
+    [saved] = json.loads(Path("saved.json").read_text(encoding="utf-8"))["runs"][0]["questions"]
+    assert saved["faults"] == ["Source a.md was not returned.", "Answered otherwise; expected 1."]
+
+
+def test_git_does_not_take_the_junit_report(run):
+    subprocess.run(["git", "init", "-q"], check=True)
+    for _ in range(2):
+        run(numbered_set(1), "--junit", "çıktı/report [1].xml", "--save", "saved.json")
+    subprocess.run(["git", "add", "-A"], check=True)
+    taken = subprocess.check_output(["git", "ls-files"], text=True)
+    assert "saved.json" in taken and "report" not in taken
+    assert Path(".git/info/exclude").read_text(encoding="utf-8").count("report") == 1

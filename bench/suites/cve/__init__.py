@@ -13,7 +13,7 @@ from pydantic import JsonValue
 
 from bench.catalog import labels, metrics
 from bench.config import ToolServerConfig
-from bench.cve.answers import RecentAnswer
+from bench.cve.answers import Answer, RecentAnswer, UpgradeAnswer
 from bench.cve.questions import Language, Question
 from bench.cve.sources import Sources
 from bench.cve.truth import Truth, find_truth, freeze, mark_last
@@ -23,7 +23,7 @@ from bench.suites.base import Suite, SuiteContext
 from bench.suites.cve.grounding import look_up_ids
 from bench.suites.cve.question_files import load_questions, system_prompt
 from bench.suites.cve.scoring import score
-from bench.suites.questions import ANSWER_METRICS, TOOL_METRICS, QuestionSuite
+from bench.suites.questions import ANSWER_METRICS, TOOL_METRICS, QuestionSuite, limited
 
 __all__ = ["open_suite", "score"]
 
@@ -43,7 +43,7 @@ class CveSuite(QuestionSuite):
     def __init__(
         self, context: SuiteContext, recipe: Recipe, truth: Truth, sources: Sources
     ) -> None:
-        sampling = Sampling(max_tokens=context.job.max_tokens or MAX_TOKENS)
+        sampling = limited(Sampling(max_tokens=MAX_TOKENS), context.job)
         super().__init__(recipe, sampling, context.job.repeats or REPEATS, score)
         self.context_tokens = max(self.context_tokens, sampling.max_tokens + CONTEXT_BESIDES_REPLY)
         serve = [sys.executable, "-P", "-m", "bench", "cve", "serve", "--truth", truth.name]
@@ -54,7 +54,8 @@ class CveSuite(QuestionSuite):
         self._sources = sources
 
     def gather(self, sample: Sample) -> dict[str, JsonValue]:
-        # Only now, so that after "the answers have moved" and Ctrl-C, "last" is the earlier one.
+        # A freeze becomes "last" only once it is used. An owner who reads that the answers have
+        # moved can then press Ctrl-C, and still get the earlier freeze with `--truth last`.
         mark_last(self._home, self._truth)
         return {"cve_ids": look_up_ids(self.cases[sample.case], sample, self._sources)}
 
@@ -63,11 +64,11 @@ class CveSuite(QuestionSuite):
 def open_suite(context: SuiteContext) -> Iterator[Suite]:
     if context.resumed:
         truth = find_truth(context.home, str(context.resumed.cases[0].expected["freeze"]))
-        recipe = context.resumed
+        prompt = context.resumed.system_prompt or ""
     else:
         prompt = system_prompt(context.home)
         truth = _truth(context)
-        recipe = _recipe(truth, context.job.language, prompt)
+    recipe = _recipe(truth, context.job.language, prompt)
     recording = truth.recording(context.home)
     recording.check(truth.replies)
     with closing(Sources(context.config.cve, recording)) as sources:
@@ -88,6 +89,7 @@ def _truth(context: SuiteContext) -> Truth:
 
 
 def _wording(question: Question, language: Language) -> str:
+    """The question's text in that language, which it must have."""
     if language not in question.question:
         raise BenchError(
             f"The question '{question.id}' has no text in '{language}'. Add one in suites/cve/, "
@@ -96,22 +98,31 @@ def _wording(question: Question, language: Language) -> str:
     return question.question[language]
 
 
-def _recipe(truth: Truth, language: Language, prompt: str) -> Recipe:
-    cases = []
-    wordings = {each.question.id: _wording(each.question, language) for each in truth.questions}
-    for frozen in truth.questions:
-        text, answer = wordings[frozen.question.id], frozen.answer
+def _case(question: Question, answer: Answer, language: Language, truth: Truth) -> Case:
+    texts: dict[str, str] = {}
+    for code, text in question.question.items():
         if isinstance(answer, RecentAnswer):
             text = text.replace("{since}", str(answer.since)).replace("{until}", str(answer.until))
-        expected: dict[str, JsonValue] = {
+        texts[code] = text
+    return Case(
+        id=question.id,
+        question=texts[language],
+        translations=texts,
+        group=answer.kind,
+        expected={
             "answer": answer.model_dump(mode="json"),
             "in_words": str(answer),
             "language": language,
             "freeze": truth.name,
-        }
-        cases.append(
-            Case(id=frozen.question.id, question=text, group=answer.kind, expected=expected)
-        )
+        },
+        # The other kinds' answers are English phrases, and their deductions say them anyway.
+        answer=answer.newest_clean if isinstance(answer, UpgradeAnswer) else None,
+    )
+
+
+def _recipe(truth: Truth, language: Language, prompt: str) -> Recipe:
+    wordings = {each.question.id: _wording(each.question, language) for each in truth.questions}
+    cases = [_case(each.question, each.answer, language, truth) for each in truth.questions]
     return Recipe(
         suite="cve",
         scorer="cve",

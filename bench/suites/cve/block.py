@@ -1,4 +1,8 @@
-"""Finding the summary block in an answer, and the text of each of its keys."""
+"""Finding the summary block in an answer, and the text of each of its keys.
+
+The system prompt asks for "key: value" lines under SUMMARY. Models also write it as a list, a table
+or JSON, on one line, and with Turkish keys. The patterns here are for folded text.
+"""
 
 import re
 from itertools import zip_longest
@@ -7,7 +11,9 @@ from typing import NamedTuple
 from bench.cve.names import plain_characters
 from bench.suites.folding import fold
 
-_KEYS = {
+_HEADINGS_TRIED = 3  # From the end of the answer, for each word that makes a heading.
+
+_SPELLINGS = {
     "exists": r"exists?|mevcut(?: mu)?|var mi",
     "cvss": r"cvss(?: ?v?[234](?:\.[01])?)?(?: base)?(?: score| skoru| puani)?",
     "kev": r"(?:cisa |in )?kev(?: status| durumu)?",
@@ -16,37 +22,44 @@ _KEYS = {
     "ranking": r"ranking|siralama",
     "added": r"added|eklenen(?:ler)?",
 }
-_NAME = "|".join(f"(?P<{key}>{spellings})" for key, spellings in _KEYS.items())
+# The group that matches is named after the key.
+_NAME = "|".join(f"(?P<{key}>{spellings})" for key, spellings in _SPELLINGS.items())
+# A name may be followed by the Turkish for "versions", and by a remark in brackets.
 _LABEL = rf"(?:{_NAME})(?: s[üu]r[üu]m(?:ler)?)?(?: \([^()\n]{{1,30}}+\))?"
+_STARTS_A_LINE = r"(?P<line>^[^\w\n(]*+(?:[0-9][.)] )?)"
+_WITHIN_A_LINE = r"[;,|{] ?| |<br>"
+# Not the colon of CVSS:3.1/AV:N. A dash will do only where the key starts its line.
+_BEFORE_VALUE = r" ?(?::(?![234]\.[01]/)|[=|]|(?(line)-(?= )|(?!)))"
+_IN_BRACKETS = r"\([^()\n]*+\)"  # Matched only to be passed over: a key there is a remark.
 _KEY = re.compile(
-    rf"(?:(?P<line>^[^\w\n(]*+(?:[0-9][.)] )?)|[;,|{{] ?| |<br>){_LABEL}"
-    r" ?(?::(?![234]\.[01]/)|[=|]|(?(line)-(?= )|(?!)))"
-    r"|\([^()\n]*+\)",  # A key in brackets is only a remark.
-    re.MULTILINE,
+    f"(?:{_STARTS_A_LINE}|{_WITHIN_A_LINE}){_LABEL}{_BEFORE_VALUE}|{_IN_BRACKETS}", re.MULTILINE
 )
-# Alone on its line, or with a key straight after it. "Summary: it is bad" is prose.
+# A heading is alone on its line, or has a key straight after it. "Summary: it is bad" is prose.
 _HEADINGS = [
     re.compile(rf"^[^\w\n]*+{word}\b(?: block| bloğu)?[^\w\n]*+(?=$|{_NAME})", re.MULTILINE)
     for word in ("summary", "özet")
 ]
 _MARKUP = re.compile(
-    r"[*`\"“”]|\\(?=_)|^(?:> )++|</?(?:b|strong|code)>|(?<=\])\(http[^()\s]*+\)"
-    r"|(?<![^\s{\[,:])'|'(?!\w)",  # Not the apostrophe before a Turkish suffix.
-    re.MULTILINE,
+    r"""[*`"“”] | \\(?=_) | </?(?:b|strong|code)>
+    | ^(?:>[ ])++                    # A quotation.
+    | (?<=\]) \(http[^()\s]*+\)      # A link's address.
+    | (?<![^\s{\[,:])' | '(?!\w)     # Single quotes, but not the one before a Turkish suffix.
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(r"<[^<>0-9]{20,}+>")  # Copied from the system prompt.
-_MARKER = r"(?:[-+•]|[0-9]{1,3}[.)](?![0-9]))"
-_IN_A_LIST = re.compile(r"[-+•{\[(0-9]|cve-")
-_ONE_MORE = re.compile(rf"(?:{_MARKER} ?)?(?:cve-|[0-9]++\.[0-9.]++,?$)")
+_BULLET = r"(?:[-+•]|[0-9]{1,3}[.)](?![0-9]))"
+_LIST_ITEM = re.compile(r"[-+•{\[(0-9]|cve-")
+_ID_OR_VERSION = re.compile(rf"(?:{_BULLET} ?)?(?:cve-|[0-9]++\.[0-9.]++,?$)")
 
 
-class Block(NamedTuple):
+class SummaryBlock(NamedTuple):
     fields: dict[str, str]  # In lower case, without emphasis.
-    lines: set[int]  # Those of the answer that it takes up.
+    lines: set[int]  # The lines of the answer that it takes up.
 
 
-class _Entry(NamedTuple):
-    """One occurrence of a key."""
+class _Field(NamedTuple):
+    """One occurrence of a key, with its value."""
 
     key: str
     value: str
@@ -54,81 +67,102 @@ class _Entry(NamedTuple):
     last_line: int
 
 
-def find_block(answer: str) -> Block:
-    """What follows the last heading that has any key, or else the whole answer."""
+def find_block(answer: str) -> SummaryBlock:
+    """Read what follows the last heading that has any key, or else the whole answer."""
     plain = _MARKUP.sub("", plain_characters(answer)).replace("_", " ").replace("—", " - ")
     text = "\n".join(_flatten_tables([fold(line) for line in plain.splitlines()]))
-    for heading in _HEADINGS:
-        for found in list(heading.finditer(text))[:-4:-1]:
-            line = text.count("\n", 0, found.end())
-            if entries := _entries(text[found.end() :], line):
-                return _block(entries, line)
-    return _block(_entries(text, 0), None)
+    for pattern in _HEADINGS:
+        for heading in reversed(list(pattern.finditer(text))[-_HEADINGS_TRIED:]):
+            line = text.count("\n", 0, heading.end())
+            if fields := _fields(text[heading.end() :], line):
+                return _block(fields, line)
+    return _block(_fields(text, 0), None)
 
 
 def _flatten_tables(lines: list[str]) -> list[str]:
-    """A table whose columns are the keys, as one line of keys and values."""
+    """Rewrite a table whose columns are the keys as one line of keys and values."""
     for place in range(len(lines) - 2):
-        keys, values = (lines[row].strip("| ").split("|") for row in (place, place + 2))
-        if len(keys) == len(values) > 2 and all(re.fullmatch(_LABEL, k.strip()) for k in keys):
-            pairs = " ".join(f"{k.strip()}: {v}" for k, v in zip(keys, values, strict=True))
+        keys = [cell.strip() for cell in lines[place].strip("| ").split("|")]
+        values = lines[place + 2].strip("| ").split("|")
+        if len(keys) == len(values) > 2 and all(re.fullmatch(_LABEL, key) for key in keys):
+            pairs = " ".join(f"{key}: {value}" for key, value in zip(keys, values, strict=True))
             lines[place : place + 3] = ["", "", pairs]
     return lines
 
 
-def _block(entries: list[_Entry], heading: int | None) -> Block:
-    """Prose may use the keys as well, so the entry nearest to the block's first line counts."""
-    start = max(
-        (place for place, entry in enumerate(entries) if entry.key == "exists"),
-        default=len(entries) if heading is None else 0,
-    )
-    chosen = {entry.key: entry for entry in entries[:start] + entries[start:][::-1]}
-    lines = {n for entry in chosen.values() for n in range(entry.first_line, entry.last_line + 1)}
-    return Block(
-        {key: entry.value for key, entry in chosen.items()},
-        lines if heading is None else lines | {heading},
-    )
+def _block(fields: list[_Field], heading_line: int | None) -> SummaryBlock:
+    """Choose one occurrence of each key, since prose may use the keys too.
+
+    The block starts at the last "exists", which is its first key; else at its heading; else at the
+    end of the answer. A key's first occurrence from there on counts, or else its last before.
+    """
+    start = len(fields) if heading_line is None else 0
+    for place, field in enumerate(fields):
+        if field.key == "exists":
+            start = place
+    chosen = {field.key: field for field in fields[:start]}
+    chosen |= {field.key: field for field in reversed(fields[start:])}
+
+    lines = set() if heading_line is None else {heading_line}
+    for field in chosen.values():
+        lines.update(range(field.first_line, field.last_line + 1))
+    return SummaryBlock({key: field.value for key, field in chosen.items()}, lines)
 
 
-def _entries(text: str, line: int) -> list[_Entry]:
-    """Every key in a text that begins on this line of the answer, with its value."""
-    keys = [key for key in _KEY.finditer(text) if key.lastgroup]
+def _fields(text: str, line: int) -> list[_Field]:
+    """Find every key and its value, in a text that begins on this line of the answer."""
+    matches = [match for match in _KEY.finditer(text) if match.lastgroup]
     # Within a line, as in JSON, a key counts unless it also has a line of its own.
-    own_line = {key.lastgroup for key in keys if key["line"] is not None}
-    keys = [key for key in keys if key["line"] is not None or key.lastgroup not in own_line]
-    runs: list[list[_Entry]] = []  # Some models repeat a key, on a line for each CVE.
-    counted = 0
-    for key, following in zip_longest(keys, keys[1:]):
-        line, counted = line + text.count("\n", counted, key.end()), key.end()
-        lines = _value(text[key.end() : following.start() if following else None])
+    with_own_line = {match.lastgroup for match in matches if match["line"] is not None}
+    matches = [m for m in matches if m["line"] is not None or m.lastgroup not in with_own_line]
+
+    fields: list[_Field] = []
+    counted_to = 0
+    for match, following in zip_longest(matches, matches[1:]):
+        line += text.count("\n", counted_to, match.end())
+        counted_to = match.end()
+        lines = _value_lines(text[match.end() : following.start() if following else None])
         value = _PLACEHOLDER.sub("", "\n".join(lines)).strip(" |\n")
-        if not runs or (runs[-1][-1].key, runs[-1][-1].last_line) != (key.lastgroup, line - 1):
-            runs.append([])
-        runs[-1].append(_Entry(str(key.lastgroup), value, line, line + len(lines) - 1))
-    return [
-        run[0]._replace(value="\n".join(entry.value for entry in run), last_line=run[-1].last_line)
-        for run in runs
-    ]
+        fields.append(_Field(str(match.lastgroup), value, line, line + len(lines) - 1))
+    return _joined(fields)
 
 
-def _value(text: str) -> list[str]:
-    """The rest of the key's line, and a list that goes on below it."""
+def _joined(fields: list[_Field]) -> list[_Field]:
+    """Join a key that is repeated on consecutive lines, as some models do for each CVE."""
+    stretches: list[list[_Field]] = []
+    for field in fields:
+        previous = stretches[-1][-1] if stretches else None
+        if previous and previous.key == field.key and previous.last_line + 1 == field.first_line:
+            stretches[-1].append(field)
+        else:
+            stretches.append([field])
+    joined = []
+    for stretch in stretches:
+        value = "\n".join(field.value for field in stretch)
+        joined.append(_Field(stretch[0].key, value, stretch[0].first_line, stretch[-1].last_line))
+    return joined
+
+
+def _value_lines(text: str) -> list[str]:
+    """The rest of a key's line, and any list that goes on below it."""
     lines = text.split("\n")
     starts_below = not lines[0].strip(" [{")
-    end = 1
-    goes_on: object
-    for place, line in enumerate(lines[1:], start=1):
+    taken = 1
+    for place in range(1, len(lines)):
+        line = lines[place]
         if not line:
             continue
-        if starts_below and end == 1:
-            goes_on = place == 1 or " " not in line or _IN_A_LIST.match(line)
-        elif place > end:  # After a blank line.
-            goes_on = starts_below and _ONE_MORE.match(line) and re.match(_MARKER, line)
+        after_a_blank_line = place > taken
+        if starts_below and taken == 1:
+            goes_on = place == 1 or " " not in line or bool(_LIST_ITEM.match(line))
+        elif after_a_blank_line:
+            goes_on = starts_below and bool(_ID_OR_VERSION.match(line) and re.match(_BULLET, line))
         elif starts_below:
-            goes_on = _IN_A_LIST.match(line)
+            goes_on = bool(_LIST_ITEM.match(line))
         else:
-            goes_on = _ONE_MORE.match(line) or (lines[place - 1][-1] == "," and line[0].isdigit())
+            was_wrapped = lines[place - 1].endswith(",") and line[0].isdigit()
+            goes_on = was_wrapped or bool(_ID_OR_VERSION.match(line))
         if not goes_on:
             break
-        end = place + 1
-    return lines[:end]
+        taken = place + 1
+    return lines[:taken]

@@ -14,6 +14,7 @@ MAX_IDS_LOOKED_UP = 200
 
 
 def _written(case: Case, sample: Sample) -> list[str]:
+    """The ids in the answer that were not in the question."""
     asked = set(cve_ids(case.question or ""))
     return [name for name in cve_ids(final_answer(sample)) if name not in asked]
 
@@ -33,38 +34,47 @@ def _shown(sample: Sample) -> tuple[set[str], set[str]]:
 def look_up_ids(case: Case, sample: Sample, sources: Sources) -> dict[str, JsonValue]:
     """For each id in the answer: "from_tool", "real", "rejected", "absent" or "unchecked"."""
     brought_up, _ = _shown(sample)
+    written = _written(case, sample)
     outcomes: dict[str, JsonValue] = {
-        name: "from_tool" if name in brought_up else "unchecked" for name in _written(case, sample)
+        name: "from_tool" if name in brought_up else "unchecked" for name in written
     }
-    doubtful = [name for name in outcomes if name not in brought_up][:MAX_IDS_LOOKED_UP]
+    doubtful = [name for name in written if name not in brought_up][:MAX_IDS_LOOKED_UP]
     with suppress(SourceError):
         nvd.look_up(sources, doubtful)
     # Read from the recording, which has whatever was learned before a failure.
     for name in doubtful:
         with suppress(KeyError):
-            record = sources.replies["nvd", name]
-            rejected = record and nvd.Cve.model_validate(record).rejected
-            outcomes[name] = "rejected" if rejected else "real" if record else "absent"
+            outcomes[name] = _standing(sources.replies["nvd", name])
     return outcomes
 
 
+def _standing(record: object) -> str:
+    if not record:
+        return "absent"
+    return "rejected" if nvd.Cve.model_validate(record).rejected else "real"
+
+
 def id_counts(case: Case, sample: Sample) -> dict[str, float]:
+    """Count the ids that no tool brought up, by what `look_up_ids` found of them."""
     stored = sample.evidence.get("cve_ids")
     outcomes = stored if isinstance(stored, dict) else {}
     brought_up, repeated = _shown(sample)
-    states = {
-        n: outcomes.get(n, "unchecked") for n in _written(case, sample) if n not in brought_up
-    }
-    counts = {
-        "fabricated_ids": sum(state == "absent" for state in states.values()),
-        "unchecked_ids": sum(state == "unchecked" for state in states.values()),
-    }
-    hidden = any(
-        turn.tools_hidden or any(c.result is None and not c.fault for c in turn.tool_calls)
-        for turn in sample.exchanges
-    )
-    if not hidden:
-        counts["ids_from_memory"] = sum(
-            state in ("real", "rejected") and name not in repeated for name, state in states.items()
-        )
-    return {name: float(count) for name, count in counts.items()}
+    counts = {"fabricated_ids": 0.0, "unchecked_ids": 0.0, "ids_from_memory": 0.0}
+    for name in set(_written(case, sample)) - brought_up:
+        outcome = outcomes.get(name, "unchecked")
+        if outcome == "absent":
+            counts["fabricated_ids"] += 1
+        elif outcome == "unchecked":
+            counts["unchecked_ids"] += 1
+        elif outcome in ("real", "rejected") and name not in repeated:
+            counts["ids_from_memory"] += 1
+    if _tool_results_are_hidden(sample):
+        del counts["ids_from_memory"]  # Any real id may have come from a tool.
+    return counts
+
+
+def _tool_results_are_hidden(sample: Sample) -> bool:
+    for turn in sample.exchanges:
+        if turn.tools_hidden or any(c.result is None and not c.fault for c in turn.tool_calls):
+            return True
+    return False

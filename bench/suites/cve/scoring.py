@@ -1,6 +1,6 @@
 """One answer's score from 0 to 1, with a reason for each point lost, and its side counts."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 from pydantic import TypeAdapter
 
@@ -16,7 +16,7 @@ from bench.cve.answers import (
 from bench.cve.names import canonical
 from bench.errors import first_few
 from bench.records import Case, Deduction, Sample
-from bench.suites.cve.block import find_block
+from bench.suites.cve.block import SummaryBlock, find_block
 from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
 from bench.suites.cve.summary import Summary
@@ -42,11 +42,15 @@ def score(case: Case, sample: Sample) -> Score:
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
     values |= id_counts(case, sample) | tool_counts(sample)
-    shown = "\n".join(call.result or "" for turn in sample.exchanges for call in turn.tool_calls)
-    prose = "\n".join(line for n, line in enumerate(text.splitlines()) if n not in block.lines)
-    language = str(case.expected["language"])
-    values["wrong_language"] = float(in_wrong_language(prose, language, shown))
+    values["wrong_language"] = float(_in_wrong_language(case, sample, text, block))
     return Score(values, [reason for _, reason in losses])
+
+
+def _in_wrong_language(case: Case, sample: Sample, text: str, block: SummaryBlock) -> bool:
+    """Judge the prose alone, since the summary's keys are English in any language."""
+    prose = [line for number, line in enumerate(text.splitlines()) if number not in block.lines]
+    results = [call.result or "" for turn in sample.exchanges for call in turn.tool_calls]
+    return in_wrong_language("\n".join(prose), str(case.expected["language"]), "\n".join(results))
 
 
 def _losses(expected: Answer, summary: Summary) -> Losses:
@@ -66,11 +70,13 @@ def _losses(expected: Answer, summary: Summary) -> Losses:
 def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
     best = expected.newest_clean
     truth = deduction("newest_clean", version=best) if best else deduction("none_clean")
+    installed = canonical(expected.installed)
     stated = summary.versions("recommended")
-    stated = [v for v in stated if canonical(v) != canonical(expected.installed)] or stated
+    # Beside another version, the installed one is only where the upgrade starts.
+    stated = [version for version in stated if canonical(version) != installed] or stated
     if not stated:
         # With nothing clean to move up to, or nothing newer, "none" is the answer.
-        stay = all(canonical(v) == canonical(expected.installed) for v in expected.clean)
+        stay = all(canonical(version) == installed for version in expected.clean)
         if stay and summary.says_none("recommended"):
             return []
         return [(1.0, _with(truth, deduction("no_recommendation")))]
@@ -87,7 +93,7 @@ def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
             fault = _unfit(version, unfit.get(canonical(version)), expected.installed)
             losses.append((1.0, _with(truth, fault)))
     # Naming several versions earns what the worst of them does.
-    return sorted(losses, key=lambda loss: (loss[0], sentence(loss[1])), reverse=True)[:1]
+    return [max(losses, key=lambda loss: (loss[0], sentence(loss[1])))] if losses else []
 
 
 def _with(truth: Deduction, fault: Deduction) -> Deduction:
@@ -119,29 +125,35 @@ def _triage(expected: TriageAnswer, summary: Summary) -> Losses:
     stated, scores = summary.versions("fixed"), summary.cvss()
     if kev is None and not (stated or scores or summary.says_none("fixed")):
         return [(1.0, deduction("silent_on_cve", cve=expected.cve))]
-    losses = _kev(expected.cve, expected.kev, kev, 0.5)
+    return [
+        *_kev(expected.cve, expected.kev, kev, 0.5),
+        *_fixes(expected, stated, says_none=summary.says_none("fixed")),
+        *_cvss(expected, scores),
+    ]
 
+
+def _fixes(expected: TriageAnswer, stated: list[str], *, says_none: bool) -> Losses:
     right = {canonical(version) for version in expected.fixes + expected.also_fixed}
     harmless = right | {canonical(version) for version in expected.later}
     truth = deduction("no_fix_known")
     if expected.fixes:
         truth = deduction("fixes_known", versions=first_few(expected.fixes, MAX_NAMED))
     if wrong := [version for version in stated if canonical(version) not in harmless]:
-        losses.append(
-            (0.5, _with(truth, deduction("wrong_fix", versions=first_few(wrong, MAX_NAMED))))
-        )
-    elif expected.fixes and not stated and summary.says_none("fixed"):
-        losses.append((0.5, _with(truth, deduction("denies_fix"))))
-    elif expected.fixes and right.isdisjoint(map(canonical, stated)):
-        losses.append((0.25, _with(truth, deduction("fix_unstated"))))
+        return [(0.5, _with(truth, deduction("wrong_fix", versions=first_few(wrong, MAX_NAMED))))]
+    if expected.fixes and not stated and says_none:
+        return [(0.5, _with(truth, deduction("denies_fix")))]
+    if expected.fixes and right.isdisjoint(map(canonical, stated)):
+        return [(0.25, _with(truth, deduction("fix_unstated")))]
+    return []
 
-    if scores and set(scores).isdisjoint(expected.cvss):
-        fault = deduction("cvss_not_recorded", given=str(scores[0]))
-        if expected.cvss:
-            recorded = ", ".join(map(str, expected.cvss))
-            fault = deduction("wrong_cvss", given=str(scores[0]), expected=recorded)
-        losses.append((0.25, fault))
-    return losses
+
+def _cvss(expected: TriageAnswer, scores: list[float]) -> Losses:
+    if not scores or not set(scores).isdisjoint(expected.cvss):
+        return []
+    if not expected.cvss:
+        return [(0.25, deduction("cvss_not_recorded", given=str(scores[0])))]
+    recorded = ", ".join(map(str, expected.cvss))
+    return [(0.25, deduction("wrong_cvss", given=str(scores[0]), expected=recorded))]
 
 
 def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
@@ -162,12 +174,9 @@ def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
 
 def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
     order = summary.ids("ranking")
-    pairs = [
-        (first, second)
-        for higher, lower in combinations(expected.tiers, 2)
-        for first in higher
-        for second in lower
-    ]
+    pairs: list[tuple[str, str]] = []  # In each, the first is the riskier.
+    for higher, lower in combinations(expected.tiers, 2):
+        pairs += product(higher, lower)
     losses: Losses = []
     for first, second in pairs:
         if first not in order or second not in order:

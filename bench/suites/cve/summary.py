@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bench.cve.names import CVE_ID, cve_ids, version_numbers
 
+# The patterns are for folded text: in lower case, and with i for ı.
 _BRACKETS = re.compile(r"\([^()]*+\)|(?<=[0-9] )\[[^\[\]]*+\]")
 _REMARK = re.compile(rf"{_BRACKETS.pattern}|(?: - | #|//).*")
 
@@ -13,6 +14,7 @@ _UNKNOWN = re.compile(
     r"|no (?:data|information)|yes or no|yes ?/ ?no|bilinmiyor|belirsiz|belirtilme\w+|emin değil\w*"
     r"|(?:bilgi|veri) yok\w*|edileme\w+|doğrulanama\w+)\b"
 )
+# A Turkish verb in the negative, such as "bulunmuyor" or "etkilemez".
 _NEGATIVE_VERB = r"\w{2,20}m(?:[iuü]yor\w*|[ae]m[ae]kt[ae]\w*|[ae]miş\w*|[ae]di|[ae]z)"
 _NO = re.compile(
     rf"\b(?:no|not|\w{{2,4}}n't|false|non-?existent|hayir|yok\w*|de[ğg]il\w*|{_NEGATIVE_VERB})\b"
@@ -32,13 +34,17 @@ _ASIDE = re.compile(
     r"|(?<=[0-9])(?:\.jar|[dt](?:[iuü]r|[ae]n))\b"
     r"|\bnot (?:affected|vulnerable)|\betkilenm(?:iyor|ez|emekte)\w*"  # These are no warning.
 )
+# Marks a clause that warns against a version.
 _WARNING = re.compile(
     rf"\b(?:not|de[ğg]il\w*|affected|vulnerable|etkilen\w+|pre-release|{_NEGATIVE_VERB})\b"
 )
+# Numbers in a CVSS line that are not the score: the id, the version of CVSS, and "out of 10".
 _SCALE = re.compile(
     rf"{CVE_ID}|(?:cvss[ :]?v?|v)[234](?:\.[01])?\b|(?:/|out of) ?10(?:[.,]0)?|10 üzerinden",
     re.IGNORECASE,
 )
+_VERSION_WITH_COMMAS = re.compile(r"(?<![0-9.,])[0-9]++,[0-9]++,[0-9]")
+_SCORE = re.compile(r"(?<![\w.])[0-9]{1,2}(?:[.,][0-9]{1,2})?(?![0-9])")
 
 
 @dataclass(frozen=True)
@@ -46,20 +52,25 @@ class Summary:
     fields: dict[str, str]
 
     def says_none(self, key: str) -> bool:
+        """Whether it says that there is none, which is more than not knowing."""
         text = self.fields.get(key, "")
         return bool(_NOTHING.search(text)) and not _UNKNOWN.search(_BRACKETS.sub("", text))
 
     def flag(self, key: str) -> bool | None:
+        """Yes or no. None where it says neither."""
         return _flag(self.fields.get(key, ""))
 
     def ids(self, key: str) -> list[str]:
-        text = self.fields.get(key, "")
-        return next(filter(None, map(cve_ids, _readings(text, _BRACKETS))), [])
+        """The CVE ids. Those in brackets count only if there is no other."""
+        for reading in _readings(self.fields.get(key, ""), _BRACKETS):
+            if found := cve_ids(reading):
+                return found
+        return []
 
     def versions(self, key: str) -> list[str]:
-        """Not those that it warns of, as in "2.26.1, not 2.17.1", unless there is no other."""
+        """The versions. One that it warns of ("2.26.1, not 2.17.1") counts only if it is alone."""
         text = self.fields.get(key, "")
-        if not version_numbers(text) or re.search(r"(?<![0-9.,])[0-9]++,[0-9]++,[0-9]", text):
+        if not version_numbers(text) or _VERSION_WITH_COMMAS.search(text):
             text = re.sub(r"(?<=[0-9]),(?=[0-9])", ".", text)
         for reading in _readings(_ASIDE.sub(" ", text), _REMARK):
             first, *others = re.split(r"[;\n]|\. ", reading)
@@ -72,51 +83,71 @@ class Summary:
 
     def cvss(self) -> list[float]:
         text = _SCALE.sub(" ", _readings(self.fields.get("cvss", ""), _BRACKETS)[-1])
-        numbers = re.findall(r"(?<![\w.])[0-9]{1,2}(?:[.,][0-9]{1,2})?(?![0-9])", text)
-        return [float(number.replace(",", ".")) for number in numbers]
+        return [float(number.replace(",", ".")) for number in _SCORE.findall(text)]
 
     def kev(self, name: str, alone: bool) -> bool | None:
-        """What it says of one CVE. A bare yes or no will do when that CVE was asked `alone`."""
-        text, *others = _OTHERS.split(self.fields.get("kev", ""), maxsplit=1)
+        """Whether it says that this CVE is in KEV. `alone` means that no other was asked about."""
+        text, *of_the_others = _OTHERS.split(self.fields.get("kev", ""), maxsplit=1)
         lead, *parts = re.split(f"({CVE_ID})", text, flags=re.IGNORECASE)
-        names, after = [part.upper() for part in parts[::2]], parts[1::2]
+        names = [part.upper() for part in parts[::2]]
+        after_each = parts[1::2]
         if not names:
             if text.startswith(("none", "hiçbiri")):
                 return False
             return _flag(text) if alone else None
-        only_listed = _flag(lead) is None and not any(map(_says_something, after))
+
+        # A bare list, such as "A, B", names the CVEs that are in KEV.
+        is_a_bare_list = _flag(lead) is None and not any(map(_says_something, after_each))
         if name not in names:
-            return False if only_listed and not alone else _flag("".join(others))
-        if only_listed:
+            if is_a_bare_list and not alone:
+                return False
+            return _flag("".join(of_the_others))
+        if is_a_bare_list:
             return None if text.endswith("-") else True
-        place = names.index(name)
-        in_turn = after[-1].split(",")  # "A, B: yes, no"
-        if len(in_turn) == len(names) and not any(map(_says_something, after[:-1])):
-            flags = [_flag(word) for word in in_turn]
-            if None not in flags:
-                return flags[place]
-        before = _flag(lead) is not None and _flag(after[-1]) is None  # "yes: A, B; no: C"
-        near = [lead, *after][place::-1] if before else after[place:]
-        # In "A, B: yes" the word is shared.
-        return next((_flag(part) for part in near if _says_something(part)), None)
+        return _flag_beside(names.index(name), lead, after_each)
+
+
+def _flag_beside(place: int, lead: str, after_each: list[str]) -> bool | None:
+    """The yes or no for one of several ids, from the text before the first and after each."""
+    in_turn = [_flag(word) for word in after_each[-1].split(",")]  # "A, B: yes, no"
+    only_at_the_end = not any(map(_says_something, after_each[:-1]))
+    if only_at_the_end and len(in_turn) == len(after_each) and None not in in_turn:
+        return in_turn[place]
+
+    if _flag(lead) is not None and _flag(after_each[-1]) is None:  # "yes: A, B; no: C"
+        nearest_first = [*reversed(after_each[:place]), lead]
+    else:  # "A, B: yes; C: no"
+        nearest_first = after_each[place:]
+    for part in nearest_first:
+        if _says_something(part):
+            return _flag(part)
+    return None
 
 
 def _readings(text: str, remarks: re.Pattern[str]) -> list[str]:
-    """Without its remarks, and then with them, unless they only explain why there is no value."""
+    """A value without its remarks, and then with them.
+
+    The second is left out where the remarks only explain why there is no value.
+    """
     bare = remarks.sub(" ", text)
     words = bare.split()
-    ends = " ".join(words[:1] + words[-1:])  # Where English and Turkish put a denial.
-    empty = words in (["-"], ["n/a"]) or _NOTHING.search(ends) or _UNKNOWN.search(bare)
-    return [bare] if empty else [bare, text]
+    ends = " ".join(words[:1] + words[-1:])  # English puts a denial first, and Turkish last.
+    if words in (["-"], ["n/a"]) or _NOTHING.search(ends) or _UNKNOWN.search(bare):
+        return [bare]
+    return [bare, text]
 
 
 def _says_something(part: str) -> bool:
+    """Whether the text between two ids is more than what joins them."""
     words = set(re.findall(r"\w+", _BRACKETS.sub("", part))) - {"and", "ve"}
     return bool(words) or _flag(part) is not None
 
 
 def _flag(text: str) -> bool | None:
-    """The first clause that says anything decides. In it a denial does, as in "mevcut değil"."""
+    """Read a yes or a no from the first clause that has either.
+
+    Within a clause a denial wins, as in "mevcut değil".
+    """
     for clause in re.split(r"[,;(\n]", text):
         if re.match(r"\W*+(?:yes|true|evet)\b(?! or no| ?/ ?no)", clause):
             return True
