@@ -44,12 +44,13 @@ def read_any_text(path: Path) -> str:
     """Read UTF-8, UTF-16 with a byte-order mark, or Turkish or Western Windows text."""
     from bs4.dammit import UnicodeDammit
 
-    decoded = UnicodeDammit(_read_bytes(path), user_encodings=_ENCODINGS)
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    is_known = (
-        encoding.startswith(("utf-", "cp1254")) and not decoded.contains_replacement_characters
-    )
-    if not is_known or "\0" in text:
+    content = _read_bytes(path)
+    if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # It has a byte-order mark at most.
+        return ""
+    decoded = UnicodeDammit(content, user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    is_known = (decoded.original_encoding or "").startswith(("utf-", "cp1254"))
+    if not is_known or decoded.contains_replacement_characters or "\0" in text:
         raise BenchError(f"{path} is not text in an encoding that bench reads. Save it as UTF-8.")
     return StringIO(text, newline=None).read()
 

@@ -85,6 +85,7 @@ def test_suffixes_and_scripts_without_spaces_still_match(phrase, reply):
         "Ответ: 45, за 3 шага.",
         "উত্তর ৪৫",
         "الجواب ٤٥",
+        "analysisMultiply 15 by 3.assistantfinal45",
     ],
 )
 def test_an_integer_is_read_with_its_unit_and_in_other_languages(reply):
