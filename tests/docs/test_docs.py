@@ -35,6 +35,11 @@ def commands(page):
     return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
+def configurations(page):
+    """The blocks of TOML, but for plans."""
+    return [block for block in blocks(page, "toml") if "[[job" not in block]
+
+
 def each(find):
     return [
         pytest.param(found, id=f"{page.name}-{number}")
@@ -54,7 +59,7 @@ def test_a_command_in_the_docs_parses(words):
     assert all(options.get(p.name) for p in context.command.params if p.required)
 
 
-@pytest.mark.parametrize("text", each(lambda page: blocks(page, "toml")))
+@pytest.mark.parametrize("text", each(configurations))
 def test_a_configuration_in_the_docs_loads(home, text):
     (home.root / "bench.toml").write_text(text, encoding="utf-8")
     assert load_config(home) != Config()
@@ -146,3 +151,7 @@ def test_a_new_suite_is_one_folder(bench, home, tmp_path, monkeypatch, request):
     mkdocs(home)
     [page] = (home.root / "site").glob("sums-*")
     assert "2/6" in text_of(home, page.name)
+    html = (page / "index.html").read_text("utf-8")
+    assert re.search(r'<meta name="description" content="[^"]*[Ww]ords per answer', html)
+    charts = re.findall(r"<figure.*?</figure>", html, re.S)
+    assert any("<svg" in c and "Words per answer" in c and "Digits" in c for c in charts)

@@ -159,12 +159,14 @@ def test_a_lab_of_common_names_is_published_whole(bench, home):
 
 
 @pytest.mark.parametrize("value", ["ambar.lan", "192.168.4.4", "10.3.0.26"])
-def test_a_leak_that_no_approval_saw_fails_the_build_and_leaves_no_site(home, value):
+def test_a_leak_that_no_approval_saw_fails_the_build_and_leaves_no_site(bench, home, value):
     init_site(home.root)
     settings = home.root / "mkdocs.yml"
     text = settings.read_text(encoding="utf-8")
     write(settings, f"{text}copyright: Hosted by {value}\n")
     output = mkdocs(home, ok=False)
-    assert f"mkdocs.yml, line {len(text.splitlines()) + 1}" in output
-    assert value in output
+    assert "bench approve" in output
+    assert not (home.root / "site").exists()
+    assert value in bench("approve", "mkdocs.yml", "--yes", status=1).output
+    mkdocs(home, ok=False)
     assert not (home.root / "site").exists()
