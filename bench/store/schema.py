@@ -157,7 +157,9 @@ def _rename_owners_table(connection: DuckDBPyConnection, name: str, taken: set[s
     new_name = f"own_{name}"
     while new_name in taken:
         new_name = f"own_{new_name}"
-    connection.execute(f"ALTER TABLE {name} RENAME TO {new_name}")
+    views = connection.execute("SELECT lower(view_name) FROM duckdb_views()").fetchall()
+    kind = "VIEW" if (name,) in views else "TABLE"
+    connection.execute(f"ALTER {kind} {name} RENAME TO {new_name}")
     print(f"bench now has a table '{name}', so yours is called '{new_name}'.", file=sys.stderr)
 
 

@@ -20,8 +20,9 @@ Eski ölçümler;;;;;;;
 TARİH;Model;Ekran kartı;Motor;Takım;Ölçüt;Durum;Değer
 25.03.2025;qwen3:8b;rtx3090;Ollama 0.5.7;Hız;Üretim hızı;1.000;68,5
 25 Mart 2025;Qwen3:8B;RTX 3090;Ollama 0.5.7;hız;decode;8000;51,25 tok/s
-25.3.25;qwen3:8b;RTX 3090;Ollama 0.5.7;speed;Prefill (t/s);1000;2.140
+25.3.25;qwen3:8b;**RTX 3090**;Ollama 0.5.7;speed;Prefill (t/s);1000;2.140
 02.04.2025;gemma3:12b;RTX 3090;Ollama 0.6.2;Hardbench;Puan;;%80
+Toplam;;;;;;;2.260
 """
 MARKDOWN = """\
 # Last spring

@@ -107,6 +107,14 @@ def test_a_database_of_the_first_release_keeps_the_owners_tables(bench, home):
     assert not list(home.results.glob("bench-old*"))
 
 
+def test_an_owners_view_called_figures_is_kept_too(bench, home):
+    speed_run(home)
+    bench("list")
+    older = "UPDATE format SET version = 1; DROP TABLE figures"
+    change_database(home, f"{older}; CREATE VIEW figures AS SELECT 7 n")
+    assert sql(bench, "FROM own_figures") == [{"n": 7}]
+
+
 @pytest.mark.parametrize("change", ["DROP TABLE readings", "DROP VIEW counted"])
 def test_a_missing_table_is_made_again_in_the_same_file(bench, home, change):
     speed_run(home)

@@ -12,7 +12,7 @@ from bench.importers.numbers import decimal_marks, read_number, split_deviation
 from bench.importers.results import TABLE, NamedResult
 from bench.importers.table.dates import DateOrder, date_orders, read_date
 from bench.importers.table.metrics import in_our_unit, known_metric, split_unit
-from bench.importers.table.words import as_name, folded
+from bench.importers.table.words import as_name, folded, plain_text
 from bench.records import now
 from bench.tables import TableRow
 
@@ -38,6 +38,7 @@ _REQUIRED = ("model", "gpu", "engine", "suite", "metric", "value")
 _UNKNOWN = ("", "-", "–", "—", "?", "n/a", "na", "unknown", "bilinmiyor")
 _NO_VALUE = (*_UNKNOWN, "oom", "out of memory", "failed", "error")
 _WHOLE_RUN = (*_UNKNOWN, "all", "overall", "total", "genel", "toplam")
+_SUMMARY_ROWS = ("total", "average", "toplam", "ortalama")
 # "68,5 tok/s", "85%", "%85" and "8/10".
 _VALUE = re.compile(
     r"(?P<percent>%)? ?(?P<number>[-+−]?[\d.,'’ ]*\d(?:[eE][-+]?\d+)?)"
@@ -79,6 +80,8 @@ def read_table(header: TableRow, rows: list[TableRow], options: TableOptions) ->
                 raise BenchError(f"{row.where}: a second table begins. Give it a file of its own.")
         elif folded(cells["value"]) in _NO_VALUE:
             options.say(f"Passed over {row.where}: it has no value.")
+        elif folded(next(filter(None, row.cells))) in _SUMMARY_ROWS:
+            options.say(f"Passed over {row.where}: it sums up other rows.")
         else:
             filled.append((row, cells))
 
@@ -134,7 +137,7 @@ def _cells_by_column(row: TableRow, columns: list[str | None]) -> dict[str, str]
         if column and len(cell) > MAX_CELL_CHARACTERS:
             raise BenchError(f"{row.where}: the {column} is over {MAX_CELL_CHARACTERS} characters.")
         if column:
-            cells[column] = " ".join(cell.split())
+            cells[column] = plain_text(cell)
     return cells
 
 

@@ -3,6 +3,13 @@
 import re
 import unicodedata
 
+_MARKUP = re.compile(r"\*\*|`|</?(?:b|i|em|strong|code|br)/?>|&nbsp;|\x1b\[[\d;]*m")
+
+
+def plain_text(cell: str) -> str:
+    """A cell without the bold, colours and odd letter forms that come along when it is pasted."""
+    return " ".join(unicodedata.normalize("NFKC", _MARKUP.sub(" ", cell)).split())
+
 
 def folded(text: str) -> str:
     """In lower case, without accents and with single spaces: "ÖLÇÜM  Adı" gives "olcum adi"."""
