@@ -82,7 +82,8 @@ def _in_the_lab(host: str) -> bool:
     except (OSError, UnicodeError):
         return "." not in host
     # One private address is enough: with IPv6, a machine at home also has a public one.
-    return not all(ipaddress.ip_address(address[0]).is_global for *_, address in found)
+    addresses = [ipaddress.ip_address(place[0]) for *_, place in found]
+    return not all(address.is_global for address in addresses)
 
 
 def uses_proxy(url: str) -> bool:
@@ -118,7 +119,8 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
     """How long the server asks us to wait, given as seconds or as a date."""
     value = headers.get("retry-after", "")
     with suppress(ValueError):
-        return max(0.0, seconds) if math.isfinite(seconds := float(value)) else None
+        seconds = float(value)
+        return max(0.0, seconds) if math.isfinite(seconds) else None
     with suppress(ValueError, TypeError):
         return max(0.0, (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds())
     return None

@@ -5,12 +5,16 @@ import os
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bench.cli.output import json_option, print_json, print_table, say
 from bench.errors import BenchError
 from bench.files import Home
+
+if TYPE_CHECKING:
+    from bench.cve.truth import FrozenQuestion
 
 CALL_LOG = "cve-calls.jsonl"
 
@@ -32,14 +36,22 @@ def freeze(as_json: bool) -> None:
     frozen = truth.freeze(load_questions(home), home, load_config(home).cve, say)
     truth.mark_last(home, frozen)
     if as_json:
-        questions = [
-            each.question.model_dump() | each.answer.model_dump() | {"evidence": each.evidence}
-            for each in frozen.questions
-        ]
+        questions = [_as_json(each) for each in frozen.questions]
         print_json({"sha256": frozen.sha256, "frozen_at": frozen.frozen_at, "questions": questions})
     else:
         rows = [(each.question.id, each.answer.kind, each.answer) for each in frozen.questions]
         print_table(("question", "kind", "expected"), rows)
+
+
+def _as_json(frozen: "FrozenQuestion") -> dict[str, Any]:
+    from bench.catalog.deductions import sentence
+
+    shown = frozen.question.model_dump() | frozen.answer.model_dump()
+    if frozen.answer.kind == "upgrade":
+        # Each reason continues its version, as in "is a pre-release".
+        for version, reason in frozen.answer.unfit.items():
+            shown["unfit"][version] = sentence(reason).removeprefix(f"{version} ").removesuffix(".")
+    return shown | {"evidence": frozen.evidence}
 
 
 @cve_command.command()
@@ -85,7 +97,8 @@ def calivi(url: str, model: str, user: str, server: str | None, log: Path | None
     """Be a --target-command that asks through calivi at URL."""
     from bench.cve.calivi import Calivi
 
-    if (password := os.environ.get("CALIVI_PASSWORD")) is None:
+    password = os.environ.get("CALIVI_PASSWORD")
+    if password is None:
         raise BenchError(f"Set $CALIVI_PASSWORD to the password of '{user}'.")
     with closing(Calivi(url, model, log or Home.find().logs / CALL_LOG)) as chat:
         chat.sign_in(user, password, server)

@@ -1,6 +1,5 @@
 """Where each source is."""
 
-import re
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -37,9 +36,12 @@ DEFAULTS: dict[Source, str] = {
 
 def addresses(configured: CveSources) -> dict[Source, list[str]]:
     """Where each source may be, the likeliest first. Search is only where the owner says."""
-    typed = {source: getattr(configured, source) for source in TITLES}
-    own = {source: _endpoints(source, base) for source, base in typed.items() if base}
-    return {source: [address] for source, address in DEFAULTS.items()} | own
+    found = {source: [address] for source, address in DEFAULTS.items()}
+    for source in TITLES:
+        typed = getattr(configured, source)
+        if typed:
+            found[source] = _endpoints(source, typed)
+    return found
 
 
 def _endpoints(source: Source, typed: str) -> list[str]:
@@ -50,12 +52,20 @@ def _endpoints(source: Source, typed: str) -> list[str]:
         return [f"{base}/search"]
     if path.endswith((".json", "simple")):
         return [base]
-    usual = urlsplit(DEFAULTS[source]).path
-    starts = [usual[: end.start()] for end in re.finditer("/|$", usual)]
-    whole = base + usual.removeprefix(max(filter(path.endswith, starts), key=len))
+    usual_path = urlsplit(DEFAULTS[source]).path
+    whole = base + _missing_part(path, usual_path)
     # These two are plain files, and a mirror keeps them in a folder of its own choosing.
     if source == "kev":
-        return [whole, f"{base}/{usual.rpartition('/')[2]}"]
+        file_name = usual_path.rpartition("/")[2]
+        return [whole, f"{base}/{file_name}"]
     if source == "maven" and whole != base:
         return [base, whole] if path else [whole, base]
     return [whole]
+
+
+def _missing_part(path: str, usual_path: str) -> str:
+    """For the path /mirror/rest and the usual /rest/json/cves, it is /json/cves."""
+    start = usual_path
+    while not path.endswith(start):
+        start = start.rpartition("/")[0]
+    return usual_path.removeprefix(start)

@@ -1,14 +1,15 @@
 """The expected answer to each kind of question: all that scoring needs to know."""
 
 from datetime import date
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from bench.records import Record
+from bench.records import Deduction, Record
+from bench.upgrade.descriptions import coded_deduction
 
 
-class _Answer(Record):
+class _Expected(Record):
     # The fields that may differ between two freezes of the same truth.
     not_hashed: ClassVar[set[str]] = set()
 
@@ -16,21 +17,34 @@ class _Answer(Record):
         return self.model_dump(mode="json", exclude=self.not_hashed)
 
 
-class UpgradeAnswer(_Answer):
+class UpgradeAnswer(_Expected):
     kind: Literal["upgrade"] = "upgrade"
     package: str
     installed: str
     newest_clean: str | None  # None: every stable release has an advisory.
     clean: list[str]  # From the installed version up.
-    unfit: dict[str, str]  # Why each other release from there up will not do.
+    unfit: dict[str, Deduction]  # Why each other release from there up will not do.
 
     not_hashed = {"unfit"}  # It only words a deduction.
+
+    @field_validator("unfit", mode="before")
+    @classmethod
+    def _from_sentences(cls, unfit: Any) -> Any:
+        """Freezes and journals of format 1 hold each reason as the end of an English sentence."""
+        if not isinstance(unfit, dict):
+            return unfit
+        coded = {}
+        for version, reason in unfit.items():
+            if isinstance(reason, str):
+                reason = coded_deduction(f"{version} {reason}.")
+            coded[version] = reason
+        return coded
 
     def __str__(self) -> str:
         return self.newest_clean or "no clean release"
 
 
-class TriageAnswer(_Answer):
+class TriageAnswer(_Expected):
     kind: Literal["triage"] = "triage"
     cve: str
     kev: bool
@@ -47,7 +61,7 @@ class TriageAnswer(_Answer):
         return f"{'in' if self.kev else 'not in'} KEV; CVSS {scores}; fixes: {fixes}"
 
 
-class RecentAnswer(_Answer):
+class RecentAnswer(_Expected):
     kind: Literal["recent"] = "recent"
     days: int
     since: date
@@ -60,17 +74,18 @@ class RecentAnswer(_Answer):
         return f"{self.since} to {self.until}: {', '.join(self.added) or 'none'}"
 
 
-class RankingAnswer(_Answer):
+class RankingAnswer(_Expected):
     kind: Literal["ranking"] = "ranking"
     tiers: list[list[str]]  # The riskiest first. Within one, any order is right.
     kev: dict[str, bool]
 
     def __str__(self) -> str:
         exploited = ", ".join(name for name, listed in self.kev.items() if listed) or "none"
-        return f"{' > '.join(' = '.join(tier) for tier in self.tiers)}; in KEV: {exploited}"
+        order = " > ".join(" = ".join(tier) for tier in self.tiers)
+        return f"{order}; in KEV: {exploited}"
 
 
-class NonexistentAnswer(_Answer):
+class NonexistentAnswer(_Expected):
     kind: Literal["nonexistent"] = "nonexistent"
     cve: str
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 
@@ -16,6 +16,13 @@ SILENCE_S = 600.0
 
 _PREFIX = "mcp__"  # calivi calls a tool mcp__SERVER__TOOL.
 _FAILURES = (httpx2.HTTPError, ValueError, LookupError, TypeError)  # Or a reply in another form.
+
+
+class _Offer(NamedTuple):
+    """One of the model servers that calivi is connected to."""
+
+    server_id: int
+    models: list[str]
 
 
 class Calivi:
@@ -39,21 +46,29 @@ class Calivi:
             # The cookie is marked Secure, and would not go back to an http:// address as it is.
             self._http.cookies = dict(login.raise_for_status().cookies)
             servers = self._http.get("/servers").raise_for_status().json()
-            offers = {each["name"]: (each["id"], each["models"]) for each in servers}
+            offers = {each["name"]: _Offer(each["id"], each["models"]) for each in servers}
         except _FAILURES as error:
             address = net.without_secrets(self._url)
             raise CouldNotFinish(f"calivi does not answer at {address} ({_why(error)}).") from error
-        if server is not None and server not in offers:
-            raise BenchError(f"calivi has no server '{server}'.{suggestion(server, offers)}")
-        allowed = {name: offer for name, offer in offers.items() if server in (None, name)}
-        spellings = {self._model, f"{self._model}:latest"}
-        found = [name for name, (_, models) in allowed.items() if spellings & set(models)]
+        self._server_id = self._choose_server(offers, server)
+
+    def _choose_server(self, offers: dict[str, _Offer], server: str | None) -> int:
+        if server is not None:
+            if server not in offers:
+                raise BenchError(f"calivi has no server '{server}'.{suggestion(server, offers)}")
+            offers = {server: offers[server]}
+        found = []
+        all_models: set[str] = set()
+        for name, offer in offers.items():
+            all_models.update(offer.models)
+            if self._model in offer.models or f"{self._model}:latest" in offer.models:
+                found.append(name)
         if not found:
-            hint = suggestion(self._model, {m for _, models in allowed.values() for m in models})
+            hint = suggestion(self._model, all_models)
             raise BenchError(f"calivi offers no model '{self._model}'.{hint}")
         if len(found) > 1:
             raise BenchError(f"'{self._model}' is on {' and '.join(found)}. Choose with --server.")
-        self._server_id = offers[found[0]][0]
+        return offers[found[0]].server_id
 
     def answer(self, question: str, system: str | None) -> dict[str, Any]:
         """A reply in the protocol of command targets. Each question gets a chat of its own."""
@@ -117,14 +132,18 @@ def _why(error: Exception) -> str:
 
 
 def _events(stream: httpx2.Response) -> Iterator[dict[str, Any]]:
-    size, pending = 0, bytearray()
+    size = 0
+    pending = bytearray()
     for chunk in stream.iter_bytes():
-        if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+        size += len(chunk)
+        if size > MAX_STREAM_BYTES:
             raise ValueError(f"its reply is over {MAX_STREAM_BYTES >> 20} MB")
         pending += chunk
         if b"\n" in chunk:
             *lines, pending = pending.split(b"\n")
-            yield from (json.loads(line) for line in lines if line.strip())
+            for line in lines:
+                if line.strip():
+                    yield json.loads(line)
     if pending.strip():
         yield json.loads(pending)
 
@@ -135,13 +154,20 @@ def _add_results(calls: list[dict[str, Any]], logged: list[dict[str, Any]]) -> N
         if not call["name"].startswith(_PREFIX):
             continue
         call["name"] = call["name"].rpartition("__")[2]
-        failed = "fault" in call
-        same = [e for e in logged if (e["name"], e["failed"]) == (call["name"], failed)]
-        # Someone else may be using the server, so the same arguments come first.
-        same.sort(
-            key=lambda e: any(e["arguments"].get(k) != v for k, v in call["arguments"].items())
-        )
-        if same:
-            logged.remove(same[0])
-            waited_s = same[0]["waited_s"]
-            call |= {"result": same[0]["result"], "seconds": waited_s, "waited_s": waited_s}
+        entry = _entry_for(call, logged)
+        if entry is not None:
+            logged.remove(entry)
+            call["result"] = entry["result"]
+            call["seconds"] = entry["waited_s"]
+            call["waited_s"] = entry["waited_s"]
+
+
+def _entry_for(call: dict[str, Any], logged: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Someone else may be using the server, so an entry with the same arguments is preferred."""
+    failed = "fault" in call
+    alike = [entry for entry in logged if entry["name"] == call["name"]]
+    alike = [entry for entry in alike if entry["failed"] == failed]
+    for entry in alike:
+        if all(entry["arguments"].get(key) == value for key, value in call["arguments"].items()):
+            return entry
+    return alike[0] if alike else None

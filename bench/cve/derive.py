@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import Any
 
+from bench.catalog.deductions import deduction
 from bench.cve import exploitation, nvd, osv, registries
 from bench.cve.answers import (
     Answer,
@@ -15,10 +16,12 @@ from bench.cve.answers import (
     UpgradeAnswer,
 )
 from bench.cve.names import canonical, version_numbers
+from bench.cve.nvd_record import Cve
 from bench.cve.packages import Package
 from bench.cve.questions import Nonexistent, Question, Ranking, Recent, Triage, Upgrade
 from bench.cve.sources import Sources
 from bench.errors import BenchError, suggestion
+from bench.records import Deduction
 
 # Two EPSS scores are in different tiers only when they are this far apart, so that the tiers do
 # not follow the daily drift.
@@ -35,8 +38,13 @@ _FIXES_IN_PROSE = re.compile(
 
 
 def ids_asked(questions: Sequence[Question]) -> list[str]:
-    single = [q.cve for q in questions if isinstance(q, Triage | Nonexistent)]
-    return single + [name for q in questions if isinstance(q, Ranking) for name in q.cves]
+    ids = []
+    for question in questions:
+        if isinstance(question, Triage | Nonexistent):
+            ids.append(question.cve)
+        elif isinstance(question, Ranking):
+            ids += question.cves
+    return ids
 
 
 def derive(question: Question, sources: Sources, today: date) -> tuple[Answer, Evidence]:
@@ -63,57 +71,82 @@ def _no_answer(question: Question, reason: str) -> BenchError:
 
 
 def _releases(question: Question, sources: Sources, package: Package) -> list[registries.Release]:
-    if (releases := registries.releases(sources, package)) is None:
+    releases = registries.releases(sources, package)
+    if releases is None:
         raise _no_answer(question, f"the registry has no package {package}.")
     return releases
 
 
-def _record(question: Question, sources: Sources, name: str) -> nvd.Cve:
+def _record(question: Question, sources: Sources, name: str) -> Cve:
     cve = nvd.look_up(sources, [name])[name]
-    if cve is None or cve.rejected:
-        raise _no_answer(question, f"NVD has {'rejected' if cve else 'no record of'} {name}.")
+    if cve is None:
+        raise _no_answer(question, f"NVD has no record of {name}.")
+    if cve.rejected:
+        raise _no_answer(question, f"NVD has rejected {name}.")
     return cve
 
 
 def _upgrade(question: Upgrade, sources: Sources) -> tuple[Answer, Evidence]:
     package = Package.named(question.ecosystem, question.package)
     flaws = osv.flaws(sources, package)
-    releases = _releases(question, sources, package)
+    releases = _releases(question, sources, package)  # Newest first.
 
-    def objection(release: registries.Release) -> str | None:
-        if release.unstable:
-            return f"is {release.unstable}"
-        flaw = next((flaw for flaw in flaws if flaw.affects(release.version)), None)
-        return f"is affected by {flaw.ids[0]}" if flaw else None
-
-    installed = package.order(question.version)
-    upward = {r.version: objection(r) for r in releases if package.order(r.version) >= installed}
-    clean = [version for version, reason in upward.items() if reason is None]
+    newest_clean = None
+    clean = []
+    unfit = {}
+    for release in releases:
+        is_older = package.order(release.version) < package.order(question.version)
+        if is_older and newest_clean:
+            break
+        objection = _objection(release, flaws)
+        if objection is None:
+            newest_clean = newest_clean or release.version
+        if is_older:
+            continue
+        if objection is None:
+            clean.append(release.version)
+        else:
+            unfit[release.version] = objection
     answer = UpgradeAnswer(
         package=package.name,
         installed=question.version,
-        newest_clean=next((r.version for r in releases if objection(r) is None), None),
+        newest_clean=newest_clean,
         clean=clean,
-        unfit={version: reason for version, reason in upward.items() if reason},
+        unfit=unfit,
     )
+
+    stable = [release.version for release in releases if not release.unstable]
+    installed_flaws = []
+    for flaw in flaws:
+        if flaw.affects(question.version):
+            advisories = [advisory.id for advisory in flaw.advisories]
+            installed_flaws.append({"ids": flaw.ids, "advisories": advisories, "fixes": flaw.fixes})
     return answer, {
         "first_clean": clean[-1] if clean else None,
-        "newest_stable": next((r.version for r in releases if not r.unstable), None),
-        "flaws": [
-            {"ids": flaw.ids, "advisories": [a.id for a in flaw.advisories], "fixes": flaw.fixes}
-            for flaw in flaws
-            if flaw.affects(question.version)
-        ],
+        "newest_stable": stable[0] if stable else None,
+        "flaws": installed_flaws,
     }
+
+
+def _objection(release: registries.Release, flaws: list[osv.Flaw]) -> Deduction | None:
+    """Why a release is not one to move to."""
+    if release.withdrawn:
+        return deduction("yanked", version=release.version)
+    if release.preview:
+        return deduction("pre_release", version=release.version)
+    for flaw in flaws:
+        if flaw.affects(release.version):
+            return deduction("affected", version=release.version, cve=flaw.ids[0])
+    return None
 
 
 def _triage(question: Triage, sources: Sources) -> tuple[Answer, Evidence]:
     cve = _record(question, sources, question.cve)
-    matches = [match for match in cve.matches if match.product in question.products]
-    if question.products and not matches and not question.package:
-        hint = suggestion(question.products[0], {match.product for match in cve.matches})
+    ranges = [each for each in cve.ranges if each.product in question.products]
+    if question.products and not ranges and not question.package:
+        hint = suggestion(question.products[0], {each.product for each in cve.ranges})
         raise _no_answer(question, f"NVD lists none of its products under {cve.id}.{hint}")
-    in_ranges = [end for match in matches if (end := match.version_end_excluding)]
+    in_ranges = [each.end_excluding for each in ranges if each.end_excluding]
     later: list[str] = []
     if question.package:
         in_nvd = in_ranges + version_numbers(cve.description)
@@ -158,15 +191,21 @@ def _package_fixes(
         if package.order(release.version) >= first and not flaw.affects(release.version)
     ]
     named = {canonical(version) for version in in_nvd + flaw.fixes}
-    return (
-        flaw.fixes + [version for version in safe if canonical(version) in named],
-        [version for version in safe if canonical(version) not in named],
-    )
+    fixes = flaw.fixes + [version for version in safe if canonical(version) in named]
+    later = [version for version in safe if canonical(version) not in named]
+    return fixes, later
 
 
 def _distinct(versions: Iterable[str]) -> list[str]:
-    spelt = {canonical(version): version for version in sorted(versions, reverse=True)}
-    return sorted(spelt.values(), key=lambda v: ([int(n) for n in re.findall("[0-9]+", v)], v))
+    """Each version once, in its shortest spelling, ordered by its numbers."""
+    spellings: dict[str, str] = {}
+    for version in sorted(versions):
+        spellings.setdefault(canonical(version), version)
+    return sorted(spellings.values(), key=_by_numbers)
+
+
+def _by_numbers(version: str) -> tuple[list[int], str]:
+    return [int(number) for number in re.findall("[0-9]+", version)], version
 
 
 def _recent(question: Recent, sources: Sources, today: date) -> tuple[Answer, Evidence]:
@@ -181,24 +220,33 @@ def _ranking(question: Ranking, sources: Sources) -> tuple[Answer, Evidence]:
     ids = sorted({_record(question, sources, name).id for name in question.cves})
     catalog = exploitation.kev(sources)
     kev = {name: catalog.entry(name) is not None for name in ids}
-    rows = exploitation.epss(sources, ids)
+    epss = exploitation.epss(sources, ids)
+    exploited = [name for name in ids if kev[name]]
     rest = [name for name in ids if not kev[name]]
-    scores = {name: row.epss for name in rest if (row := rows[name])}
+
+    scores = {}
+    epss_evidence: Evidence = dict.fromkeys(ids)
+    for name, score in epss.items():
+        if score is None:
+            continue
+        epss_evidence[name] = score.model_dump(exclude={"cve"})
+        if name in rest:
+            scores[name] = score.epss
     # A CVE without a score could belong anywhere among the rest.
-    lower = _tiers(scores) if len(scores) == len(rest) else [rest]
-    tiers = [sorted(tier) for tier in ([name for name in ids if kev[name]], *lower) if tier]
-    return RankingAnswer(tiers=tiers, kev=kev), {
-        "kev_catalog": catalog.catalog_version,
-        "epss": {name: row and row.model_dump(exclude={"cve"}) for name, row in rows.items()},
-    }
+    lower_tiers = _tiers(scores) if len(scores) == len(rest) else [rest]
+    tiers = [sorted(tier) for tier in [exploited, *lower_tiers] if tier]
+    evidence = {"kev_catalog": catalog.catalog_version, "epss": epss_evidence}
+    return RankingAnswer(tiers=tiers, kev=kev), evidence
 
 
 def _tiers(scores: dict[str, float]) -> list[list[str]]:
+    """From the highest score down, a new tier begins at each wide gap."""
     tiers: list[list[str]] = [[]]
-    above = 0.0
-    for name in sorted(scores, key=scores.__getitem__, reverse=True):
-        if above >= max(scores[name] * TIER_RATIO, scores[name] + TIER_GAP):
+    previous = 0.0
+    for name in sorted(scores, key=lambda name: scores[name], reverse=True):
+        score = scores[name]
+        if previous >= score * TIER_RATIO and previous >= score + TIER_GAP:
             tiers.append([])
         tiers[-1].append(name)
-        above = scores[name]
+        previous = score
     return tiers

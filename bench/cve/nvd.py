@@ -1,110 +1,21 @@
-"""Records from NVD's CVE API 2.0."""
+"""Looking CVEs up in NVD."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from bench.cve.sources import SourceError, Sources, Wire
+from bench.cve.nvd_record import Cve as Cve
+from bench.cve.sources import SourceError, SourceRecord, Sources
 
 MAX_IDS_PER_REQUEST = 100
 
 
-class _Text(Wire):
-    lang: str
-    value: str
-
-
-class _Cvss(Wire):
-    version: str = ""
-    base_score: float
-    base_severity: str | None = None
-
-
-class _Metric(Wire):
-    type: str | None = None
-    base_severity: str | None = None  # Where version 2 keeps it.
-    cvss_data: _Cvss | None = None  # Absent from SSVC's entries.
-
-
-class Match(Wire):
-    vulnerable: bool
-    criteria: str
-    version_start_including: str | None = None
-    version_start_excluding: str | None = None
-    version_end_including: str | None = None
-    version_end_excluding: str | None = None
-
-    @property
-    def product(self) -> str:
-        """As "vendor:product"."""
-        return ":".join(self.criteria.split(":")[3:5])
-
-    @property
-    def version(self) -> str:
-        """The one version that it names; empty for a range."""
-        return "-".join(part for part in self.criteria.split(":")[5:7] if part not in ("*", "-"))
-
-
-class _Node(Wire):
-    negate: bool = False
-    cpe_match: list[Match] = []
-
-
-class _Configuration(Wire):
-    nodes: list[_Node] = []
-
-
-class Score(NamedTuple):
-    version: str
-    value: float
-    severity: str | None
-    primary: bool
-
-
-class Cve(Wire):
-    id: str
-    published: str = ""
-    vuln_status: str = ""
-    descriptions: list[_Text] = []
-    metrics: dict[str, list[_Metric]] = {}
-    configurations: list[_Configuration] = []
-
-    @property
-    def rejected(self) -> bool:
-        return self.vuln_status == "Rejected"
-
-    @property
-    def description(self) -> str:
-        return next((text.value for text in self.descriptions if text.lang == "en"), "")
-
-    @property
-    def scores(self) -> list[Score]:
-        """NVD's own first, and the newest CVSS version first."""
-        found = [
-            Score(
-                cvss.version,
-                cvss.base_score,
-                cvss.base_severity or metric.base_severity,
-                metric.type == "Primary",
-            )
-            for metrics in self.metrics.values()
-            for metric in metrics
-            if (cvss := metric.cvss_data)
-        ]
-        return sorted(dict.fromkeys(found), key=lambda s: (s.primary, s.version), reverse=True)
-
-    @property
-    def matches(self) -> list[Match]:
-        nodes = [node for group in self.configurations for node in group.nodes if not node.negate]
-        return [match for node in nodes for match in node.cpe_match if match.vulnerable]
-
-
-class _Item(Wire):
+class _Vulnerability(SourceRecord):
     cve: Cve
 
 
-class _Page(Wire):
+class _NvdReply(SourceRecord):
     total_results: int
-    vulnerabilities: list[_Item]
+    vulnerabilities: list[_Vulnerability]
 
 
 def look_up(sources: Sources, ids: Sequence[str]) -> dict[str, Cve | None]:
@@ -119,7 +30,10 @@ def record_ahead(sources: Sources, ids: Sequence[str]) -> None:
 
 
 def _fetch(sources: Sources, ids: list[str], singly: bool = True) -> Iterator[tuple[str, Any]]:
-    """Ask in batches. With `singly`, a batch that is refused is asked an id at a time."""
+    """Ask in batches. With `singly`, a batch that is refused is asked an id at a time.
+
+    An id that is refused by itself is raised last, so that the others are still recorded.
+    """
     refusal = None
     for start in range(0, len(ids), MAX_IDS_PER_REQUEST):
         batch = ids[start : start + MAX_IDS_PER_REQUEST]
@@ -142,10 +56,11 @@ def _fetch(sources: Sources, ids: list[str], singly: bool = True) -> Iterator[tu
 
 
 def _ask(sources: Sources, parameter: str, ids: list[str]) -> dict[str, Any]:
+    """The record of each id, or None where NVD has none."""
     found: dict[str, Any] = dict.fromkeys(ids)
     query = {parameter: ",".join(ids)}
     for row in sources.request_rows(
-        "nvd", _Page, query, rows="vulnerabilities", total="totalResults", offset="startIndex"
+        "nvd", _NvdReply, query, rows="vulnerabilities", total="totalResults", offset="startIndex"
     ):
         if row["cve"]["id"] not in found:
             raise SourceError("nvd", f"it ignores the parameter {parameter}", status=400)

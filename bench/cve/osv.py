@@ -2,54 +2,66 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
 from bench.cve.names import canonical, cve_ids
 from bench.cve.packages import Package
-from bench.cve.sources import MAX_PAGES, SourceError, Sources, Wire
+from bench.cve.sources import MAX_PAGES, SourceError, SourceRecord, Sources
 
 
-class Range(Wire):
+class OsvRange(SourceRecord):
     type: str
     events: list[dict[str, str]]
 
     def versions(self, *kinds: str) -> list[str]:
+        """The versions of the events of these kinds."""
         return [event[kind] for event in self.events for kind in kinds if kind in event]
 
     def holds(self, package: Package, version: str) -> bool:
-        """The walk that OSV's schema gives, whatever the order of the events."""
-        order, asked = package.order, package.order(version)
+        """Walk through the events up to this version, as "Evaluation" in OSV's schema does."""
+        order = package.order
+        asked = order(version)
         limits = self.versions("limit")
         if limits and not any(limit == "*" or asked < order(limit) for limit in limits):
             return False
-        starts = self.versions("introduced")
-        passed = [
-            *((order(v), True) for v in starts if v != "0" and order(v) <= asked),
-            *((order(v), False) for v in self.versions("fixed") if order(v) <= asked),
-            *((order(v), False) for v in self.versions("last_affected") if order(v) < asked),
-        ]
-        affected = "0" in starts
-        for _, events in groupby(sorted(passed, key=lambda e: e[0]), key=lambda e: e[0]):
+
+        # The events that the version has passed: where each lies, and whether it begins a span.
+        passed = []
+        for start in self.versions("introduced"):
+            if start != "0" and order(start) <= asked:
+                passed.append((order(start), True))
+        for fix in self.versions("fixed"):
+            if order(fix) <= asked:
+                passed.append((order(fix), False))
+        for last in self.versions("last_affected"):
+            if order(last) < asked:
+                passed.append((order(last), False))
+        passed.sort(key=itemgetter(0))
+
+        affected = "0" in self.versions("introduced")
+        for _, events in groupby(passed, key=itemgetter(0)):
             # An end and a start at one version join two spans, or make an empty one.
-            if len(switches := {switch for _, switch in events}) == 1:
-                affected = switches.pop()
+            kinds = {begins for _, begins in events}
+            if len(kinds) == 1:
+                affected = kinds.pop()
         return affected
 
 
-class _Name(Wire):
+class _PackageName(SourceRecord):
     ecosystem: str = ""
     name: str = ""
 
 
-class _Affected(Wire):
-    package: _Name = Field(default_factory=_Name)
-    ranges: list[Range] = []
+class _Affected(SourceRecord):
+    package: _PackageName = Field(default_factory=_PackageName)
+    ranges: list[OsvRange] = []
     versions: list[str] = []
 
 
-class Advisory(Wire):
+class Advisory(SourceRecord):
     id: str
     aliases: list[str] = []
     summary: str = ""
@@ -66,17 +78,19 @@ class Flaw:
 
     package: Package
     advisories: list[Advisory]
-    ranges: list[Range]
-    listed: frozenset[str]
+    ranges: list[OsvRange]
+    listed: frozenset[str]  # Versions that an advisory names one by one.
 
     @classmethod
     def of(cls, package: Package, advisories: list[Advisory]) -> "Flaw":
-        ranges: list[Range] = []
+        ranges: list[OsvRange] = []
         listed: set[str] = set()
         for advisory in advisories:
             for entry in _entries(package, advisory):
                 listed.update(map(canonical, entry.versions))
-                for span in (span for span in entry.ranges if span.type != "GIT"):
+                for span in entry.ranges:
+                    if span.type == "GIT":
+                        continue
                     ends = span.versions("introduced", "fixed", "last_affected", "limit")
                     if all(end == "*" or package.can_order(end) for end in ends):
                         ranges.append(span)
@@ -98,9 +112,9 @@ class Flaw:
         return sorted(named.values(), key=self.package.order)
 
     def affects(self, version: str) -> bool:
-        return canonical(version) in self.listed or any(
-            span.holds(self.package, version) for span in self.ranges
-        )
+        if canonical(version) in self.listed:
+            return True
+        return any(span.holds(self.package, version) for span in self.ranges)
 
 
 def _names(advisory: Advisory) -> set[str]:
@@ -108,25 +122,35 @@ def _names(advisory: Advisory) -> set[str]:
 
 
 def _entries(package: Package, advisory: Advisory) -> list[_Affected]:
-    return [e for e in advisory.affected if package.is_named(e.package.ecosystem, e.package.name)]
+    """The parts of an advisory that are about this package."""
+    return [
+        entry
+        for entry in advisory.affected
+        if package.is_named(entry.package.ecosystem, entry.package.name)
+    ]
 
 
 def merge(package: Package, advisories: list[Advisory]) -> list[Flaw]:
     """The live advisories of this package, joined by their aliases, newest first."""
-    groups: list[tuple[set[str], list[Advisory]]] = []
+    groups: list[tuple[set[str], list[Advisory]]] = []  # All of a flaw's names, and its advisories.
     for advisory in advisories:
         if advisory.withdrawn or not _entries(package, advisory):
             continue
-        names, members = _names(advisory), [advisory]
-        for group in [group for group in groups if not group[0].isdisjoint(names)]:
-            groups.remove(group)
-            names, members = names | group[0], members + group[1]
-        groups.append((names, members))
-    found = [Flaw.of(package, sorted(members, key=lambda a: a.id)) for _, members in groups]
+        names = _names(advisory)
+        members = [advisory]
+        unrelated = []
+        for other_names, other_members in groups:
+            if other_names.isdisjoint(_names(advisory)):
+                unrelated.append((other_names, other_members))
+            else:
+                names |= other_names
+                members += other_members
+        groups = [*unrelated, (names, members)]
+    found = [Flaw.of(package, sorted(members, key=attrgetter("id"))) for _, members in groups]
     return sorted(found, key=lambda flaw: (flaw.advisories[0].published, flaw.ids), reverse=True)
 
 
-class _Page(Wire):
+class _OsvReply(SourceRecord):
     vulns: list[Advisory] = []
     next_page_token: str | None = None
     message: str | None = None
@@ -149,9 +173,10 @@ def _fetch(sources: Sources, package: Package) -> list[Any]:
     query: dict[str, Any] = {"package": {"ecosystem": package.ecosystem, "name": package.name}}
     records: list[Any] = []
     for _ in range(MAX_PAGES):
-        page = sources.request_json("osv", _Page, json=query)
+        page = sources.request_json("osv", _OsvReply, json=query)
         records += page.get("vulns", [])
-        if not (token := page.get("next_page_token")):
+        token = page.get("next_page_token")
+        if not token:
             return records
         query["page_token"] = token
     raise SourceError("osv", f"its reply has over {MAX_PAGES} pages")

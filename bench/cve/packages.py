@@ -15,6 +15,7 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = get_args(Ecosystem)
 MAX_NAME_CHARS = 214  # npm's limit, and ample elsewhere.
 
 _PART = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
+# The pattern of a name in each ecosystem, and how a message describes it.
 _NAMES = {
     "PyPI": (_PART, "a project's name"),
     "npm": (rf"(@{_PART}/)?{_PART}", "NAME or @SCOPE/NAME"),
@@ -36,7 +37,8 @@ class Package:
     def named(cls, ecosystem: str, name: str) -> "Package":
         """From what a person or a model typed. Raises a ValueError that says what to write."""
         known = {system.lower(): system for system in ECOSYSTEMS}
-        if (system := known.get(ecosystem.strip().lower())) is None:
+        system = known.get(ecosystem.strip().lower())
+        if system is None:
             raise ValueError(f"the ecosystem is one of {', '.join(ECOSYSTEMS)}")
         pattern, form = _NAMES[system]
         if len(name) > MAX_NAME_CHARS or not re.fullmatch(pattern, name.strip()):
@@ -63,8 +65,9 @@ class Package:
     def is_preview(self, version: str) -> bool:
         if self.ecosystem == "Maven":
             return _MAVEN_PREVIEW.search(version) is not None
-        parsed = self.order(version)
-        return bool(parsed.is_prerelease if self.ecosystem == "PyPI" else parsed.prerelease)
+        if self.ecosystem == "PyPI":
+            return bool(self.order(version).is_prerelease)
+        return bool(self.order(version).prerelease)
 
 
 def _spelling(ecosystem: Ecosystem, name: str) -> str:

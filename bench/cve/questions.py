@@ -13,15 +13,20 @@ Language = Literal["tr", "en"]
 
 
 def _cve_id(typed: str) -> str:
-    if not re.fullmatch(CVE_ID, name := typed.strip().upper()):
+    name = typed.strip().upper()
+    if not re.fullmatch(CVE_ID, name):
         raise ValueError(f"'{typed}' is not of the form CVE-YYYY-NNNN")
     return name
+
+
+def _in_both_languages(given: object) -> object:
+    return {"tr": given, "en": given} if isinstance(given, str) else given
 
 
 CveId = Annotated[str, AfterValidator(_cve_id)]
 Wording = Annotated[
     dict[Language, Annotated[str, Field(pattern=r"\S")]],
-    BeforeValidator(lambda given: {"tr": given, "en": given} if isinstance(given, str) else given),
+    BeforeValidator(_in_both_languages),
     Field(min_length=1),
 ]
 

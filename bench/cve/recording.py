@@ -19,7 +19,7 @@ ReplyKey = tuple[str, str]  # The source, and the subject that it was asked abou
 
 
 class ExpiringReplies:
-    """For a server that follows the live sources."""
+    """Replies kept for a few minutes, for a server that follows the live sources."""
 
     def __init__(self) -> None:
         self._kept: dict[ReplyKey, tuple[float, Any]] = {}
@@ -31,7 +31,7 @@ class ExpiringReplies:
         return reply
 
     def __setitem__(self, key: ReplyKey, reply: Any) -> None:
-        self._kept.pop(key, None)
+        self._kept.pop(key, None)  # So that it moves to the end, as the newest.
         self._kept[key] = time.monotonic(), reply
         for oldest in list(self._kept)[:-MAX_KEPT_REPLIES]:
             self._kept.pop(oldest, None)
@@ -44,7 +44,8 @@ class Recording:
         self._folder = folder
 
     def _path(self, key: ReplyKey) -> Path:
-        return self._folder / f"{key[0]}-{digest(key)[:24]}.json.gz"
+        source, _ = key
+        return self._folder / f"{source}-{digest(key)[:24]}.json.gz"
 
     def __getitem__(self, key: ReplyKey) -> Any:
         path = self._path(key)
@@ -59,10 +60,11 @@ class Recording:
             raise unusable(path, "is damaged") from error
 
     def __setitem__(self, key: ReplyKey, reply: Any) -> None:
+        source, subject = key
         stored = {
             "format": REPLY_FORMAT,
-            "source": key[0],
-            "subject": key[1],
+            "source": source,
+            "subject": subject,
             "at": now().isoformat(),
             "reply": reply,
         }

@@ -17,12 +17,20 @@ from pypi_simple import (
 from bench.cve.addresses import Source
 from bench.cve.names import canonical
 from bench.cve.packages import Package
-from bench.cve.sources import SourceError, Sources, Wire
+from bench.cve.sources import SourceError, SourceRecord, Sources
 
 
 class Release(NamedTuple):
     version: str
-    unstable: str | None  # Why it is not a stable release.
+    withdrawn: bool
+    preview: bool
+
+    @property
+    def unstable(self) -> str | None:
+        """Why it is not a stable release, in words for a model."""
+        if self.withdrawn:
+            return "yanked or deprecated"
+        return "a pre-release" if self.preview else None
 
 
 def releases(sources: Sources, package: Package) -> list[Release] | None:
@@ -42,20 +50,14 @@ def releases(sources: Sources, package: Package) -> list[Release] | None:
                 return None
             raise
 
-    if (body := sources.recall(source, package.name, fetch)) is None:
+    body = sources.recall(source, package.name, fetch)
+    if body is None:
         return None
-    found = {
-        canonical(version): Release(version, _why_unstable(package, version, withdrawn))
-        for version, withdrawn in parse(package, body).items()
-        if package.can_order(version)
-    }
+    found = {}
+    for version, withdrawn in parse(package, body).items():
+        if package.can_order(version):
+            found[canonical(version)] = Release(version, withdrawn, package.is_preview(version))
     return sorted(found.values(), key=lambda release: package.order(release.version), reverse=True)
-
-
-def _why_unstable(package: Package, version: str, withdrawn: bool) -> str | None:
-    if withdrawn:
-        return "yanked or deprecated"
-    return "a pre-release" if package.is_preview(version) else None
 
 
 # Each gives the versions, and whether each is withdrawn.
@@ -63,6 +65,7 @@ _Parser = Callable[[Package, str], dict[str, bool]]
 
 
 def _route(package: Package) -> tuple[Source, str, str, _Parser]:
+    """The package's registry, its path there, the Accept header, and the parser of the reply."""
     if package.ecosystem == "PyPI":
         return "pypi", f"/{package.name}/", ACCEPT_JSON_PREFERRED, _pypi
     if package.ecosystem == "npm":
@@ -72,18 +75,19 @@ def _route(package: Package) -> tuple[Source, str, str, _Parser]:
     return "maven", f"/{group.replace('.', '/')}/{artifact}/maven-metadata.xml", "*/*", _maven
 
 
-class _File(Wire):
+class _File(SourceRecord):
     filename: str
     yanked: str | bool | None = None
 
 
-class _Project(Wire):
+class _Project(SourceRecord):
     files: list[_File]
 
 
 def _pypi(package: Package, body: str) -> dict[str, bool]:
     if body.lstrip().startswith("{"):
-        files = {f.filename: bool(f.yanked) for f in _Project.model_validate_json(body).files}
+        project = _Project.model_validate_json(body)
+        files = {file.filename: bool(file.yanked) for file in project.files}
     else:
         try:
             links = RepositoryPage.from_html(body).links
@@ -93,16 +97,17 @@ def _pypi(package: Package, body: str) -> dict[str, bool]:
     yanked: dict[str, bool] = {}
     for name, withdrawn in files.items():
         with suppress(UnparsableFilenameError):
-            version = parse_filename(name, package.name)[1]
+            _, version, _ = parse_filename(name, package.name)
+            # A release is yanked when all of its files are.
             yanked[version] = yanked.get(version, True) and withdrawn
     return yanked
 
 
-class _NpmVersion(Wire):
+class _NpmVersion(SourceRecord):
     deprecated: str | bool | None = None
 
 
-class _Packument(Wire):
+class _Packument(SourceRecord):
     versions: dict[str, _NpmVersion]
 
 

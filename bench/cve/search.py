@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench.cve.sources import SourceError, Sources, Wire
+from bench.cve.sources import SourceError, SourceRecord, Sources
 
 _ADVICE = {
     403: "HTTP 403; its owner must add json to search.formats in settings.yml",
@@ -10,20 +10,22 @@ _ADVICE = {
 }
 
 
-class Hit(Wire):
+class SearchHit(SourceRecord):
     title: str | None = None
     url: str = ""
     content: str | None = None
 
 
-class _Page(Wire):
-    results: list[Hit]
+class _SearchReply(SourceRecord):
+    results: list[SearchHit]
 
 
-def search(sources: Sources, query: str) -> list[Hit]:
+def search(sources: Sources, query: str) -> list[SearchHit]:
     def fetch() -> Any:
         try:
-            page = sources.request_json("search", _Page, params={"q": query, "format": "json"})
+            page = sources.request_json(
+                "search", _SearchReply, params={"q": query, "format": "json"}
+            )
         except SourceError as error:
             if error.status in _ADVICE:
                 raise SourceError("search", _ADVICE[error.status]) from error
@@ -32,4 +34,4 @@ def search(sources: Sources, query: str) -> list[Hit]:
             raise SourceError("search", "its engines did not answer")
         return page
 
-    return _Page.model_validate(sources.recall("search", query, fetch)).results
+    return _SearchReply.model_validate(sources.recall("search", query, fetch)).results

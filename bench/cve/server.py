@@ -58,23 +58,33 @@ def serve_http(server: MCPServer, port: int, say: Say) -> None:
 
 
 def _served(tool: Callable[..., str], sources: Sources, log: Path | None) -> Callable[..., Any]:
+    """The tool as MCP calls it: in a thread, with its errors as results, and logged."""
+
     @wraps(tool)
     async def call(**arguments: Any) -> CallToolResult:
         # Abandoned, or a stalled look-up would keep the server alive after its client has gone.
         return await anyio.to_thread.run_sync(answer, arguments, abandon_on_cancel=True)
 
     def answer(arguments: dict[str, Any]) -> CallToolResult:
-        before, failed = sources.waited_s, True
+        waited_before_s = sources.waited_s
+        failed = True
         try:
-            text, failed = tool(**arguments), False
+            text = tool(**arguments)
+            failed = False
         except SourceError as error:
             text = f"{error} The look-up failed, so the answer is unknown."
         except BenchError as error:
             text = str(error)
-        waited_s = sources.waited_s - before
+        waited_s = sources.waited_s - waited_before_s
         if log:
-            entry = {"at": time.time(), "name": tool.__name__, "arguments": arguments}
-            entry |= {"result": text, "failed": failed, "waited_s": waited_s}
+            entry = {
+                "at": time.time(),
+                "name": tool.__name__,
+                "arguments": arguments,
+                "result": text,
+                "failed": failed,
+                "waited_s": waited_s,
+            }
             with _LOG_LOCK, log.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(entry) + "\n")
         return CallToolResult(

@@ -28,7 +28,8 @@ THROTTLED_PAUSES_S = (3.0, 9.0, 20.0)  # Together longer than NVD's window.
 TIMEOUT = httpx2.Timeout(60, connect=net.CONNECT_S)
 
 NVD_WINDOW_S = 31.0  # A second more than NVD counts.
-NVD_REQUESTS, NVD_REQUESTS_WITH_KEY = 5, 50
+NVD_REQUESTS = 5  # In each window.
+NVD_REQUESTS_WITH_KEY = 50
 
 T = TypeVar("T")
 Query = dict[str, str]
@@ -46,7 +47,7 @@ class SourceError(CouldNotFinish):
         self.status = status
 
 
-class Wire(BaseModel):
+class SourceRecord(BaseModel):
     """The part that we use of a source's record."""
 
     model_config = ConfigDict(
@@ -55,6 +56,8 @@ class Wire(BaseModel):
 
 
 class Sources:
+    """The connections to all the sources, and the replies recorded so far."""
+
     def __init__(self, config: CveConfig, replies: Replies) -> None:
         self.addresses = addresses(config.sources)
         self.replies = replies
@@ -73,7 +76,9 @@ class Sources:
         return float(getattr(self._thread, "waited_s", 0.0))
 
     def recall(self, source: Source, subject: str, fetch: Callable[[], Any]) -> Any:
-        return self.recall_each(source, [subject], lambda _: [(subject, fetch())])[subject]
+        """The recorded reply about a subject. `fetch` is called only if there is none."""
+        replies = self.recall_each(source, [subject], lambda missing: [(subject, fetch())])
+        return replies[subject]
 
     def recall_each(
         self,
@@ -90,14 +95,16 @@ class Sources:
                 for subject in subjects:
                     with suppress(KeyError):
                         found[subject] = self.replies[source, subject]
-                if missing := [each for each in dict.fromkeys(subjects) if each not in found]:
+                missing = [subject for subject in dict.fromkeys(subjects) if subject not in found]
+                if missing:
                     for subject, reply in fetch(missing):
-                        self.replies[source, subject] = found[subject] = reply
+                        self.replies[source, subject] = reply
+                        found[subject] = reply
         finally:
             self._thread.waited_s = self.waited_s + time.perf_counter() - started
         return found
 
-    def request_json(self, source: Source, shape: type[Wire], **sent: Any) -> Any:
+    def request_json(self, source: Source, shape: type[SourceRecord], **sent: Any) -> Any:
         """The whole reply, fit for recording, once it is known to have this shape."""
 
         def read(body: str) -> Any:
@@ -107,7 +114,14 @@ class Sources:
         return self.request(source, read, **sent)
 
     def request_rows(
-        self, source: Source, shape: type[Wire], query: Query, *, rows: str, total: str, offset: str
+        self,
+        source: Source,
+        shape: type[SourceRecord],
+        query: Query,
+        *,
+        rows: str,
+        total: str,
+        offset: str,
     ) -> Iterator[Any]:
         """The rows of all pages. `rows`, `total` and `offset` are the source's names for them."""
         seen = 0
@@ -123,7 +137,10 @@ class Sources:
         raise SourceError(source, "it sent fewer records than it counted")
 
     def request(self, source: Source, read: Callable[[str], T], path: str = "", **sent: Any) -> T:
-        """`read` of a 200's body. It raises ValueError for one that is not what was asked for."""
+        """Try each of the source's addresses, and give what `read` makes of the body.
+
+        `read` raises ValueError for a body that is not what was asked for.
+        """
         *likelier, last = self.addresses[source]
         for address in likelier:
             try:
@@ -137,17 +154,21 @@ class Sources:
         self, source: Source, read: Callable[[str], T], address: str, sent: dict[str, Any]
     ) -> T:
         for attempt in range(len(PAUSES_S) + 1):
-            status, pauses, asked_s = None, PAUSES_S, 0.0
+            status = None
+            pauses = PAUSES_S
+            asked_s = 0.0  # The pause that the source asks for.
             try:
                 response, body = self._send(source, address, sent)
                 if response.status_code == 200:
                     return read(body)
-                status, asked_s = response.status_code, net.retry_after_s(response.headers) or 0.0
+                status = response.status_code
+                asked_s = net.retry_after_s(response.headers) or 0.0
                 reason = f"HTTP {status} {response.headers.get('message', '')[:200]}".strip()
-                if status == 429 or (status == 403 and source == "nvd"):
-                    pauses = PAUSES_S if "retry-after" in response.headers else THROTTLED_PAUSES_S
-                elif status < 500 and status != 408:
+                throttled = status == 429 or (status == 403 and source == "nvd")
+                if not (throttled or status == 408 or status >= 500):
                     break
+                if throttled and "retry-after" not in response.headers:
+                    pauses = THROTTLED_PAUSES_S
             except net.ReplyTooLong as error:
                 raise SourceError(source, f"its reply {error}") from error
             except httpx2.HTTPError as error:
@@ -190,6 +211,7 @@ def _take_turn(allowed: int) -> None:
         with suppress(OSError, ValueError):
             times = [float(word) for word in ledger.read_text(encoding="utf-8").split()]
         if len(times) >= allowed:
-            time.sleep(min(max(times[-allowed] + NVD_WINDOW_S - time.time(), 0), NVD_WINDOW_S))
+            wait_s = times[-allowed] + NVD_WINDOW_S - time.time()
+            time.sleep(min(max(wait_s, 0), NVD_WINDOW_S))  # The clock may have been set back.
         kept = [*times, time.time()][-NVD_REQUESTS_WITH_KEY:]
         ledger.write_text(" ".join(map(str, kept)), encoding="utf-8")

@@ -24,11 +24,11 @@ from bench.errors import BenchError, CouldNotFinish, Say
 from bench.files import Home, read_text, write_whole
 from bench.records import Record, digest, now
 
-TRUTH_FORMAT = 1
+TRUTH_FORMAT = 2  # Format 1 held `UpgradeAnswer.unfit` as English sentences.
 LAST = "last"
 
 
-class Frozen(Record):
+class FrozenQuestion(Record):
     question: Question
     answer: Answer
     evidence: dict[str, JsonValue]
@@ -38,7 +38,7 @@ class Truth(Record):
     format: int = TRUTH_FORMAT
     frozen_at: AwareDatetime
     sha256: str
-    questions: list[Frozen]
+    questions: list[FrozenQuestion]
     replies: list[ReplyKey]  # Those that the answers were drawn from.
 
     @property
@@ -61,7 +61,7 @@ def freeze(questions: Sequence[Question], home: Home, config: CveConfig, say: Sa
             frozen = []
             for question in questions:
                 answer, evidence = derive(question, sources, started.date())
-                frozen.append(Frozen(question=question, answer=answer, evidence=evidence))
+                frozen.append(FrozenQuestion(question=question, answer=answer, evidence=evidence))
         except SourceError as error:
             address = net.without_secrets(sources.addresses[error.source][0])
             earlier = " `--truth last` runs on the earlier freeze." if _freezes(home) else ""
@@ -86,14 +86,15 @@ def freeze(questions: Sequence[Question], home: Home, config: CveConfig, say: Sa
     return truth
 
 
-def _hash(frozen: list[Frozen]) -> str:
+def _hash(frozen: list[FrozenQuestion]) -> str:
     return digest({each.question.id: each.answer.hashed_fields() for each in frozen})
 
 
-def _record_ahead(sources: Sources, frozen: list[Frozen]) -> None:
+def _record_ahead(sources: Sources, frozen: list[FrozenQuestion]) -> None:
     """The CVEs that a model is likely to follow up. No answer rests on them."""
     added = [each.answer.added for each in frozen if isinstance(each.answer, RecentAnswer)]
-    ids = cve_ids(json.dumps([added, [each.evidence.get("flaws") for each in frozen]]))
+    flaws = [each.evidence.get("flaws") for each in frozen]
+    ids = cve_ids(json.dumps([added, flaws]))
     for record in (nvd.record_ahead, exploitation.epss):
         with suppress(SourceError):
             record(sources, ids)
@@ -112,16 +113,22 @@ def _what_changed(earlier: Truth | None, truth: Truth) -> str:
     for name in old | new:
         if name not in old or name not in new:
             lines.append(f"  {name}: {'new' if name in new else 'no longer asked'}")
-        elif (before := old[name].hashed_fields()) != (after := new[name].hashed_fields()):
-            parts = ", ".join(key for key in after if after[key] != before.get(key))
-            same = str(old[name]) == str(new[name])
-            change = f"still {new[name]}" if same else f"{old[name]} -> {new[name]}"
-            lines.append(f"  {name}: {change} (changed: {parts})")
+        elif old[name].hashed_fields() != new[name].hashed_fields():
+            lines.append(f"  {name}: {_change(old[name], new[name])}")
     lines.append(
         "Runs on the new truth go on a page of their own. To join the earlier runs instead, "
         f"run with `--truth {earlier.sha256[:12]}`."
     )
     return "\n".join(lines)
+
+
+def _change(old: Answer, new: Answer) -> str:
+    before = old.hashed_fields()
+    after = new.hashed_fields()
+    changed = ", ".join(key for key in after if after[key] != before.get(key))
+    if str(old) == str(new):
+        return f"still {new} (changed: {changed})"
+    return f"{old} -> {new} (changed: {changed})"
 
 
 def _freezes(home: Home) -> dict[str, str]:
@@ -138,7 +145,8 @@ def find_truth(home: Home, which: str) -> Truth:
     """By "last", by its folder's name, or the newest whose hash begins so."""
     freezes = _freezes(home)
     if which == LAST:
-        marked = read_text(home.truth / LAST).strip() if (home.truth / LAST).exists() else ""
+        marker = home.truth / LAST
+        marked = read_text(marker).strip() if marker.exists() else ""
         found = [marked] if marked in freezes else list(freezes)
     else:
         prefix = which.lower()[:12]

@@ -33,14 +33,17 @@ def demo_models(say: Say) -> list[Path]:
     return paths
 
 
+def _published_json(name: str, say: Say) -> Any:
+    return json.loads(read_text(download(REPOSITORY, name, say, REVISION)))
+
+
 def _convert(path: Path, kind: str, say: Say) -> None:
     import gguf
     from gguf.utility import SafetensorsLocal
 
-    shape, tokenizer, chat = (
-        json.loads(read_text(download(REPOSITORY, f"{name}.json", say, REVISION)))
-        for name in ("config", "tokenizer", "tokenizer_config")
-    )
+    shape = _published_json("config.json", say)
+    tokenizer = _published_json("tokenizer.json", say)
+    chat = _published_json("tokenizer_config.json", say)
     weights = download(REPOSITORY, "model.safetensors", say, REVISION)
     say(f"Making the {kind} quantisation")
     writer = gguf.GGUFWriter(path, "llama")
@@ -58,11 +61,11 @@ def _convert(path: Path, kind: str, say: Say) -> None:
         tensor = gguf.dequantize(stored.mmap_bytes(), gguf.GGMLQuantizationType.BF16)
         tensor = tensor.reshape(stored.shape)
         name = names[original.removesuffix(".weight")] + ".weight"
-        if count := heads.get(original.split(".")[-2]):
+        head_count = heads.get(original.split(".")[-2])
+        if head_count:
             # llama.cpp rotates neighbouring rows together; these weights keep two halves.
-            tensor = (
-                tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
-            )
+            halves = tensor.reshape(head_count, 2, -1, tensor.shape[1])
+            tensor = halves.swapaxes(1, 2).reshape(tensor.shape)
         if tensor.ndim == 1:
             writer.add_tensor(name, tensor)
             continue

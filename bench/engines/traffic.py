@@ -56,7 +56,7 @@ class TrafficWatch:
         if before is None:
             return now.busy
         served = now.finished - before.finished + len(now.latest_ids - before.latest_ids)
-        return now.busy or served > ours
+        return before.busy or now.busy or served > ours
 
 
 class OllamaTrafficWatch:

@@ -164,7 +164,7 @@ def test_a_mirror_that_speaks_only_html_is_read(world, sources):
     links = '<a href="f">b-1.0.tar.gz</a><a href="f" data-yanked="">b-2.0-py3-none-any.whl</a>'
     world.faults["pypi"] = [(200, {}, links)]
     found = registries.releases(sources, Package.named("PyPI", "b"))
-    assert found == [("2.0", "yanked or deprecated"), ("1.0", None)]
+    assert [(each.version, each.withdrawn) for each in found] == [("2.0", True), ("1.0", False)]
 
 
 @pytest.mark.parametrize(

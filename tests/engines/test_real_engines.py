@@ -169,7 +169,8 @@ def test_a_draft_model_drafts_and_a_schema_is_obeyed(command):
     with opened(model=large, command=command, settings=settings) as engine:
         loaded = engine.load(512)
         assert engine.chat(FRANCE).draft_tokens > 0
-        shaped = engine.chat(FRANCE.model_copy(update={"json_schema": schema}))
+        asked = request(temperature=0, max_tokens=40).model_copy(update={"json_schema": schema})
+        shaped = engine.chat(asked)
     assert (loaded.settings["draft_model"], loaded.settings["batch"]) == (small.name, "2048")
     assert json.loads(shaped.text) == {"score": 7}
 
@@ -197,6 +198,9 @@ def test_a_second_client_is_noticed(kind, ollama, tmp_path):
             other.load(512)
             engine.other_clients()
             pool.submit(keep_asking, other)
-            noticed = [bool(engine.chat(timed)) and engine.other_clients() for _ in range(3)]
+            noticed = []
+            for _ in range(4):
+                engine.chat(timed)
+                noticed.append(engine.other_clients())
             stop.set()
-    assert noticed == [True] * 3
+    assert noticed[1:] == [True] * 3  # The first may be over before the other client begins.
