@@ -1,12 +1,12 @@
 """The expected answer to each kind of question: all that scoring needs to know."""
 
 from datetime import date
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from bench.records import Deduction, Record
-from bench.upgrade.descriptions import coded_deduction
+from bench.upgrade.freezes import coded_objections
 
 
 class _Expected(Record):
@@ -29,16 +29,8 @@ class UpgradeAnswer(_Expected):
 
     @field_validator("unfit", mode="before")
     @classmethod
-    def _from_sentences(cls, unfit: Any) -> Any:
-        """Freezes and journals of format 1 hold each reason as the end of an English sentence."""
-        if not isinstance(unfit, dict):
-            return unfit
-        coded = {}
-        for version, reason in unfit.items():
-            if isinstance(reason, str):
-                reason = coded_deduction(f"{version} {reason}.")
-            coded[version] = reason
-        return coded
+    def _from_format_1(cls, unfit: object) -> object:
+        return coded_objections(unfit)
 
     def __str__(self) -> str:
         return self.newest_clean or "no clean release"

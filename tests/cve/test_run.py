@@ -216,7 +216,7 @@ def test_an_id_that_could_not_be_checked_is_not_fabricated(world, bench, home, e
     ("pattern", "change", "message"),
     [
         ("truth.json", lambda old: old[:200], "is damaged"),
-        ("truth.json", lambda old: old.replace(b'"format": 1', b'"format": 2'), "newer bench"),
+        ("truth.json", lambda old: old.replace(b'"format": 2', b'"format": 3'), "newer bench"),
         ("truth.json", lambda old: old.replace(b'"4.18.1"', b'"4.18.2"'), "no longer matches"),
         ("replies/kev-*", lambda old: old[:20], "is damaged"),
         ("replies/osv-*", None, "is missing"),
