@@ -1,0 +1,105 @@
+"""What happened to a page after it was first drafted: approval, updates and corrections."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from bench.edition.base import Coined, RunIds, part
+from bench.edition.descriptions import Metric
+from bench.edition.results import Figure, FindingKey, Value
+from bench.edition.setups import Series
+
+
+@part
+class Approval:
+    at: AwareDatetime
+    by: str
+    mode: Literal["terminal", "unattended"]
+    newest_run: int | None = None  # Its sequence number, which tells the runs made since.
+
+
+@part
+class Withdrawal:
+    at: AwareDatetime
+    reason: str
+
+
+@part
+class Earlier:
+    """A series as it stood before its setup changed."""
+
+    series: Series
+    figures: list[Figure]
+    replaced_on: date
+    changed: list[str]  # The parts of the setup that differ from the next one.
+
+
+@part
+class Confirmation:
+    """A rerun that agrees with a row's published figures, which therefore stay."""
+
+    series: str
+    setup_id: Coined = ""
+    measured_on: date
+    runs: RunIds
+    figures: list[Figure]  # What the rerun measured.
+
+
+@part
+class Change:
+    """A published figure that was corrected."""
+
+    series: str
+    setup_id: Coined = ""  # Of the current series, or of one in the history.
+    label: str
+    metric: Metric
+    case: str | None = None
+    old: Value
+    new: Value | None  # None: removed.
+    minor: bool = False  # The old and new values agree within their noise, so it is folded away.
+
+
+@part
+class RatioChange:
+    """A published ratio that was corrected."""
+
+    series: str
+    label: str
+    baseline_label: str
+    metric: Metric
+    case: str | None = None
+    old: float
+    new: float | None  # None: removed.
+    minor: bool = False
+
+
+@part
+class Conclusion:
+    """A finding with its rows' labels, so that it can be told after those rows have changed."""
+
+    key: FindingKey
+    label: str
+    others: list[str] = Field(default_factory=list)
+
+
+@part
+class FindingChange:
+    """A published finding that was corrected."""
+
+    metric: Metric
+    case: str | None = None
+    group: str | None = None
+    old: Conclusion
+    new: Conclusion | None  # None: removed.
+
+
+@part
+class Correction:
+    id: Coined  # Shared by all the pages that one approval corrected.
+    at: AwareDatetime
+    reason: str
+    changes: list[Change] = Field(default_factory=list)  # Empty for a correction to prose.
+    ratios: list[RatioChange] = Field(default_factory=list)
+    findings: list[FindingChange] = Field(default_factory=list)
+    withdrawn: bool = False  # Records an earlier withdrawal of a page that is back.
