@@ -13,7 +13,7 @@ from bench.errors import BenchError
 from bench.publish.blocks import block_text, find_block, is_block
 from bench.publish.front_matter import write_front_matter
 from bench.publish.notes import NoteFile, chosen_runs_of
-from bench.site.numbers import Numbers
+from bench.site.text.numbers import Numbers
 
 NEAREST_NAMES = 3
 

@@ -90,3 +90,11 @@ def test_a_sweep_leaves_the_ranking_of_the_test_page_alone(bench, home):
     sweep(home, {("64",): 20}, ["batch"], models=("a",))
     assert "batch does not vary" in approve(bench, status=1).stderr
     assert states(bench) == {PAGE: "published", f"{PAGE}-batch": "draft"}
+
+
+def test_across_cards_a_swept_value_is_paired_with_the_same_value_only(bench, home):
+    sweep(home, {("64",): 20, ("512",): 40}, ["batch"])
+    speed_run(home, on=setup(gpu="RTX 4090"))
+    assert f"{PAGE}-vs-rtx-4090" not in pages(bench)
+    sweep(home, {("64",): 30, ("128",): 50}, ["batch"], gpu="RTX 4090")
+    assert len(pages(bench)[f"{PAGE}-vs-rtx-4090"]["rows"]) == 2

@@ -124,7 +124,7 @@ class Ranker:
         for row in (unlike.series, *unlike.others):
             alike[tuple(obstacles[row].values())].append(row)
         found = []
-        for rows in alike.values():
+        for rows in sorted(alike.values(), key=len, reverse=True):
             finding = self._finding(metric, unlike.case, rows)
             if finding.key in ("ahead", "not_separated"):
                 found.append(replace(finding, among_alike=True))

@@ -8,6 +8,7 @@ from bench.analysis import guard
 from bench.analysis.naming import hardware_name, subject_name
 from bench.publish.plan.page import RowGroup
 from bench.publish.plan.run_index import RowHistory, RunIndex, SetupRuns, TableKey
+from bench.publish.plan.sweeps import is_only_swept
 from bench.store.database import RunInfo
 
 PairKey = tuple[TableKey, frozenset[str | None]]  # What a comparison page shares, and its cards.
@@ -69,7 +70,15 @@ def _same_model(first_card: list[RowHistory], second_card: list[RowHistory]) -> 
         for name in _names_and_hashes(row):
             positions |= positions_by_name[name]
         pairs += [(row, second_card[position]) for position in sorted(positions)]
-    return pairs
+    return [pair for pair in pairs if _same_sweep(*pair)]
+
+
+def _same_sweep(first: RowHistory, second: RowHistory) -> bool:
+    """A row that only a sweep made is paired only with the same point of a sweep."""
+    if not (is_only_swept(first) or is_only_swept(second)):
+        return True
+    first_job, second_job = first[-1].newest.job, second[-1].newest.job
+    return bool(first_job and second_job and first_job.settings == second_job.settings)
 
 
 def _fair_groups(candidates: list[RowPair]) -> list[RowGroup]:
