@@ -10,6 +10,7 @@ from bench.records import Figure, Metric
 from bench.runner.command import command_seconds
 from bench.runner.estimates import Estimate, ExpectedRun
 from bench.runner.ledger import Ledger, runs_in, variant_words
+from bench.runner.run import with_asked_settings
 from bench.runner.time_left import duration_words
 from bench.store.database import RunInfo
 
@@ -17,11 +18,12 @@ MOST_SUMMARY_ROWS = 18
 
 
 def print_dry_run(ledger: Ledger, as_json: bool) -> None:
-    from bench.publish.plan.lookup import pages_joined
+    from bench.publish.plan.lookup import pages_for
 
     expected = list(ledger.expected.values())
     estimates = [ledger.estimator.estimate(run) for run in expected]
-    pages = [pages_joined(ledger.home, *run.planned, run.job) for run in expected]
+    planned = [(*with_asked_settings(run.planned, run.job), run.job) for run in expected]
+    pages = pages_for(ledger.home, planned)
     rows = list(zip(expected, estimates, pages, strict=True))
     if as_json:
         print_json([_expected_as_data(*row) for row in rows])

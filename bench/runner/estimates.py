@@ -113,7 +113,7 @@ class Estimator:
             return None
         steps_s = timing.steps_s * work_ratio * _parallel_ratio(past, expected)
         power_s = 0.0
-        if timing.power_s:
+        if _sustain_s(past.job):
             power_s = timing.power_s * _sustain_s(job) / _sustain_s(past.job)
         return ((past.prepared_s or 0) + steps_s) * size_ratio + power_s
 

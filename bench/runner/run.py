@@ -65,10 +65,7 @@ class SuiteRun:
         planned = self.task.describe(self._subject, self.name)
         if self.does_not_fit is None:
             return planned
-        # No engine has reported its settings, so those that were asked for stand in.
-        asked = self.task.context.job.settings
-        settings = {setting_name(key): value for key, value in asked.items()}
-        return Planned(planned.setup.model_copy(update={"settings": settings}), planned.recipe)
+        return with_asked_settings(planned, self.task.context.job)
 
     def header(self, planned: Planned, plan: list[Job], prepared_s: float) -> Header:
         model = self._model
@@ -204,6 +201,13 @@ class SuiteRun:
         if not _has_a_result(done) and not (never_fitted and self.task.context.job.swept):
             return "None of its samples could be averaged. `bench show --samples` says why."
         return power.unfinished(done) or (AWAITS_JUDGE if self.task.judge else None)
+
+
+def with_asked_settings(planned: Planned, job: Job) -> Planned:
+    """Until a model is loaded no engine reports its settings, so the job's own stand in."""
+    asked = {setting_name(key): value for key, value in job.settings.items()}
+    setup = planned.setup.model_copy(update={"settings": asked | planned.setup.settings})
+    return Planned(setup, planned.recipe)
 
 
 def longest_context(setup: Setup) -> int | None:

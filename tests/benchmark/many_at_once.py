@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import httpx2
@@ -47,7 +48,8 @@ def _at_once(contestant, option, count):
     return contestant
 
 
-def _answering(work, url, slots, count, *, at_defaults):
+def _answering(work, url, slots, count, runs, *, at_defaults):
+    """The contestants. Each run of bench's is added to `runs`."""
     folder = Path(tempfile.mkdtemp(dir=work))
     pairs = write_set(folder / "set.jsonl", count)
 
@@ -58,6 +60,7 @@ def _answering(work, url, slots, count, *, at_defaults):
     def stored(run):
         expect("answers behind bench's score", figure(run, "score")["n"], count)
         scored(figure(run, "score")["value"])
+        runs.append(run)
 
     options = ["--engine", url, "--model", "tiny", "--parallel", slots]
     contestants = {"bench": _bench(work, stored, folder / "set.jsonl", *options)}
@@ -76,9 +79,11 @@ def slots(work, quick):
     for slot_count, count in ((8, 100), (64, 800)):
         count = 20 if quick else count
         pace = Pace(slot_count, prefill_s=ANSWER_S, reply="The answer is yes.")
+        runs = []
         with slots_engine(pace) as url:
-            contestants = _answering(work, url, slot_count, count, at_defaults=slot_count == 8)
-            costs = race(contestants, 1, _answering(work, url, slot_count, 10, at_defaults=False))
+            warm_up = _answering(work, url, slot_count, 10, [], at_defaults=False)
+            timed_ones = _answering(work, url, slot_count, count, runs, at_defaults=slot_count == 8)
+            costs = race(timed_ones, 1, warm_up)
         ours, ideal_s = costs.pop("bench"), math.ceil(count / slot_count) * ANSWER_S
         label = f"{count} half-second answers on {slot_count} slots"
         ratio = ours.wall_s / ideal_s
@@ -86,6 +91,10 @@ def slots(work, quick):
         yield Line(label, str(ours), f"the ideal: {ideal_s:.2f} s", *judged)
         for name, cost in costs.items():
             yield against("The same", ours, name, cost, 1)
+        began, ended = (datetime.fromisoformat(runs[0][at]) for at in ("started_at", "ended_at"))
+        run_s = (ended - began).total_seconds()
+        label = "The same, without starting Python and loading DuckDB"
+        yield Line(label, f"{run_s:.2f} s", "the ideal", f"{run_s / ideal_s:.2f}x time")
 
 
 def _concurrency(work, url, *options, prefix=()):
@@ -226,7 +235,7 @@ def four_slots(work, quick):
 def estimate(work, quick):
     """A real model on the default engine: one run to learn from, then the same job again."""
     job = [BENCH, "run", "speed", "thinkbench", "--model", real.models()[1], "--set", "threads=1"]
-    job += ["--lengths", 200 if quick else "500,1500", "--sustain", 0, "--max-tokens", 128]
+    job += ["--lengths", 200 if quick else 1000, "--sustain", 0, "--max-tokens", 128]
     timed(job, work)
     rows = json.loads(timed([*job, "--dry-run", "--json"], work)[1])
     expected_s = sum(row["estimated_s"] for row in rows)

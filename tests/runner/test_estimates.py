@@ -42,6 +42,7 @@ def test_the_estimate_is_an_earlier_runs_working_time_scaled_to_the_job(bench, h
         assert expected("--parallel", 4) == (4, 17)
         table = bench("run", tests, *on(engine), "--sweep", "threads=1,2", "--dry-run").stdout
     assert "threads=2  4         0:00:47" in table
+    assert table.count("-threads\n") == 2  # The sweep's own page.
     assert "In all: about 8 requests in 0:01:34." in table
 
 
