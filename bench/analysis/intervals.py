@@ -1,10 +1,11 @@
 """Intervals and tests that hold at three samples or ten questions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from math import fsum, hypot, lcm, sqrt
 from statistics import fmean
+from typing import NamedTuple
 
 from bench.records import Metric
 
@@ -29,37 +30,67 @@ def deviation(values: Sequence[float]) -> float | None:
     return sqrt(fsum((value - mean) ** 2 for value in values) / (len(values) - 1))
 
 
-def t_margin(spread: float, count: int) -> float:
-    """Half the width of Student's 95% interval for a mean (Student, Biometrika 6, 1908)."""
-    # Between two rows of the table, the row with fewer degrees of freedom is the safe one.
-    degrees = max(row for row in _T if row < count)
-    return _T[degrees] * spread / sqrt(count)
+class PooledSpread(NamedTuple):
+    """The standard deviation within several cases, as a share of each one's mean."""
+
+    share: float
+    degrees: int  # Of freedom.
 
 
-def t_interval(mean: float, spread: float | None, count: int) -> Interval:
-    if spread is None or count < 2:
-        return None, None
+def pooled_spread(cases: Iterable[Sequence[float]]) -> PooledSpread:
+    squares = []
+    degrees = 0
+    for values in cases:
+        if len(values) > 1 and any(values):
+            mean = fmean(values)
+            squares += [(value / mean - 1) ** 2 for value in values]
+            degrees += len(values) - 1
+    return PooledSpread(sqrt(fsum(squares) / degrees) if degrees else 0.0, degrees)
+
+
+def t_margin(spread: float, count: int, degrees: int = 0) -> float:
+    """Half the width of Student's 95% interval for a mean (Student, Biometrika 6, 1908).
+
+    A spread that is known from more than these `count` samples has more `degrees` of freedom.
+    """
+    degrees = max(degrees, count - 1)
+    # Between two rows of the table, the one with fewer degrees is the safe one.
+    row = max(row for row in _T if row <= degrees)
+    return _T[row] * spread / sqrt(count)
+
+
+def t_interval(mean: float, spread: float, count: int) -> tuple[float, float]:
     margin = t_margin(spread, count)
     return max(0.0, mean - margin), mean + margin
 
 
-def mean_interval(metric: Metric, mean: float, spread: float | None, count: int) -> Interval:
-    """The 95% interval of a metric's mean. That of a share ends at 100%.
+def mean_interval(
+    metric: Metric,
+    mean: float,
+    spread: float | None,
+    count: int,
+    pooled: PooledSpread | None = None,
+) -> Interval:
+    """The 95% interval of a metric's mean: Student's t, and more for a metric that drifts.
 
-    A metric that drifts between runs gets two more terms, which no number of samples shrinks. One
-    is its declared drift. The other is the samples' own deviation, because a rig that wavers from
-    second to second also wanders from minute to minute (Allan, Proc. IEEE 54, 1966). Independent
-    terms add in quadrature (JCGM 100:2008, section 5.1).
+    Three samples say little about a rig's noise, so a drifting metric borrows the spread that is
+    `pooled` over the run's cases, unless its own is larger.
+
+    It also gets two terms that no number of samples shrinks. One is its declared drift. The other
+    is the spread itself, because a rig that wavers from second to second also wanders from minute
+    to minute (Allan, Proc. IEEE 54, 1966). The terms add in quadrature (JCGM 100:2008, 5.1).
     """
     if spread is None or count < 2:
         return None, None
-    margin = t_margin(spread, count)
+    low, high = t_interval(mean, spread, count)
     if metric.drift:
-        margin = hypot(margin, spread, metric.drift * mean)
-    high = mean + margin
+        pooled = pooled or PooledSpread(0.0, 0)
+        spread = max(spread, pooled.share * mean)
+        margin = hypot(t_margin(spread, count, pooled.degrees), spread, metric.drift * mean)
+        low, high = max(0.0, mean - margin), mean + margin
     if metric.unit == "share":
         high = min(high, 1.0)
-    return max(0.0, mean - margin), high
+    return low, high
 
 
 def wilson(score: float, questions: int) -> tuple[float, float]:

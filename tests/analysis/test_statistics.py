@@ -4,8 +4,9 @@ from fractions import Fraction
 
 import pytest
 
-from bench.analysis.intervals import deviation, holm, sign_flip_p, t_interval, wilson
+from bench.analysis.intervals import deviation, holm, mean_interval, sign_flip_p, t_interval, wilson
 from bench.analysis.naming import model_family, short_name
+from bench.catalog.metrics import DECODE
 from bench.records import ModelInfo
 from tests.support.runs import figure, scored_run
 
@@ -14,7 +15,7 @@ def test_t_interval_of_five_samples():
     assert t_interval(12, deviation([10, 11, 12, 13, 14]), 5) == pytest.approx(
         (10.037, 13.963), abs=1e-3
     )
-    assert t_interval(12, deviation([12]), 1) == (None, None)
+    assert mean_interval(DECODE, 12, deviation([12]), 1) == (None, None)
 
 
 def test_a_perfect_score_on_ten_questions_is_72_to_100(bench, home):

@@ -156,6 +156,7 @@ def second_client(work, quick):
 def llama_bench_rates(work, lengths):
     """Its time, and its rates by metric and length. Decode is timed at the depth of each length."""
     program = [real.llama_server().with_name("llama-bench"), "-m", q4_0(), "-t", 1, "-o", "json"]
+    program += ["-fa", 1]  # The server has flash attention on by default, and llama-bench has not.
     seconds, found = 0, {}
     for test in (["-p", lengths, "-n", 0], ["-p", 0, "-n", 128, "-d", lengths]):
         cost, output = timed([*program, *test], work)

@@ -1,21 +1,20 @@
 """One case's samples so far, and the rule for when it has enough."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from math import sqrt
+from collections.abc import Mapping
 from statistics import fmean
 
-from bench.analysis.intervals import t_margin
+from bench.analysis.intervals import pooled_spread, t_margin
 from bench.records import Key, Sample
 from bench.suites.speed.calibration import cut_of
 
 FEWEST_SAMPLES = 3
-MOST_SAMPLES = 8  # More would hardly narrow the interval: see `mean_interval`.
+MOST_SAMPLES = 6  # More would hardly narrow the interval: see `mean_interval`.
 # A case is done when the t-interval of each of its rates is within this share of the mean.
 PRECISION = 0.025
 # Once it has taken this long it settles for less, and in the end for the interval that it has.
-LONG_CASE_S = 20.0
-LONG_CASE_PRECISION = 0.08
+LONG_CASE_S = 10.0
+LONG_CASE_PRECISION = 0.06
 MOST_CASE_S = 300.0
 QUICK_LOAD_S = 5.0  # A model that loads in this time is loaded afresh for each round.
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
@@ -34,6 +33,7 @@ class Tally:
     def __init__(self, done: Done, case: str, repeats: int | None = None) -> None:
         own = [sample for sample in done.values() if sample.case == case]
         self._done = done
+        self._case = case
         self.repeats = repeats
         self.load_s = load_s(done) or 0.0
         self.warmups = [sample for sample in own if sample.phase == "warmup"]
@@ -73,34 +73,24 @@ class Tally:
         count = max(FEWEST_SAMPLES, len(self.good))
         if any(sample.conditions == "busy" for sample in self.good):
             return count  # No winner is named from these, however many there are.
-        spread = max(map(self._spread, RATES))
         each_s = self.sample_s or 0.0
         if self.load_s <= QUICK_LOAD_S:
             each_s += self.load_s
         while count < MOST_SAMPLES and count * each_s < MOST_CASE_S:
             precision = PRECISION if count * each_s < LONG_CASE_S else LONG_CASE_PRECISION
-            if t_margin(spread, count) <= precision:
+            if all(self._margin(rate, count) <= precision for rate in RATES):
                 break
             count += 1
         return count
 
-    def _spread(self, metric: str) -> float:
-        """Three samples can agree by luck, so the spread in the run's other cases counts too."""
-        if not any(metric in sample.values for sample in self.good):
+    def _margin(self, metric: str, count: int) -> float:
+        """The t-interval that a rate would have after `count` samples, as a share of its mean."""
+        by_case = defaultdict(list)
+        for sample in self._done.values():
+            if sample.status == "ok" and metric in sample.values:
+                by_case[sample.case].append(sample.values[metric])
+        if self._case not in by_case:
             return 0.0
-        return max(_pooled_spread(self.good, metric), _pooled_spread(self._done.values(), metric))
-
-
-def _pooled_spread(samples: Iterable[Sample], metric: str) -> float:
-    """The standard deviation within cases, as a share of each case's mean."""
-    by_case = defaultdict(list)
-    for sample in samples:
-        if sample.status == "ok" and metric in sample.values:
-            by_case[sample.case].append(sample.values[metric])
-    squares = 0.0
-    degrees = 0
-    for values in by_case.values():
-        mean = fmean(values)
-        squares += sum((value / mean - 1) ** 2 for value in values)
-        degrees += len(values) - 1
-    return sqrt(squares / degrees) if degrees else 0.0
+        own = pooled_spread([by_case[self._case]])
+        run = pooled_spread(by_case.values())
+        return t_margin(max(own.share, run.share), count, run.degrees)

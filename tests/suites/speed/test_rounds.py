@@ -6,7 +6,7 @@ from statistics import fmean
 
 import pytest
 
-from bench.analysis.intervals import deviation, mean_interval, t_interval
+from bench.analysis.intervals import deviation, mean_interval, pooled_spread
 from bench.analysis.ranking import separated
 from bench.catalog.metrics import DECODE, DRAFT_ACCEPTANCE
 from bench.records import Exchange, Figure, Job, Key, Sample, now
@@ -87,8 +87,8 @@ def test_a_short_prompt_never_runs_in_a_context_that_moves_layers_off_the_card()
 
 def test_a_noisy_case_goes_on_while_that_is_cheap():
     cases = [s.case for s in Rig(noise=0.04, lengths=[8000]).run()]
-    assert cases.count("code") > 6
-    assert cases.count("8000") < 6
+    assert cases.count("code") == 6
+    assert cases.count("8000") == 3
 
 
 def test_repeats_fixes_the_count():
@@ -104,15 +104,17 @@ def test_the_time_left_is_believable_before_the_longest_prompt_is_reached():
 
 
 def simulated_figure(chance, spread, drift):
-    """One case of one run, stopped by the real rule."""
-    truth_in_this_run, done = chance.gauss(100, 100 * drift), {}
-    while Tally(done, "code").wanted():
-        key = Key("code", len(done) + 1)
-        value = truth_in_this_run * chance.gauss(1, spread)
-        done[key] = sample(key, values={DECODE.name: value, "seconds_per_answer": 0.5})
-    values = [s.values[DECODE.name] for s in done.values()]
-    low, high = mean_interval(METRICS[0], fmean(values), deviation(values), len(values))
-    return Figure(metric=DECODE.name, value=fmean(values), low=low, high=high, n=len(values))
+    """The first case of a run of three, stopped by the real rule."""
+    truth_in_this_run = chance.gauss(100, 100 * drift)
+    done, values = {}, {"code": [], "prose": [], "1000": []}
+    while cases := [case for case in values if Tally(done, case).wanted()]:
+        for case in cases:
+            values[case].append(truth_in_this_run * chance.gauss(1, spread))
+            key = Key(case, len(values[case]))
+            done[key] = sample(key, values={DECODE.name: values[case][-1]})
+    own, pooled = values["code"], pooled_spread(values.values())
+    low, high = mean_interval(METRICS[0], fmean(own), deviation(own), len(own), pooled)
+    return Figure(metric=DECODE.name, value=fmean(own), low=low, high=high, n=len(own))
 
 
 @pytest.mark.parametrize(
@@ -120,15 +122,15 @@ def simulated_figure(chance, spread, drift):
 )
 def test_the_interval_is_honest_under_the_stopping_rule(spread, drift):
     chance = random.Random(1)
-    runs = [simulated_figure(chance, spread, drift) for _ in range(2000)]
-    assert fmean(run.low <= 100 <= run.high for run in runs) >= 0.92
+    runs = [simulated_figure(chance, spread, drift) for _ in range(1000)]
+    assert fmean(run.low <= 100 <= run.high for run in runs) >= 0.93
     assert fmean(separated(a, b) for a, b in pairwise(runs)) <= 0.01
 
 
 @pytest.mark.parametrize("spread", [0.005, 0.015])
 def test_a_steady_rig_finds_a_difference_of_a_tenth(spread):
     chance = random.Random(1)
-    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(1000)]
+    runs = [simulated_figure(chance, spread, drift=0.01) for _ in range(500)]
     faster = [
         run.model_copy(update={end: 1.1 * getattr(run, end) for end in ("value", "low", "high")})
         for run in runs[1:]
@@ -137,8 +139,8 @@ def test_a_steady_rig_finds_a_difference_of_a_tenth(spread):
 
 
 def test_a_metric_without_drift_keeps_its_plain_interval_and_a_share_ends_at_one():
-    assert mean_interval(DECODE, 68, 0.3, 5) == t_interval(68, 0.3, 5)
-    assert mean_interval(DECODE, 68, 0.3, 5)[1] == 68 + 2.776 * 0.3 / 5**0.5
+    pooled = pooled_spread([[1, 2, 3]])
+    assert mean_interval(DECODE, 68, 0.3, 5, pooled)[1] == 68 + 2.776 * 0.3 / 5**0.5
     assert mean_interval(DRAFT_ACCEPTANCE, 0.6, 0.4, 3) == (0, 1)
 
 
