@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -20,6 +20,7 @@ from tests.support.publishing import (
     write,
 )
 from tests.support.runs import scored_run, setup, speed_run
+from tests.support.sites import html_of, mkdocs, text_of
 
 OTHER_CARD = "NVIDIA GeForce RTX 4090"
 FROM_PAGE = f"{{{{ {PAGE}/qwen3-8b.{DECODE}.1000 }}}}"
@@ -279,3 +280,18 @@ def test_a_rerun_an_upgrade_a_typo_and_a_new_name_correct_nothing(bench, home, r
     assert [confirmation.runs for confirmation in after.sections[0].confirmations] == [[again]]
     assert [name for name in states(bench) if published(home, name).corrections] == []
     assert set(states(bench).values()) == {"published"}
+
+
+def test_a_started_article_is_built_in_both_languages_and_points_to_newer_results(
+    bench, site, runs
+):
+    bench("article", "switch", *runs, "--language", "en", "--language", "tr")
+    approve(bench)
+    later = published(site, "switch").approval.at + timedelta(days=1)
+    speed_run(site, 80, on=setup("new", version="0.25.0"), at=later)
+    approve(bench)
+    mkdocs(site)
+    assert "new: 60.0 tok/s (1.50× old)" in text_of(site, "switch")
+    assert "new: 60,0 tok/s (1,50× old)" in text_of(site, "tr/switch")
+    assert f'href="../{PAGE}/' in html_of(site, "switch").partition("<article")[2]
+    assert "{{" not in text_of(site, "switch")

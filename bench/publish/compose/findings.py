@@ -29,8 +29,8 @@ def is_speed(metric: Metric) -> bool:
 
 
 def is_busy(metric: Metric, figure: Figure) -> bool:
-    """A busy rig spoils times and rates, but not scores."""
-    return figure.conditions == "busy" and metric.topic != "quality"
+    """A busy rig spoils times and rates, but not scores or sizes."""
+    return figure.conditions == "busy" and metric.topic not in ("quality", "memory")
 
 
 def rounded(number: float) -> float:

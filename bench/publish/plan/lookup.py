@@ -40,10 +40,6 @@ def pages_for(home: Home, planned: Sequence[tuple[Setup, Recipe, Job | None]]) -
     return list(pages.values())
 
 
-def pages_joined(home: Home, setup: Setup, recipe: Recipe, job: Job | None = None) -> list[str]:
-    return pages_for(home, [(setup, recipe, job)])[0]
-
-
 def runs_on_page(home: Home, name: str) -> list[str] | None:
     """The runs behind a page's rows. `name` may be a former name, or the path of its note.
 
