@@ -1,22 +1,19 @@
 """A run's scored answers, each with what the scorer and any reviewer said of it."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from bench.catalog.deductions import sentences
 from bench.records import Case, Deduction, Sample, Verdict
-from bench.store.answers import Selection, stored_answers
-from bench.store.answers import lost_points as lost_points
-from bench.store.answers import reviewed_runs as reviewed_runs
+from bench.store.answers import Selection, lost_points, reviewed_runs, stored_answers
 from bench.store.database import Database
 from bench.store.reviews import Judgements
-
-MAYBE_REVIEWED_OR_WITH_TOOLS = Selection.MAYBE_REVIEWED_OR_WITH_TOOLS
 
 
 @dataclass(frozen=True)
 class ScoredAnswer:
+    """One answer, with the scorer's view of it and the newest verdict."""
+
     run_id: str
     case: Case
     sample: Sample
@@ -62,24 +59,17 @@ def scored_answers(db: Database, run_id: str) -> list[ScoredAnswer]:
     return list(each_answer(db, [run_id]))
 
 
-def answers_by_run(
-    db: Database, run_ids: Collection[str], selection: Selection
-) -> dict[str, list[ScoredAnswer]]:
-    answers: dict[str, list[ScoredAnswer]] = defaultdict(list)
-    for answer in each_answer(db, run_ids, selection):
-        answers[answer.run_id].append(answer)
-    return answers
-
-
 def each_answer(
     db: Database, run_ids: Collection[str], selection: Selection = Selection.ALL
 ) -> Iterator[ScoredAnswer]:
     """Yield the answers that have a score, in the order of `run_ids`."""
-    judgements = defaultdict(lambda: Judgements.of([]), _judgements(db, run_ids))
+    reviewed = _judgements(db, run_ids)
+    none = Judgements.of([])
     for run_id, case, sample in stored_answers(db, run_ids, selection):
-        values, deductions = judgements[run_id].scored(sample)
+        judgements = reviewed.get(run_id, none)
+        values, deductions = judgements.scored(sample)
         if "score" in values:
-            verdict = judgements[run_id].verdicts.get(sample.key)
+            verdict = judgements.verdicts.get(sample.key)
             yield ScoredAnswer(run_id, case, sample, values, deductions, verdict)
 
 

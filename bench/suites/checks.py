@@ -13,7 +13,6 @@ from bench.suites.questions import Score, final_answer
 
 ANSWER_CHECKS = ("must_contain", "must_not_contain", "answer", "choice")
 SCORED_METRICS = [metrics.SCORE, metrics.RIGHT, metrics.WRONG]
-RETRIEVAL_METRICS = [metrics.HIT_AT_K, metrics.MRR]
 MAX_QUOTED_CHARACTERS = 80
 
 

@@ -17,6 +17,7 @@ from bench.suites.set_rows import TableCell, listed, read_rows
 _LETTER = re.compile(r"\(?([A-Ja-j])[).]?")
 _WORKED_SOLUTION = re.compile(r"#### *(\S+)\s*\Z")  # How GSM8K ends one.
 _AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_SCIENTIFIC = re.compile(r"(-?\d)[.,](\d{1,15})e\+?(\d\d?)")
 _INTEGER = re.compile(
     r"""([-+]?\d{1,1000}
     | [-+]?[1-9]\d{0,2} ([,.' ]) \d{3} (?:\2\d{3})*  # Thousands, all set apart in one way.
@@ -204,6 +205,10 @@ def _integer(value: object) -> int:
     elif box := last_box(text):
         text = box[0]
     text = fold(text)
+    # 1.250E+03 has all its digits. 1.25E+15 is how Excel saves a number that it has rounded.
+    scientific = _SCIENTIFIC.fullmatch(text)
+    if scientific and len(scientific[2]) == int(scientific[3]):
+        return int(scientific[1] + scientific[2])
     if _AMBIGUOUS_NUMBER.fullmatch(text):
         whole = re.sub("[.,]", "", text)
         raise ValueError(f"the answer {text} may be {whole} or a fraction. Write only its digits.")

@@ -84,11 +84,16 @@ def _table_rows(path: Path, columns: Mapping[str, str], say: Say) -> Iterator[Pl
             continue
         keys = [key_of(heading) for heading in sheet.header.cells]
         for row in sheet.rows:
-            values = _row_values(keys, row)
-            filled = [cell for cell in row.cells if cell]
-            only_numbered = len(filled) == 1 and filled[0].rstrip(".").isdecimal()
-            if row.cells != sheet.header.cells and not only_numbered:
-                yield row.where, values
+            if row.cells != sheet.header.cells and not _is_filler(row):
+                yield row.where, _row_values(keys, row)
+
+
+def _is_filler(row: TableRow) -> bool:
+    """Whether it is a row of totals, or one that is numbered and otherwise empty."""
+    first, *others = filter(None, row.cells)
+    if squashed(first) in ("total", "toplam", "geneltoplam"):
+        return True
+    return not others and first.rstrip(".").isdecimal()
 
 
 def _row_values(keys: list[str], row: TableRow) -> dict[str, Any]:

@@ -31,6 +31,7 @@ ROWS = [
     [2, 'Şu "café" € mu?\nEvet mi?', None, "1,5 €"],
     [3, "6 × 7?", None, None, 42.0],
     [4],
+    [None, "Toplam", None, None, 42],
 ]
 
 
@@ -133,6 +134,7 @@ def test_a_damaged_workbook_is_named(home):
         ("1.234.567", 1_234_567),
         ("1 234,00", 1234),
         ("−5", -5),
+        ("1.250E+03", 1250),
     ],
 )
 def test_an_answer_may_be_a_worked_solution_or_a_formatted_number(home, written, answer):

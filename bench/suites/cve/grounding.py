@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from bench.cve import nvd
 from bench.cve.names import cve_ids
+from bench.cve.nvd_record import Cve
 from bench.cve.sources import SourceError, Sources
 from bench.records import Case, Sample
 from bench.suites.questions import final_answer
@@ -51,7 +52,7 @@ def look_up_ids(case: Case, sample: Sample, sources: Sources) -> dict[str, JsonV
 def _standing(record: object) -> str:
     if not record:
         return "absent"
-    return "rejected" if nvd.Cve.model_validate(record).rejected else "real"
+    return "rejected" if Cve.model_validate(record).rejected else "real"
 
 
 def id_counts(case: Case, sample: Sample) -> dict[str, float]:

@@ -21,7 +21,6 @@ from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
 from bench.suites.cve.summary import Summary
 from bench.suites.questions import Score, final_answer, tool_counts
-from bench.upgrade.descriptions import coded_deduction
 
 MAX_NAMED = 10  # Versions or ids in one reason.
 
@@ -90,7 +89,10 @@ def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
         if canonical(version) in clean:
             losses.append((0.5, _with(truth, deduction("not_newest", version=version))))
         else:
-            fault = _unfit(version, unfit.get(canonical(version)), expected.installed)
+            fault = deduction("no_such_release", version=version, installed=expected.installed)
+            if reason := unfit.get(canonical(version)):
+                # Name the version as the answer spelled it.
+                fault = deduction(reason.code, **reason.arguments | {"version": version})
             losses.append((1.0, _with(truth, fault)))
     # Naming several versions earns what the worst of them does.
     return [max(losses, key=lambda loss: (loss[0], sentence(loss[1])))] if losses else []
@@ -99,15 +101,6 @@ def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
 def _with(truth: Deduction, fault: Deduction) -> Deduction:
     """The fault, followed by what the right answer was."""
     return fault.model_copy(update={"truth": truth})
-
-
-def _unfit(version: str, frozen_reason: Deduction | str | None, installed: str) -> Deduction:
-    """Why a version is no good. Frozen answers keep that reason as the end of a sentence."""
-    if frozen_reason is None:
-        return deduction("no_such_release", version=version, installed=installed)
-    if isinstance(frozen_reason, Deduction):
-        return frozen_reason
-    return coded_deduction(f"{version} {frozen_reason}.")
 
 
 def _kev(name: str, listed: bool, stated: bool | None, weight: float) -> Losses:
