@@ -24,6 +24,7 @@ from bench.publish.published import (
     shown,
 )
 from bench.publish.scrubbing import PageScrubber, decision_wanted
+from bench.publish.site_settings import site_languages
 from bench.publish.states import remember_approved
 from bench.publish.undone import explain, remember_notices, undone_pages
 from bench.records import new_id, now
@@ -219,7 +220,7 @@ def draw_charts(home: Home, store: PublishedStore, editions: Sequence[Edition]) 
         for former in edition.former_pages:
             after.pop(former, None)
         after[edition.page] = edition
-    store_charts(home, [shown(edition) for edition in after.values()])
+    store_charts(home, [shown(edition) for edition in after.values()], site_languages(home))
 
 
 def publish(

@@ -176,6 +176,7 @@ def _render(
     source = SiteInput(
         name=options.name,
         url=options.url,
+        source_url=options.source_url,
         languages=options.languages,
         editions=store.shown,
         charts=charts or ChartStore(home),

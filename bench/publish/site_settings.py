@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
+from bench.edition import Language
 from bench.errors import BenchError
 from bench.files import SITE_SETTINGS, Home, read_text, visible_files
 
@@ -31,7 +32,6 @@ _NOT_TEXT = (
     "site_url",
     "repo_url",
 )
-_SNIPPETS = "pymdownx.snippets"
 _SNIPPET_LINE = re.compile(r"""^[ \t]*-+8<-+[ \t]+["'](.+)["'][ \t]*$""", re.MULTILINE)
 _SNIPPET_BLOCK = re.compile(r"^[ \t]*-+8<-+$(.*?)^[ \t]*-+8<-+$", re.MULTILINE | re.DOTALL)
 
@@ -78,10 +78,18 @@ def docs_folder(home: Home) -> Path:
     return home.root / (str(site_settings(home).get("docs_dir", "")) or "site_src")
 
 
+def site_languages(home: Home) -> list[str]:
+    """Those that the site is built in. Without settings, it may yet be built in any."""
+    chosen = list(_texts(_plugin_options(site_settings(home)).get("languages", [])))
+    return [code for code in chosen if code in get_args(Language)] or list(get_args(Language))
+
+
 def public_addresses(home: Home) -> list[str]:
-    """The site's own address and its repository's, which are public by their purpose."""
+    """The addresses of the site, its repository and bench, which are public by their purpose."""
     settings = site_settings(home)
-    return [str(settings[key]) for key in ("site_url", "repo_url") if settings.get(key)]
+    addresses = [settings.get("site_url"), settings.get("repo_url")]
+    addresses.append(_plugin_options(settings).get("source"))
+    return [str(address) for address in addresses if address]
 
 
 def source_files(home: Home) -> list[Path]:
@@ -146,14 +154,21 @@ def _reads_environment(value: object) -> bool:
     return isinstance(value, _FromEnvironment)
 
 
+def _plugin_options(settings: dict[str, Any]) -> dict[str, Any]:
+    return _options_of("bench", settings.get("plugins")) or {}
+
+
 def _snippet_options(settings: dict[str, Any]) -> dict[str, Any] | None:
-    """None if the extension is off. Extensions may be given as a list or as a mapping."""
-    extensions = settings.get("markdown_extensions", [])
-    for entry in extensions if isinstance(extensions, list) else [extensions]:
-        if entry == _SNIPPETS:
+    return _options_of("pymdownx.snippets", settings.get("markdown_extensions"))
+
+
+def _options_of(name: str, entries: object) -> dict[str, Any] | None:
+    """The options of a plugin or extension, or None if it is off. `entries` is a list or a map."""
+    for entry in entries if isinstance(entries, list) else [entries]:
+        if entry == name:
             return {}
-        if _SNIPPETS in _options(entry):
-            return _options(entry[_SNIPPETS])
+        if name in _options(entry):
+            return _options(_options(entry)[name])
     return None
 
 

@@ -38,8 +38,6 @@ def is_starter(name: str, text: str) -> bool:
         return fingerprint(text) in _EARLIER_WORKFLOWS
     if name == SITE_SETTINGS:
         text = _LANGUAGES.sub("languages: [en]", text)
-        if fingerprint(text) == "e0915df43eeb3a660de10a877c2f4b38":
-            return True
     return (fingerprint(text), name) in _shipped()
 
 

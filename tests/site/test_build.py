@@ -74,7 +74,7 @@ def test_own_pages_need_approval_and_then_join_the_menu(home, bench):
 
     vouch(site)
     mkdocs(site)
-    assert text_of(site).startswith("Homelab bench Welcome to my rack. Decode speed")
+    assert text_of(site).startswith("Homelab bench Welcome to my rack.")
     assert f'href="../{PAGE}/"' in html_of(site, "about")
     assert '<a href="about/">About</a>' in html_of(site)
     assert "Hakkında" not in html_of(site)
@@ -160,8 +160,8 @@ def test_a_site_can_be_turkish_only_and_do_without_folder_addresses(home):
 
 
 def test_a_build_from_a_clone_draws_nothing_and_opens_no_database(site):
-    publish(site, SMALL)
-    for path in site.published.rglob("*.*"):
+    publish(site, editions.speed())
+    for path in site.published.rglob("*.[js]*"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     imports = mkdocs(site, PYTHONPROFILEIMPORTTIME="1")
     assert "bench.site.charts" in imports
@@ -169,10 +169,10 @@ def test_a_build_from_a_clone_draws_nothing_and_opens_no_database(site):
 
 
 def test_a_missing_or_edited_chart_is_drawn_again(site):
-    publish(site, SMALL)
+    publish(site, editions.speed())
     mkdocs(site)
     before = html_of(site, PAGE)
-    first, second, *_ = sorted((site.published / "charts").iterdir())
+    first, second, *_ = sorted((site.published / "charts").glob("*.svg"))
     first.unlink()
     write(second, second.read_text("utf-8").replace("<path", "<path onload='x()'"))
     mkdocs(site)

@@ -3,7 +3,7 @@
 from bench.edition import Change, Conclusion, FindingChange, Metric, RatioChange, Value
 from bench.publish.corrections import ChangedClaims
 from bench.publish.report.sections import Section
-from bench.site.numbers import Numbers
+from bench.site.text.numbers import Numbers
 
 _numbers = Numbers("en")
 _CONCLUSIONS = {

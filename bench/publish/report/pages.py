@@ -9,7 +9,7 @@ from bench.publish.quotes import quoted_values
 from bench.publish.report.changes import changes_section
 from bench.publish.report.rows import confirmations_section, rows_section
 from bench.publish.report.sections import Section, difference, replacements
-from bench.site import render
+from bench.site.render import summary
 
 _HEADINGS = {"draft": "new page", "withdrawn": "back after its withdrawal"}
 
@@ -29,7 +29,7 @@ def page_sections(draft: Draft, details: bool) -> list[Section]:
     if draft.published and not draft.published.withdrawal:
         before = draft.published
     return [
-        Section("", [getattr(render, "summary", lambda _: "")(edition), *_caveats(edition)]),
+        Section("", [summary(edition), *_caveats(edition)]),
         rows_section(edition, before, details),
         confirmations_section(edition, before),
         changes_section(draft.changes),

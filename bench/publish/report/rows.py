@@ -6,7 +6,7 @@ from bench.edition import Edition, Series
 from bench.publish.corrections import full_label
 from bench.publish.plan.page import all_series
 from bench.publish.report.sections import Section
-from bench.site.numbers import Numbers
+from bench.site.text.numbers import Numbers
 
 MAX_CASES_LISTED = 24
 
