@@ -151,8 +151,9 @@ def _values_by_metric(db: Database, run_ids: list[str]) -> dict[str, dict[str, l
     found: dict[tuple[str, str, str], _CaseValues] = {}
     for row in stored.counted_values(db, run_ids):
         key = row.run_id, row.metric, row.case
-        if key not in found:
-            found[key] = _CaseValues(
+        case = found.get(key)
+        if case is None:
+            case = found[key] = _CaseValues(
                 case=row.case,
                 where=places.get((row.run_id, row.case), unlisted),
                 source=row.source,
@@ -160,7 +161,7 @@ def _values_by_metric(db: Database, run_ids: list[str]) -> dict[str, dict[str, l
                 summary_deviation=row.summary_deviation,
                 summary_count=row.summary_count,
             )
-        found[key].add(row)
+        case.add(row)
 
     by_run: dict[str, dict[str, list[_CaseValues]]] = defaultdict(dict)
     for (run_id, metric, _), case in found.items():
@@ -217,6 +218,8 @@ def _pooled_cases(metric: Metric, cases: list[_CaseValues]) -> dict[str, list[_C
     Scores are pooled by both. Any other metric is pooled only by place, if its chart needs that.
     """
     is_score = metric.interval == "wilson"
+    if not is_score and metric.chart != "line":
+        return {}
     pooled: dict[str, list[_CaseValues]] = defaultdict(list)
     at_place: dict[tuple[str, float], list[_CaseValues]] = defaultdict(list)
     for case in cases:
@@ -226,7 +229,7 @@ def _pooled_cases(metric: Metric, cases: list[_CaseValues]) -> dict[str, list[_C
         if where.axis is not None and where.place is not None:
             at_place[where.axis, where.place].append(case)
     share_places = any(len(members) > 1 for members in at_place.values())
-    if is_score or (metric.chart == "line" and share_places):
+    if is_score or share_places:
         for axis, place in sorted(at_place):
             pooled[place_case(axis, place)] = at_place[axis, place]
     return pooled

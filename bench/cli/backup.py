@@ -1,5 +1,6 @@
 """`bench backup`."""
 
+from math import ceil
 from pathlib import Path
 
 import click
@@ -30,7 +31,7 @@ def backup_command(destination: Path, as_json: bool) -> None:
     else:
         out(
             f"Backed up to {report.folder}: {len(report.copied)} files copied "
-            f"({report.copied_bytes / 1e6:.1f} MB), {report.unchanged} unchanged."
+            f"({ceil(report.copied_bytes / 1e5) / 10} MB), {report.unchanged} unchanged."
         )
         if report.replaced:
             out(f"Earlier versions are kept there as {first_few(report.replaced, MOST_NAMED)}.")

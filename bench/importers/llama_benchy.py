@@ -220,7 +220,7 @@ def _report_results(report: _Report) -> Iterator[NamedResult]:
         )
         facts = {
             "model": report.model,
-            "llama_benchy": report.version,
+            "benchy_version": report.version,
             "latency_mode": report.latency_mode,
             "prefix_caching": "on" if report.prefix_caching_enabled or caches else "off",
             "answer_tokens": answer_length,

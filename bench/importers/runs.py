@@ -120,6 +120,9 @@ def _recipe(results: list[ImportedResult]) -> Recipe:
         return table.recipe_of([row for row in results if isinstance(row, NamedResult)])
     names = {result.metric for result in results}
     occasional = [metric for metric in _OCCASIONAL_METRICS if metric.name in names]
+    measured = [metrics.DECODE, metrics.PREFILL, *occasional]
+    if results[0].origin == LLAMA_BENCHY:  # `about` says that the engine did the timing.
+        measured = [metric.model_copy(update={"about": None}) for metric in measured]
     cases = dict.fromkeys(result.case for result in sorted(results, key=_lengths_first))
     return Recipe(
         suite="speed",
@@ -129,7 +132,7 @@ def _recipe(results: list[ImportedResult]) -> Recipe:
         axes=[labels.PROMPT_LENGTH],
         sha256=digest(results[0].origin),
         cases=[labels.speed_case(case) for case in cases],
-        metrics=[metrics.DECODE, metrics.PREFILL, *occasional],
+        metrics=measured,
     )
 
 

@@ -23,8 +23,11 @@ BACKUP_FORMAT = 1
 MARKER = "bench-backup.json"  # At the top of every backup.
 REPLACED = "replaced"  # The backup's folder for earlier versions of files that were edited.
 
-# In results/: what git keeps, and what can be made again. So are the databases.
-_LEFT_OUT = ("published", "published.txt", "logs", "pages.json", "last", "backed-up.json")
+# In results/: what git keeps, and what can be made again.
+_LEFT_OUT = (
+    "published", "published.txt", "logs", "pages.json", "last", "backed-up.json", "*.lock",
+    "*.duckdb*",
+)  # fmt: skip
 # Beside results/: the configuration and the owner's test sets.
 _BESIDE_RESULTS = ("bench.toml", "sets", "suites", "*.jsonl", "*.csv", "*.xlsx")
 
@@ -53,7 +56,7 @@ def private_files(home: Home) -> dict[str, Path]:
     """The files that a backup holds, by their path within the site."""
     entries = []
     for entry in home.results.glob("[!.]*"):
-        if entry.name not in _LEFT_OUT and ".duckdb" not in entry.name:
+        if not any(entry.match(pattern) for pattern in _LEFT_OUT):
             entries.append(entry)
     for pattern in _BESIDE_RESULTS:
         entries.extend(home.root.glob(pattern))

@@ -120,7 +120,8 @@ class Database:
     def run(self, name: str) -> RunInfo:
         """The run named by a unique prefix of its id. `last` is the one last made or imported."""
         if name == "last":
-            found = self.runs("id = ?", [last_run_id(self.home)]) or self.runs()[-1:]
+            found = self.runs("id = ?", [last_run_id(self.home)])
+            found = found or self.runs("id = (SELECT arg_max(id, (sequence, id)) FROM runs)")
         else:
             found = self.runs("starts_with(id, ?)", [name.strip().lower() or "?"])
         if not found:

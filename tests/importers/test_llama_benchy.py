@@ -33,7 +33,8 @@ def test_its_json_gives_samples_a_date_and_the_credit(bench, home, imported):
     assert run["started_at"].replace("T", " ") == report["timestamp"]
     [page] = pages(bench)
     approve(bench, page, "--unverified")
-    assert published(home, page).series[0].setup.imported_from == "llama-benchy"
+    public = published(home, page).series[0].setup
+    assert (public.imported_from, public.settings["benchy_version"]) == ("llama-benchy", "0.4.0")
 
 
 def test_its_table_is_one_run_and_not_llama_benchs(imported):

@@ -92,6 +92,7 @@ def _metric(results: list[NamedResult]) -> Metric:
     return metric.model_copy(
         update={
             "interval": "none",
+            "about": None,  # That says how bench measures it.
             "overall": any(result.case == WHOLE_RUN for result in results),
             "per_case": any(result.case != WHOLE_RUN for result in results),
         }
