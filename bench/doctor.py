@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from bench.analysis.naming import engine_name
 from bench.config import Config, RigConfig, ToolServerConfig, arguments, load_config
 from bench.engines import engine_table, survey
-from bench.engines.embedded import server_command, server_info
+from bench.engines.llama_build import LlamaBuild, server_command
 from bench.errors import BenchError, CouldNotFinish, Say, first_few
 from bench.files import SITE_SETTINGS, Home
 from bench.net import full_url
@@ -135,7 +135,7 @@ def _engine(name: str, home: Home, config: Config, say: Say) -> Findings:
     assert table is not None
     if table.url is None:
         with open_rig(table.rig, config.rigs.get(table.rig or ""), say) as rig:
-            info = server_info(server_command(table, rig), rig, table)
+            info = LlamaBuild(server_command(table, rig), rig, table).info
         yield "ok", f"Starts {engine_name(info)}."
         return
     info, models = survey(table)

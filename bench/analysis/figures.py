@@ -11,7 +11,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from bench.analysis.intervals import deviation, exact, mean_interval, wilson
+from bench.analysis.intervals import (
+    PooledSpread,
+    deviation,
+    exact,
+    mean_interval,
+    pooled_spread,
+    wilson,
+)
 from bench.analysis.power import power_figures
 from bench.records import COUNTED, Conditions, Figure, Metric, Source, Status
 from bench.store import figures as stored
@@ -208,8 +215,9 @@ def _metric_figures(metric: Metric, by_metric: dict[str, list[_CaseValues]]) -> 
     for name, members in _pooled_cases(metric, cases).items():
         yield _figure(metric, name, members)
     if metric.per_case and shown_by_case(metric, len(cases)):
+        pooled = pooled_spread(case.values for case in cases) if metric.drift else None
         for case in cases:
-            yield _figure(metric, case.case, [case])
+            yield _figure(metric, case.case, [case], pooled)
 
 
 def _pooled_cases(metric: Metric, cases: list[_CaseValues]) -> dict[str, list[_CaseValues]]:
@@ -272,11 +280,15 @@ class _Estimate(NamedTuple):
     high: float | None = None
 
 
-def _figure(metric: Metric, name: str | None, cases: list[_CaseValues]) -> Figure:
-    return _marked(metric, name, cases, _estimate(metric, name, cases))
+def _figure(
+    metric: Metric, name: str | None, cases: list[_CaseValues], pooled: PooledSpread | None = None
+) -> Figure:
+    return _marked(metric, name, cases, _estimate(metric, name, cases, pooled))
 
 
-def _estimate(metric: Metric, name: str | None, cases: list[_CaseValues]) -> _Estimate:
+def _estimate(
+    metric: Metric, name: str | None, cases: list[_CaseValues], pooled: PooledSpread | None
+) -> _Estimate:
     """The value and interval of these cases together. In a mean, each case weighs the same."""
     values = [value for case in cases for value in case.values]
     case_means = [fmean(case.values) for case in cases]
@@ -297,7 +309,7 @@ def _estimate(metric: Metric, name: str | None, cases: list[_CaseValues]) -> _Es
     if count is None:
         rounds = _round_means(cases)
         spread, count = deviation(rounds), len(rounds)
-    return _Estimate(mean, count or None, *mean_interval(metric, mean, spread, count))
+    return _Estimate(mean, count or None, *mean_interval(metric, mean, spread, count, pooled))
 
 
 def _round_means(cases: list[_CaseValues]) -> list[float]:

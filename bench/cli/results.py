@@ -20,7 +20,7 @@ _MARKS = {
     "stream": ("*", "by the stream's clock: the engine has no counter"),
     "estimated": ("~", "estimated"),
     "transcribed": ("^", "transcribed from a table"),
-    "busy": ("!", "measured on a busy rig"),
+    "busy": ("!", "measured on a busy rig: no winner is named from these figures"),
 }
 
 
@@ -55,8 +55,10 @@ def as_data(home: Home, run: RunInfo, measured: Measured | None = None) -> dict[
     return data
 
 
-def _decimals(value: float) -> int:
-    """Enough for three significant digits, up to six."""
+def _decimals(value: float, metric: Metric) -> int:
+    """Enough for three significant digits, up to six. A ratio near 1 needs more than that."""
+    if metric.format == "ratio":
+        return 4
     if value == 0:
         return 0
     return min(6, max(0, 2 - floor(log10(abs(value)))))
@@ -70,7 +72,7 @@ def _number(value: float, metric: Metric) -> str:
     is_plain_number = metric.interval == "none" and not metric.unit and metric.format == "number"
     if metric.interval == "count" or (is_plain_number and value == int(value)):
         return f"{value:,.0f}"
-    return f"{value:,.{_decimals(value)}f}"
+    return f"{value:,.{_decimals(value, metric)}f}"
 
 
 def _marks(figure: Figure) -> list[tuple[str, str]]:
@@ -87,7 +89,7 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
     if figure.low is None or figure.high is None:
         return text
     if metric.interval == "t" and metric.unit != "share" and metric.format != "bytes":
-        decimals = _decimals(figure.value)
+        decimals = _decimals(figure.value, metric)
         # Rounded up, so that a narrow interval does not read as none.
         margin = ceil(round((figure.high - figure.value) * 10**decimals, 6)) / 10**decimals
         return f"{text} ±{margin:,.{decimals}f}"
@@ -97,7 +99,7 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
 def heading(metric: Metric) -> str:
     """The metric's name, shortened for a column."""
     short = metric.name.replace("_tokens_per_s", " tok/s").replace("seconds_per_", "s/")
-    return short.replace("_", " ")
+    return short.removesuffix("_bytes").replace("_", " ")
 
 
 def print_legend(figures: Sequence[Figure]) -> None:
