@@ -39,6 +39,7 @@ TABLE = ("suite", "suite_sha256", "gpu", "sampling", "think", "tools", "judge", 
 _MUST_BE_KNOWN = ("model_sha256", "engine_version", "gpu")
 # These identify the weights only where the hash is unknown.
 _INSTEAD_OF_HASH = ("model", "model_bytes", "quantisation")
+_FLASH_ATTENTION = "setting.flash_attention"
 _OTHER_SPELLINGS = {
     "quantization": "quantisation",
     "hardware": "gpu",
@@ -230,6 +231,11 @@ def from_unknown_machines(runs: Sequence[Described]) -> bool:
 def _values_by_facet(runs: Sequence[Described]) -> dict[str, list[str | None]]:
     """For each facet that any of the runs has, its value in each run."""
     all_facets = [facets(run) for run in runs]
+    if any(run.setup.settings_complete for run in runs):
+        # A server that we start tells what "auto" came to. Where another did not, it is unknown.
+        for run, own in zip(runs, all_facets, strict=True):
+            if own.get(_FLASH_ATTENTION) == "auto" and not run.setup.settings_complete:
+                own[_FLASH_ATTENTION] = None
     by_facet: dict[str, list[str | None]] = {}
     for own in all_facets:
         for name in own:

@@ -30,7 +30,7 @@ class Metric:
     interval: Literal["t", "wilson", "range", "count", "none"]
     label: Text | None = None
     about: Text | None = None
-    format: Literal["number", "percent", "decimal", "bytes"] = "number"
+    format: Literal["number", "percent", "decimal", "ratio", "bytes"] = "number"
     chart: Literal["none", "line", "bars"] = "none"
     against: Annotated[list[Coined], VERBATIM] = Field(default_factory=list)
     headline: int | None = None

@@ -51,8 +51,8 @@ class Metric(Record):
     label: Text | None = None  # Without one, the name is shown.
     about: Text | None = None  # A sentence for readers, where the label does not say enough.
     # number: about three significant digits. percent: a share times 100. decimal: two places.
-    # bytes: a size in bytes, which is shown in GiB.
-    format: Literal["number", "percent", "decimal", "bytes"] = "number"
+    # ratio: four places, for a value near 1. bytes: a size in bytes, which is shown in GiB.
+    format: Literal["number", "percent", "decimal", "ratio", "bytes"] = "number"
     # line: along the cases' axis. bars: the figure of the whole run, a bar for each row.
     chart: Literal["none", "line", "bars"] = "none"
     # It is also charted against each of these metrics: with a line through each row's cases on the

@@ -86,12 +86,16 @@ def test_figures_from_a_busy_rig_are_marked_and_name_no_winner(bench, home):
 
 def test_an_unwatched_rig_and_a_plain_build_are_said_and_still_ranked(bench, home):
     plain = EngineInfo(name="llama.cpp", version="b1", plain_build=True, cpu_features=["SSE3"])
-    for model, rate in (("a", 41), ("b", 90)):
-        timed(home, rate, "unwatched", setup(model, engine=plain))
+    split = setup().hardware.model_copy(update={"placement": "partial"})
+    timed(home, 41, "unwatched", setup("a", engine=plain))
+    timed(home, 90, "unwatched", setup("b", engine=plain, hardware=split))
     approve(bench)
     edition = published(home)
     assert edition.findings[0].key == "ahead"
-    assert edition.series[0].conditions == ["unwatched", "plain_build"]
+    assert [row.conditions for row in edition.series] == [
+        ["unwatched", "plain_build"],
+        ["unwatched"],
+    ]
     assert edition.series[0].setup.cpu_features == ["SSE3"]
 
 
@@ -137,3 +141,10 @@ def test_thinking_is_a_variable_of_its_own(bench, home):
     assert "think differs: off and high" in bench("compare", runs[0], other, status=1).stderr
     approve(bench)
     assert len(published(home, PAGE).series) == 1
+
+
+def test_a_rerun_that_learns_what_auto_meant_stays_in_its_row(bench, home):
+    speed_run(home, on=setup(settings={"flash_attention": "auto"}))
+    speed_run(home, on=setup(settings={"flash_attention": "on"}, settings_complete=True))
+    approve(bench)
+    assert len(published(home).series) == 1

@@ -197,7 +197,7 @@ class ResultsComposer:
         holds: dict[edition.Condition, object] = {
             "busy": any(is_busy(self.metrics[figure.metric], figure) for figure in figures),
             "unwatched": any(figure.conditions == "unwatched" for figure in figures),
-            "plain_build": any(r.setup.engine and r.setup.engine.plain_build for r in results.runs),
+            "plain_build": any(_is_slowed_by_its_build(run) for run in results.runs),
             "parallel": results.runs[0].parallel > 1,
             "cannot_think": should_think and setup.model and setup.model.can_think is False,
             "transcribed": any(figure.source == "transcribed" for figure in figures),
@@ -308,6 +308,11 @@ class ResultsComposer:
             if any(is_single_case(figure.case) for figure in earlier.figures):
                 setups.add(earlier.series.setup_id)
         return setups
+
+
+def _is_slowed_by_its_build(run: RunInfo) -> bool:
+    engine = run.setup.engine
+    return bool(engine and engine.plain_build) and run.setup.hardware.placement != "gpu"
 
 
 def day_of(run: RunInfo) -> date:

@@ -187,12 +187,9 @@ def _intent(run: RunInfo) -> object:
 
 def _settings_changed(new: SetupRuns, old: SetupRuns) -> int:
     """How many settings are known to differ."""
-    changed = 0
-    for name, value in new.facets.items():
-        is_setting = name == "power_limit" or name.startswith("setting.")
-        if is_setting and value is not None and old.facets.get(name) not in (None, value):
-            changed += 1
-    return changed
+    listed = new.facets.keys() & old.facets.keys()
+    differing = guard.differences([new.newest, old.newest]).keys() & listed
+    return sum(name == "power_limit" or name.startswith("setting.") for name in differing)
 
 
 def _updates(new: SetupRuns, old: SetupRuns) -> bool:
