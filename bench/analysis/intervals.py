@@ -10,6 +10,9 @@ from typing import NamedTuple
 from bench.records import Metric
 
 Z = 1.96
+# The drift of a model on a virtual machine's CPU. The host's other guests share its caches and
+# memory unseen, and have moved decode by a sixth between two runs that were each steady.
+VIRTUAL_CPU_DRIFT = 0.1
 NEGLIGIBLE_CHANCE = 1e-18
 
 # Student's t, two-sided 95%, by degrees of freedom.
@@ -70,6 +73,7 @@ def mean_interval(
     spread: float | None,
     count: int,
     pooled: PooledSpread | None = None,
+    conditions: str | None = None,
 ) -> Interval:
     """The 95% interval of a metric's mean: Student's t, and more for a metric that drifts.
 
@@ -86,7 +90,8 @@ def mean_interval(
     if metric.drift:
         pooled = pooled or PooledSpread(0.0, 0)
         spread = max(spread, pooled.share * mean)
-        margin = hypot(t_margin(spread, count, pooled.degrees), spread, metric.drift * mean)
+        drift = VIRTUAL_CPU_DRIFT if conditions == "virtual" else metric.drift
+        margin = hypot(t_margin(spread, count, pooled.degrees), spread, drift * mean)
         low, high = max(0.0, mean - margin), mean + margin
     if metric.unit == "share":
         high = min(high, 1.0)
