@@ -56,12 +56,12 @@ def question(body):
     return [m["content"] for m in body["messages"] if m["role"] == "user"][-1]
 
 
-def write_gguf(path):
+def write_gguf(path, architecture="llama"):
     """A valid GGUF file with no weights to speak of, for `COMMAND` to serve."""
     import gguf
     import numpy as np
 
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, architecture)
     writer.add_name(path.name)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_context_length(8192)

@@ -170,7 +170,7 @@ class FidelitySuite(Suite):
         for number, summary in enumerate(summaries, start=1):
             figure = {
                 "repeat": number,
-                "values": {summary.metric: summary.mean},
+                "values": {},
                 "sources": {summary.metric: "engine"},
                 "summary": summary,
             }
