@@ -32,7 +32,9 @@ def default_engine(work, quick):
         for _ in range(2 if quick else 9):
             for engine, timed in exchanges.items():
                 timed.append(engine.chat(asked))
-                expect(f"Tokens from {engine.info.name}", timed[-1].output_tokens, 32, OUTPUT_TOKENS)
+                expect(
+                    f"Tokens from {engine.info.name}", timed[-1].output_tokens, 32, OUTPUT_TOKENS
+                )
 
     for name, rate in (("decode", decode_rate), ("prefill", prefill_rate)):
         our_rate = median(rate(exchange).per_second for exchange in exchanges[ours])

@@ -78,6 +78,7 @@ PERPLEXITY_RATIO = Metric(
         tr="Metindeki şaşkınlığının referansınkine oranı. 1'in üstü daha kötü demektir.",
     ),
     unit="",
+    format="ratio",
     better="lower",
     per_case=False,
     overall=True,
