@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from datetime import date
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -14,7 +15,7 @@ from bench.files import Home, read_text
 from bench.records import Sampling
 
 # What people most often get wrong in a line, and what to do about it.
-_SLIPS = {
+_COMMON_MISTAKES = {
     r"[^\S \t]": "It holds a no-break space or the like. Type an ordinary one.",
     r"^\s*```": "Delete the ``` lines.",
     r"^\s*\[(models\.[^\"']*[:/]|models\.[^\"']*\.\d)": 'Quote the name: [models."qwen3:8b"].',
@@ -232,31 +233,54 @@ def load_config(home: Home) -> Config:
         return Config()
     text = read_text(path)
     try:
-        return Config.model_validate(tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        at = re.search(r"at line (\d+)", str(error))
-        hint = _slip(text, int(at[1]) if at else text.count("\n") + 1)
-        raise BenchError(f"{path} is not valid TOML: {error}.{hint}") from error
-    except RecursionError as error:
-        raise BenchError(f"{path} is nested too deeply. Flatten it.") from error
+        return Config.model_validate(parse_toml(path, text))
     except ValidationError as error:
         raise BenchError(f"{path}{_explain(error.errors()[0], text)}") from error
 
 
-def _slip(text: str, number: int) -> str:
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    """Parse the text of that file. A fault gets its line and, if it is a common one, the fix."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"at line (\d+)", str(error))
+        hint = _hint(text, int(at[1]) if at else text.count("\n") + 1)
+        raise BenchError(f"{path} is not valid TOML: {error}.{hint}") from error
+    except RecursionError as error:
+        raise BenchError(f"{path} is nested too deeply. Flatten it.") from error
+
+
+def _hint(text: str, number: int) -> str:
+    """Advice on a common mistake in that line, with a space before it. Empty if there is none."""
     line = text.split("\n")[number - 1]
-    return next((f" {fix}" for slip, fix in _SLIPS.items() if re.search(slip, line)), "")
+    for mistake, fix in _COMMON_MISTAKES.items():
+        if re.search(mistake, line):
+            return f" {fix}"
+    return ""
 
 
 def _explain(fault: Mapping[str, Any], text: str) -> str:
+    """One of pydantic's errors as ", line 7: rigs.big: what is wrong"."""
     text = re.sub(r"(?m)(^|[ \t])#.*", "", text)
     # A location also holds the names of union members, which the owner never wrote.
     keys = [key for key in fault["loc"] if isinstance(key, str) and key in text and key != "str"]
-    position = 0
-    for key in (*keys, *getattr(fault.get("ctx", {}).get("error"), "path", ())):
-        if found := re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[].=]").search(text, position):
-            position = found.start()
-    number = text.count("\n", 0, position) + 1
+    cause = fault.get("ctx", {}).get("error")
+    further_keys = cause.path if isinstance(cause, _Misplaced) else ()
+    number = _line_of([*keys, *further_keys], text)
+
     message = fault["msg"].removeprefix("Value error, ")
-    hint = _slip(text, number) if keys[:1] == ["models"] and "unknown key" in message else ""
-    return ": ".join(filter(None, (f", line {number}", ".".join(keys), message + hint)))
+    if keys[:1] == ["models"] and "unknown key" in message:
+        message += _hint(text, number)
+    if keys:
+        message = f"{'.'.join(keys)}: {message}"
+    return f", line {number}: {message}"
+
+
+def _line_of(keys: list[str], text: str) -> int:
+    """The line of the last key, found by looking for each key after the one before it."""
+    position = 0
+    for key in keys:
+        found = re.compile(rf"(?<![\w-]){re.escape(key)}[\"']?\s*[].=]").search(text, position)
+        if found:
+            position = found.start()
+    return text.count("\n", 0, position) + 1

@@ -14,7 +14,7 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.benchmark import asking, growth, peers, sites
+from tests.benchmark import asking, growth, many_at_once, peers, sites
 from tests.benchmark.cache import CACHE
 from tests.benchmark.timing import Line, say
 
@@ -22,6 +22,11 @@ ROWS = {  # Each with the peers that it needs.
     "accuracy": (asking.accuracy, ["llama-benchy"]),
     "questions": (asking.questions, list(peers.SCORERS)),
     "stream": (asking.stream, ["llama-benchy"]),
+    "slots": (many_at_once.slots, ["inspect", "promptfoo"]),
+    "throughput": (many_at_once.throughput, []),
+    "client": (many_at_once.client, ["llama-benchy"]),
+    "four_slots": (many_at_once.four_slots, ["llama-benchy"]),
+    "estimate": (many_at_once.estimate, []),
     "help": (asking.help_text, list(peers.PEERS)),
     "build300": (sites.build300, []),
     "build30": (sites.build30, ["asv"]),
