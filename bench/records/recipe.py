@@ -17,7 +17,8 @@ Source = Literal[
 Topic = Literal["quality", "speed", "effort", "energy", "memory"]
 # How a figure was timed. quiet: the rig was watched, and nothing held the engine up. busy: it was
 # held up, and the owner chose to measure anyway. unwatched: the rig could not be watched.
-Conditions = Literal["quiet", "busy", "unwatched"]
+# virtual: quiet as far as could be seen, but on a virtual machine's CPU, so its interval is wider.
+Conditions = Literal["quiet", "busy", "unwatched", "virtual"]
 
 
 class Text(Record):
