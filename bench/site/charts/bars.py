@@ -161,7 +161,10 @@ def ratio_bars(
             if len(sides) > 1 and rated_rows:
                 name, under = series.label, group
             heading = Heading(name, under, links.get(group or ""), model=model_tag(series))
-            rows.append(BarRow(heading, cells, _misfits(wording, results, members)))
+            note = _misfits(wording, results, members)
+            if not note and not any(cells):
+                note = wording.say("not measured")
+            rows.append(BarRow(heading, cells if any(cells) else [], note))
 
     columns = []
     for metric, _ in measures:
@@ -194,7 +197,7 @@ def _ratio_cell(
         cases = [case.id for case in results.edition.cases if case.axis == known.axis]
     cases = [case for case in cases if case in by_case]
     if not cases:
-        return [Bar("–", look="none")]
+        return []
     shown = {measure.case if measure.case in cases else cases[0], cases[-1]}
 
     bars = []

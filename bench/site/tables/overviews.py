@@ -49,7 +49,9 @@ class OverviewTables:
         if not topic.is_model:
             return self.model_heading(series)
         name, detail = topic_row_name(self.wording, topic, series)
-        return Heading(name, detail, self._card_link(series), card=card_tag(series))
+        return Heading(
+            name, detail, self._card_link(series), "", model_tag(series), card_tag(series)
+        )
 
     def _corner(self, topic: Topic) -> Heading:
         say = self.wording.say

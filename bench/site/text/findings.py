@@ -54,9 +54,7 @@ class FindingWriter:
             sentence = f"{sentence.removesuffix('.')} ({', '.join(scope)})."
 
         if finding.among_alike:
-            values = self._differences(best.series)
-            among = self.say("Among the rows with %(values)s:", values=values)
-            sentence = f"{among} {sentence}"
+            sentence = f"{self._among(best.series)} {sentence}"
         if finding.key == "not_separated" and results.has_too_few_samples(finding):
             sentence += " " + self.say("There are too few samples to tell.")
         if best.metric.topic == "quality":
@@ -143,13 +141,16 @@ class FindingWriter:
             parts=self.language.listing(differing),
         )
 
-    def _differences(self, series: Series) -> str:
-        wording, parts = self.wording, []
+    def _among(self, series: Series) -> str:
+        """Say which rows a finding ranks: those that are set up as this one is."""
+        parts = []
         for name, value in series.differs.items():
-            parts.append(
-                f"{within_a_sentence(wording.setup_part(name))} {wording.setup_value(value)}"
-            )
-        return self.language.listing(parts)
+            if value != "unknown":
+                part = within_a_sentence(self.wording.setup_part(name))
+                parts.append(f"{part} {self.wording.setup_value(value)}")
+        if not parts:
+            return self.say("Among the rows whose setups match:")
+        return self.say("Among the rows with %(values)s:", values=self.language.listing(parts))
 
     def _warnings(self, named: list[Series]) -> str:
         """The counts that must stand beside a row wherever it is praised."""

@@ -128,8 +128,12 @@ def topic_summary(wording: Wording, topic: Topic, speeds: Speeds) -> str:
                 return f"{suite}: {wording.amount(found)}."
         return wording.say("All that is published about %(name)s.", name=topic.name)
 
+    names = [topic_row_name(wording, topic, found.series) for found in figures]
+    needs_detail = len({name for name, _ in names}) < len(names)
+
     def name(series: Series) -> str:
-        return " ".join(filter(None, topic_row_name(wording, topic, series)))
+        name, detail = topic_row_name(wording, topic, series)
+        return f"{name} ({detail})" if detail and needs_detail else name
 
     highest, lowest = figures[0], figures[-1]
     measure = wording.measure(highest.results, Measure(highest.metric, speeds.usual))
