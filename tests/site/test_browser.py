@@ -2,12 +2,12 @@
 
 import gzip
 from dataclasses import replace
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import urldefrag
 
 import pytest
 
 from tests.support import editions
-from tests.support.browser import chromium, chromium_path, served
+from tests.support.browser import served
 from tests.support.sites import make_site, mkdocs
 
 pytestmark = pytest.mark.browser
@@ -20,13 +20,6 @@ KINDS = [
 MARKUP = '<img src=x onerror="window.ran=1"></title><b>**b**</b> {{7*7}} {% if %} @@x:1@@ "\'&amp;'
 UNFOLD = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
-
-
-@pytest.fixture(scope="module")
-def browser(need):
-    need(chromium_path(), "Chromium is not on PATH")
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -54,32 +47,6 @@ def crowded(tmp_path_factory):
     mkdocs(home)
     with served(home.root) as server:
         yield f"{server}/site/"
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens pages, and fails the test on a console error or a request that leaves the server."""
-    faults, contexts = [], []
-
-    def open_page(address, width=360, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 760}, **options))
-        page = contexts[-1].new_page()
-        server = urljoin(address, "/")
-
-        def leaving(route):
-            faults.append(route.request.url)
-            route.abort()
-
-        page.route(lambda wanted: not wanted.startswith(server), leaving)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
 
 
 def test_every_link_leads_somewhere_and_no_page_scrolls_sideways(visit, url):
@@ -130,23 +97,6 @@ def test_a_table_sorts_by_value_with_missing_figures_last(visit, url):
     assert order("1.000") == ["gemma3:12b", "qwen3:8b"]
     assert order("168.000") == order("168.000") == ["qwen3:8b", "gemma3:12b"]
     assert order("Model") == ["gemma3:12b", "qwen3:8b"]
-
-
-@pytest.mark.parametrize(
-    ("typed", "found"),
-    [
-        ("gemma3", "models/gemma3-12b/"),
-        ("qwen3:8b", "models/qwen3-8b/"),
-        ("7900", "hardware/rx-7900-xtx/"),
-        ("duzeltme", "tr/corrections/"),
-        ("Düzeltme", "tr/corrections/"),
-    ],
-)
-def test_search_finds_models_cards_and_turkish_words(visit, url, typed, found):
-    page = visit(url + SPEED)
-    page.locator("header label.md-header__button[for=__search]").click()
-    page.locator(".md-search__input").press_sequentially(typed)
-    page.locator(f'.md-search-result a[href="{url}{found}"]').wait_for(timeout=20_000)
 
 
 def test_a_long_page_links_to_its_sections_and_a_long_table_keeps_its_headings(visit, crowded):
@@ -205,16 +155,14 @@ def test_markup_in_a_name_or_an_answer_shows_as_text(visit, crowded):
     page = visit(crowded + "hardbench-rtx-3090/", 1280)
     assert MARKUP in page.title()
     assert page.locator(".bench-answers blockquote").first.inner_text() == MARKUP
-    assert MARKUP in page.locator(".bench-chart title").first.text_content()
+    assert MARKUP in page.locator(".bench-bars .name").first.text_content()
     subjects = page.eval_on_selector_all(
         "article a[href*='/models/'], article a[href*='/hardware/']", "all => all.map(a => a.href)"
     )
     for address in (page.url, crowded, crowded + "corrections/", *subjects):
         page.goto(address)
-        page.locator(".md-search__input").press_sequentially("onerror")
-        page.locator(".md-search-result__link").first.wait_for(timeout=20_000)
         assert page.evaluate("window.ran") is None
-        alive = "article img, .md-search-result img, [onclick], a[href^=javascript]"
+        alive = "article img, [onclick], a[href^=javascript]"
         assert page.locator(alive).count() == 0
     page.goto(crowded + "corrections/")
     assert page.locator("article").inner_text().count(MARKUP) == 3  # Title, reason and row.

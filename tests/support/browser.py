@@ -1,11 +1,18 @@
 """Real Chromium, and a plain web server on loopback for it to read from."""
 
 import shutil
+import socket
+import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+from bench.engines import install
+from tests.support import real
+
+NGINX_VERSION = "VV"
 QUIET = [
     "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
     "--disable-component-update", "--disable-sync",
@@ -38,3 +45,33 @@ def served(folder):
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+_NGINX = """
+daemon off; master_process off; pid {work}/pid; error_log {work}/log;
+events {{}}
+http {{
+  access_log off;
+  client_body_temp_path {work}; proxy_temp_path {work}; fastcgi_temp_path {work};
+  uwsgi_temp_path {work}; scgi_temp_path {work};
+  types {{ text/html html; text/css css; text/javascript js; image/svg+xml svg; }}
+  server {{ listen 127.0.0.1:{port}; root {folder}; error_page 404 /site/404.html; }}
+}}
+"""
+
+
+@contextmanager
+def nginx(folder, work):
+    """Serves `folder`, and answers a wrong address with the 404 page of the site in it."""
+    program = real._fetched(lambda: install.program("nginx", "nginx", NGINX_VERSION, "", print))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    settings = work / "nginx.conf"
+    settings.write_text(_NGINX.format(work=work, port=port, folder=folder), "utf-8")
+    with subprocess.Popen([program, "-p", work, "-e", work / "log", "-c", settings]) as server:
+        try:
+            while server.poll() is None and not (work / "pid").exists():
+                time.sleep(0.05)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.terminate()

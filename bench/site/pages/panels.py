@@ -128,8 +128,7 @@ class PanelMaker:
             title = self.say("Relative to %(name)s", name=baseline)
         remark = self.say("1.00× is level.")
         for axis in self.edition.axes:
-            name = within_a_sentence(axis.label.say(self.wording.code))
-            remark += " " + self.say("Before each bar: %(axis)s.", axis=name)
+            remark += " " + self.say("Before each bar: %(axis)s.", axis=self.wording.axis(axis))
         anchor = self.anchor("ratio-chart")
         return Panel(anchor, title, bars=bars, remark=remark, source=self._source())
 
@@ -175,7 +174,7 @@ class PanelMaker:
                 table = self.tables.of_measures(title, rows, measures, ranked=False)
                 table = table._replace(look="figures compact")
             else:
-                name = within_a_sentence(self.edition.axes[0].label.say(self.wording.code))
+                name = self.wording.axis(self.edition.axes[0])
                 remark = self.say("Beside each point: %(axis)s.", axis=name)
             panel = self._of_plot(self.anchor(plot.metric.name, "against", other.name), plot, table)
             panels.append(panel._replace(title=title, remark=remark, aside=""))

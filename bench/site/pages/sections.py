@@ -9,7 +9,6 @@ from bench.site.pages.panels import Panel, PanelMaker
 from bench.site.results.result_set import Measure
 from bench.site.results.rows import full_label
 from bench.site.tables.table import Table
-from bench.site.text.wording import within_a_sentence
 
 _MANY_ROWS = 8  # With more, less is unfolded.
 _MODELS_UNFOLDED = 2
@@ -89,8 +88,8 @@ class SectionMaker:
         anchor = "by-length"
         if self.edition.axes and not self.results.lengths:
             axis = self.edition.axes[0]
-            name = within_a_sentence(axis.label.say(self.wording.code))
-            title, anchor = self.say("By %(axis)s", axis=name), f"by-{axis.name}"
+            anchor = f"by-{axis.name}"
+            title = self.say("By %(axis)s", axis=self.wording.axis(axis))
             title = title[0].replace("i", "İ").upper() + title[1:]  # In Turkish the axis is first.
         return self._by_model(anchor, title, self.panels.along_axes, jump=True)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bench.edition import Metric, Series
+from bench.edition import Axis, Metric, Series
 from bench.site.results.ratios import shown_ratios
 from bench.site.results.result_set import Breakdown, Measure, ResultSet, is_score
 from bench.site.results.rows import card_tag, model_tag
@@ -118,9 +118,12 @@ class FigureTables:
             rows.append(self.row(series, cells, in_group=part.group is not None))
         remark = ""
         if part.axis:
-            remark = self.say("Columns: %(axis)s.", axis=part.axis.label.say(wording.code))
+            remark = self._columns_are(part.axis)
         table = Table(wording.heading(part.metric), columns, rows, remark)
         return shaded(table, 1) if is_score(part.metric) else table
+
+    def _columns_are(self, axis: Axis) -> str:
+        return self.say("Columns: %(axis)s.", axis=self.wording.axis(axis))
 
     def _case_column(self, case: str) -> Heading:
         known = self.results.cases.get(case)
@@ -203,9 +206,10 @@ class FigureTables:
                         measure_cell(self.wording, self.results, row, measure, ranked=True)
                     )
             rows.append(TableRow(Heading(name), cells))
-        columns = [text_column(self.wording.setup_part(down)), *map(Heading, tops)]
-        remark = self.say("Columns: %(axis)s.", axis=self.wording.setup_part(across))
-        return Table(self.wording.heading(measure.metric), columns, rows, remark)
+        columns = [text_column(self.wording.setup_part(down))]
+        columns += [Heading(f"{self.wording.setup_part(across)}={top}") for top in tops]
+        highest = max(cell.order or 0 for row in rows for cell in row.cells)
+        return shaded(Table(self.wording.heading(measure.metric), columns, rows), highest)
 
     def ratios(self, only: str = "") -> list[Table]:
         """A table for each metric that has cases, then one for those over the whole run.
@@ -248,7 +252,7 @@ class FigureTables:
         if direction:
             remark = f"{remark.removesuffix('.')}; {direction}."
         for axis in self.edition.axes:
-            remark += " " + self.say("Columns: %(axis)s.", axis=axis.label.say(self.wording.code))
+            remark += " " + self._columns_are(axis)
         if len(cases) > _RATIO_COLUMNS:
             remark += " " + self.say("The JSON download has the rest.")
         cases = cases[:_RATIO_COLUMNS]

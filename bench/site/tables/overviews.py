@@ -285,7 +285,9 @@ class OverviewTables:
                     row.cells.append(measure_cell(wording, results, results.series[key], measure))
                     continue
                 cell = self._with_warnings(found)
-                if key in column.leaders:
+                # Without an interval a figure ties with every other, however far behind.
+                is_judged = len(column.leaders) == 1 or found.figure.low is not None
+                if key in column.leaders and is_judged:
                     tie = [say("not separated")] if len(column.leaders) > 1 else []
                     cell = cell._replace(look="best", notes=[*cell.notes, *tie])
                 row.cells.append(cell)

@@ -14,6 +14,7 @@ MAX_DECIMALS = 6
 # From this many questions on, one of them moves a score by well under a point.
 _QUESTIONS_FOR_TENTHS = 200
 _MORE_PLACES_FOR_AN_INTERVAL = 2
+_FIXED_PLACES = {"decimal": 2, "ratio": 4}
 _SCALES = {"percent": 100, "bytes": 2**-30}
 
 
@@ -99,8 +100,8 @@ class Numbers:
         frame = "{}"
         if form == "percent":
             places, frame = _percent_decimals(value, samples), self._percent
-        elif form == "decimal":
-            places = 2
+        elif form in _FIXED_PLACES:
+            places = _FIXED_PLACES[form]
         else:
             half_width = (high - low) * scale / 2
             places = _decimals(abs(value) * scale, half_width, unit in ("", "tokens"))

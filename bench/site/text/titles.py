@@ -133,7 +133,9 @@ def topic_summary(wording: Wording, topic: Topic, speeds: Speeds) -> str:
 
     def name(series: Series) -> str:
         name, detail = topic_row_name(wording, topic, series)
-        return f"{name} ({detail})" if detail and needs_detail else name
+        if detail and needs_detail:
+            return wording.say("%(name)s with %(detail)s", name=name, detail=detail)
+        return name
 
     highest, lowest = figures[0], figures[-1]
     measure = wording.measure(highest.results, Measure(highest.metric, speeds.usual))

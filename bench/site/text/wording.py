@@ -126,6 +126,10 @@ class Wording:
         known = results.edition.groups.get(name)
         return known.say(self.code) if known else name
 
+    def axis(self, axis: Axis) -> str:
+        """Its name within a sentence."""
+        return within_a_sentence(axis.label.say(self.code))
+
     def _place(self, axis: Axis, place: float) -> str:
         if place == 0 and axis.zero_label:
             return axis.zero_label.say(self.code)
