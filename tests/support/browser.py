@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from bench.engines import install
 from tests.support import real
 
-NGINX_VERSION = "VV"
+NGINX_VERSION = "1.30.0"
 QUIET = [
     "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
     "--disable-component-update", "--disable-sync",
@@ -63,7 +63,7 @@ http {{
 @contextmanager
 def nginx(folder, work):
     """Serves `folder`, and answers a wrong address with the 404 page of the site in it."""
-    program = real._fetched(lambda: install.program("nginx", "nginx", NGINX_VERSION, "", print))
+    program = real._fetched(lambda: install.program("nginx", "nginx", NGINX_VERSION, "h", print))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = work / "nginx.conf"
