@@ -6,13 +6,13 @@ that command's own parser, so a plan accepts and refuses exactly what the comman
 
 import csv
 import io
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
 
 from bench.cli.run import COMMAND_OPTIONS, job_options, run_command
+from bench.config import parse_toml
 from bench.errors import BenchError, suggestion
 from bench.files import read_text
 
@@ -22,13 +22,7 @@ _EXAMPLE = '[[job]]\nsuite = "speed"\nmodel = "qwen3:8b"'
 
 def read_plan(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The table of what all jobs share, and each job's own table."""
-    try:
-        shared = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BenchError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, and a Windows path "
-            "in single ones."
-        ) from error
+    shared = parse_toml(path, read_text(path))
     jobs = []
     for key in [key for key in shared if key.lower() in ("job", "jobs")]:
         listed = shared.pop(key)

@@ -160,7 +160,10 @@ def _refuse_unused(job: Job, own: set[str]) -> None:
     """An option that a job only inherits, from a plan or a run, may be meant for other suites."""
     for option, suite in SUITE_OPTIONS.items():
         if option in own and suite not in job.suites:
-            raise BenchError(f"--{option} is for the {suite} suite. Leave it out.")
+            raise BenchError(
+                f"--{option} is for the {suite} suite, not for '{', '.join(job.suites)}'. "
+                "Leave it out."
+            )
     if "parallel" in own and _ASK_NO_QUESTIONS.issuperset(job.suites):
         raise BenchError(
             "--parallel is for suites of questions. To time many users at once, run the "

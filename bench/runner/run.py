@@ -46,26 +46,20 @@ class SuiteRun:
         wanted = earlier.parallel if earlier else wanted_parallel(self.task)
         if self._model is None:
             self._parallel = 1 if wanted == "auto" else wanted
-        elif self.task.suite.loads_model:
-            used_before = self._model.loaded is not None
-            try:
-                context_tokens = self.task.suite.context_tokens
-                self._parallel = load_for_parallel(self._model, context_tokens, wanted)
-            except DoesNotFit as error:
-                if earlier or not self.task.context.job.swept:
-                    raise
-                self.does_not_fit = str(error)
-            if used_before:
-                self._model.refresh()
-        else:
-            self._model.unload()  # The suite's own program needs the memory.
-        return self._describe()
+            return self.task.describe(self._subject, self.name)
 
-    def _describe(self) -> Planned:
-        planned = self.task.describe(self._subject, self.name)
-        if self.does_not_fit is None:
-            return planned
-        return with_asked_settings(planned, self.task.context.job)
+        job, context_tokens = self.task.context.job, self.task.suite.context_tokens
+        has_run_a_suite = self._model.was_loaded
+        try:
+            self._parallel = load_for_parallel(self._model, context_tokens, wanted)
+        except DoesNotFit as error:
+            if earlier or not job.swept:
+                raise
+            self.does_not_fit = str(error)
+            return with_asked_settings(self.task.describe(self._model, self.name), job)
+        if has_run_a_suite:
+            self._model.refresh()
+        return self.task.describe(self._model, self.name)
 
     def header(self, planned: Planned, plan: list[Job], prepared_s: float) -> Header:
         model = self._model

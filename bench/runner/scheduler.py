@@ -124,6 +124,9 @@ class Scheduler:
     def _run_program(self, step: ProgramStep) -> None:
         assert self._watched
         model = self._watched.model
+        if step.unload_first:
+            self._log.check_setup()  # Settings can be read only while it is loaded.
+            model.unload()
         self._log.keep(step.run(model.engine, model.rig))
         self._log.check_setup_if_due()
 

@@ -35,7 +35,7 @@ class Task:
 
     @property
     def asks_questions(self) -> bool:
-        return self.recipe.kind != "timed" and self.suite.loads_model
+        return self.recipe.kind != "timed"
 
     def with_tools(self, subject: Subject) -> Subject:
         if self.toolbox is None:

@@ -39,7 +39,7 @@ class ModelSubject:
         self.loaded: Loaded | None = None
         self.loads = 0  # How often the model has really been loaded.
         self.cold_load_s: float | None = None
-        self._was_loaded = False
+        self.was_loaded = False  # At any time.
         self._loaded_for_tokens = 0
         self._fitting_tokens = sys.maxsize  # Lowered when a context turns out not to fit.
         self._closed = False
@@ -62,11 +62,11 @@ class ModelSubject:
             except CouldNotFinish:
                 self.loaded = None
                 raise
-            if not self._was_loaded:
+            if not self.was_loaded:
                 self.cold_load_s = loaded.seconds
             if loaded.seconds is not None:
                 self.loads += 1
-            self._was_loaded = True
+            self.was_loaded = True
             self._loaded_for_tokens = needed_tokens
             self.loaded = loaded
             return loaded

@@ -62,6 +62,7 @@ class ProgramStep:
 
     key: Key
     run: "Callable[[Engine, Rig], list[Sample]]"
+    unload_first: bool = False  # The program needs the memory that the model holds.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,6 @@ class Suite(ABC):
     sampling: Sampling
     context_tokens: int  # To load the model with first.
     needs_engine: bool = False  # It cannot run on a target.
-    loads_model: bool = True  # False where all the steps are programs.
     parallel_by_default: bool = False  # Without `--parallel`, its batches use the engine's slots.
     tool_servers: Mapping[str, ToolServerConfig] = {}  # `--tools` replaces them.
 

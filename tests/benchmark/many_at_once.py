@@ -125,6 +125,25 @@ def throughput(work, quick):
         )
 
 
+def _beyond_the_client(work):
+    """A pace that one core cannot follow must be marked, and never reported."""
+    pace = Pace(slots=64, token_s=1 / 1000)
+    with slots_engine(pace, ON_ENGINE_CORE) as url:
+        sizes = "--users", "1,64", "--max-tokens", 640, "--repeats", 1
+        run, _ = _concurrency(work, url, *sizes, prefix=ON_CLIENT_CORE)
+    statuses = [gap["status"] for gap in run["not_averaged"] if gap["case"] == "64"]
+    found = figure(run, THROUGHPUT, "64")
+    truth = pace.throughput(64, 640)
+    is_right = bool(found) and abs(found["value"] / truth - 1) <= 0.01
+    return Line(
+        "The same, at three times the pace",
+        f"{found['value']:,.0f} tok/s" if found else ", ".join(statuses),
+        f"the truth: {truth:,.0f} tok/s",
+        target="within 1%, or marked",
+        result=verdict(is_right or statuses[-1:] == ["client_bound"]),
+    )
+
+
 def client(work, quick):
     """The client has one core, and the engine the other. Start-up is part of each one's CPU."""
     streams, tokens, requests = (4, 64, 3) if quick else (64, 640, 6)
@@ -158,6 +177,7 @@ def client(work, quick):
         "20,000, within 1%",
         verdict(found >= 20_000 and abs(found / truth - 1) <= 0.01),
     )
+    yield _beyond_the_client(work)
     ours = per_core.pop("bench")
     for name, theirs in per_core.items():
         judged = ("≥ 2x", verdict(ours >= 2 * theirs)) if name == "llama-benchy" else ()

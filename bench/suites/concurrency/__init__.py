@@ -82,6 +82,19 @@ class Level:
         )
 
 
+def _has_stopped_rising(levels: list[Level]) -> bool:
+    """One flat level is not enough, unless the server queued.
+
+    Engines switch kernels at certain batch sizes, so throughput can dip and then rise again.
+    """
+    if not levels[-1].counted:
+        return True
+    throughputs = [level.mean(descriptions.THROUGHPUT.name) or 0 for level in levels]
+    flat_levels = 1 if levels[-1].queues_beyond() else 2
+    earlier, latest = throughputs[:-flat_levels], throughputs[-flat_levels:]
+    return bool(earlier) and max(latest) < LEAST_GAIN * max(earlier)
+
+
 class Concurrency(Suite):
     needs_engine = True
 
@@ -120,15 +133,14 @@ class Concurrency(Suite):
         yield ProgramStep(SUMMARY, lambda engine, rig: [self._summary(done)])
 
     def _levels_left(self, done: Done) -> list[int]:
-        best = 0.0
+        measured = []
         for position, users in enumerate(self._users):
             level = Level.of(done, users)
             if not level.settled:
                 return self._users[position:]
-            throughput = level.mean(descriptions.THROUGHPUT.name)
-            if self._doubling and (throughput is None or throughput < LEAST_GAIN * best):
+            measured.append(level)
+            if self._doubling and _has_stopped_rising(measured):
                 break
-            best = max(best, throughput or 0)
         return []
 
     def _request(self, sampling: Sampling, reply_share: float) -> Request:

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from bench.records import Exchange, Sample, Source, Status, now
 from bench.suites.base import CrowdLog, CrowdRequest
 from bench.suites.concurrency import descriptions
-from bench.suites.rates import decode_rate
+from bench.suites.rates import Rate, decode_rate
 
 # Python reads all streams on one core. Near its limit, the client's pace passes for the engine's.
 MOST_CLIENT_CPU_SHARE = 0.75
@@ -54,11 +54,10 @@ def level_samples(users: int, first_repeat: int, log: CrowdLog) -> list[Sample]:
         sources: dict[str, Source] = {}
         if not counted:
             sources[descriptions.THROUGHPUT.name] = "estimated"
-        rates = [decode_rate(answer.exchange) for answer in _ended_between(answers, start, end)]
+        rates = [_rate_seen(answer) for answer in _ended_between(answers, start, end)]
         known_rates = [rate for rate in rates if rate]
         if known_rates:
             values[descriptions.USER_SPEED.name] = fmean(rate.per_second for rate in known_rates)
-            sources[descriptions.USER_SPEED.name] = known_rates[0].source
         evidence: dict[str, JsonValue] = {"tokens": tokens, "seconds": end - start}
         found = {"values": values, "sources": sources, "evidence": evidence}
         samples.append(sample("ok").model_copy(update={"repeat": first_repeat + number, **found}))
@@ -120,6 +119,11 @@ def _sent(exchange: Exchange) -> float:
     return exchange.sent_clock_s
 
 
+def _rate_seen(answer: CrowdRequest) -> Rate | None:
+    """By the client's clock. An engine's counter need not include the time given to others."""
+    return decode_rate(answer.exchange.model_copy(update={"decode_s": None}))
+
+
 def _ended_between(requests: list[CrowdRequest], start: float, end: float) -> list[CrowdRequest]:
     return [request for request in requests if start < request.ended <= end]
 
@@ -143,7 +147,7 @@ def _served_at_once(answers: list[CrowdRequest], start: float, end: float) -> in
     firsts, lasts = [], []
     for answer in answers:
         exchange = answer.exchange
-        if decode_rate(exchange) and exchange.chunk_times_s:
+        if _rate_seen(answer) and exchange.chunk_times_s:
             firsts.append(_sent(exchange) + exchange.chunk_times_s[0])
             lasts.append(_sent(exchange) + exchange.chunk_times_s[-1])
     firsts.sort()

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bench.records import Sample, now
+from bench.suites.concurrency import Level, _has_stopped_rising
 from tests.runner.helpers import on, own_server
 from tests.support.runs import figure
 from tests.support.scripted import Reply, ScriptedEngine, question
@@ -26,13 +28,26 @@ def test_users_double_until_throughput_stops_rising_and_a_queue_is_reported(benc
         result = bench("run", "concurrency", *on(engine), *SHORT)
     [run] = result.data
     assert throughputs(run) == pytest.approx({"1": 32, "2": 64, "4": 64}, rel=0.25)
-    assert figure(run, "user_tokens_per_s", "4")["value"] == pytest.approx(30)
+    assert figure(run, "user_tokens_per_s", "4")["value"] == pytest.approx(30, rel=0.25)
     assert figure(run, "median_first_token_s", "4")["value"] > 0.3
     assert figure(run, "queues_beyond")["value"] == 2
     assert figure(run, "readable_users")["value"] == 4
     assert "writes only 2 at once" in result.stderr
     openings = [question(body)[:10] for body in engine.requests]
     assert len(set(openings)) == len(openings)
+
+
+@pytest.mark.parametrize(
+    ("throughputs", "stops"),
+    [([100], False), ([100, 90], False), ([100, 90, 120], False), ([100, 90, 105], True)],
+)
+def test_one_dip_does_not_end_the_doubling(throughputs, stops):
+    levels = []
+    for power, value in enumerate(throughputs):
+        times = {"started_at": now(), "ended_at": now()}
+        sample = Sample(case="", status="ok", values={"throughput_tokens_per_s": value}, **times)
+        levels.append(Level(2**power, [sample]))
+    assert _has_stopped_rising(levels) is stops
 
 
 def test_a_server_that_we_start_gets_a_slot_for_each_user(bench, home):

@@ -12,11 +12,13 @@ def answer(sent, wait_s=1.0, tokens=20, chunks=20, cpu_s=0.0, **counters):
     times = [wait_s + (number + 1) / chunks - 1e-6 for number in range(chunks)]
     exchange = Exchange(
         outcome="limit",
+        text=" the" * tokens,
         output_tokens=tokens,
-        decode_s=(tokens - 1) / tokens,
+        decode_s=0.5,  # As from an engine that counts only its own share of the time.
         chunks=chunks,
         chunk_times_s=times,
-        first_token_s=wait_s,
+        chunk_characters=[4 * tokens // chunks] * chunks,
+        first_token_s=times[0],
         last_token_s=times[-1],
         sent_clock_s=sent,
         **counters,
@@ -33,7 +35,7 @@ def two_users(offset, **options):
     return [answer(sent + shift, **options) for sent in (0, 2, 4, 6) for shift in (0, offset)]
 
 
-@pytest.mark.parametrize("chunks", [20, 4])
+@pytest.mark.parametrize("chunks", [20, 10])
 def test_only_the_tokens_that_arrive_in_a_round_count(chunks):
     samples = level([*two_users(-0.5, chunks=chunks), answer(-5, tokens=9000)])
     assert [sample.values["throughput_tokens_per_s"] for sample in samples] == [20, 20]
@@ -45,7 +47,8 @@ def test_first_tokens_failures_and_energy_are_of_the_whole_level():
     refused = CrowdRequest(Exchange(outcome="failed", error="HTTP 429"), 3, 0)
     first, last = level([*requests, refused], watts={"wall_watts": 450})
     assert "p95_first_token_s" not in first.values
-    assert (last.values["median_first_token_s"], last.values["p95_first_token_s"]) == (1, 3)
+    assert last.values["median_first_token_s"] == pytest.approx(1.05, abs=1e-4)
+    assert last.values["p95_first_token_s"] == pytest.approx(3.05, abs=1e-4)
     assert last.values["failed_requests"] == 1
     assert last.values["wall_joules_per_token"] == 450 * 4 / 90
     assert "card_joules_per_token" not in last.values
