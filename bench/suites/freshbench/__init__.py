@@ -1,23 +1,23 @@
 """New problems, generated from a seed, in ten families and at ten levels of difficulty.
 
 `problem.py` says what a family is. Each has a table with a row for each level. Changing a family
-changes the problems of every seed, and so the suite's hash.
+changes the problems of every seed, and so the suite's hash. The longest problems are sized to fit
+a context of 8,192 tokens.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from random import Random
 
 from bench.catalog import metrics
 from bench.records import Axis, Case, Key, Metric, Recipe, Sample, Sampling, Text, digest
+from bench.suites import checks
 from bench.suites.base import AnyStep, Suite, SuiteContext
-from bench.suites.checks import score
 from bench.suites.freshbench import logic, maths, planning, story, tracing
 from bench.suites.freshbench.problem import LEVELS
 from bench.suites.freshbench.seed import draw_seed, keep_seed, kept_seed
-from bench.suites.questions import QuestionSuite, limited, on_target
-
-__all__ = ["open_suite", "score"]
+from bench.suites.questions import QuestionSuite, Score, limited, on_target
 
 PROBLEMS = 100
 MAX_TOKENS = 16_384
@@ -34,6 +34,8 @@ FAMILIES = [
     story.STORIES,
 ]
 
+# The answer to some problems is a row of six or more digits, which a model may space out.
+_SPACED_DIGITS = re.compile(r"(?<![\d.])\d(?:(?:,? |,|\\[,; ] ?)\d(?!\d)){5,}")
 _ENDING = Text(
     en=r"End your answer with the result in \boxed{}, in digits only.",
     tr=r"Yanıtının sonunda sonucu, yalnızca rakamlarla, \boxed{} içine yaz.",
@@ -107,6 +109,13 @@ class FreshSuite(QuestionSuite):
                 "sources": sample.sources | {name: sample.sources[tokens]},
             }
         )
+
+
+def score(case: Case, sample: Sample) -> Score:
+    *earlier, last = sample.exchanges
+    joined = _SPACED_DIGITS.sub(lambda row: re.sub(r"\D", "", row[0]), last.text)
+    exchanges = [*earlier, last.model_copy(update={"text": joined})]
+    return checks.score(case, sample.model_copy(update={"exchanges": exchanges}))
 
 
 def open_suite(context: SuiteContext) -> AbstractContextManager[Suite]:

@@ -11,7 +11,7 @@ from bench.suites.freshbench.problem import Family, Problem
 
 # For each level: the towns, and the roads besides those of one route through all of them.
 _MAPS = [
-    (3, 0), (4, 1), (6, 3), (8, 6), (12, 12), (18, 22), (30, 45), (60, 100), (130, 250), (300, 600),
+    (3, 0), (4, 1), (6, 3), (8, 6), (12, 12), (18, 22), (30, 45), (60, 100), (120, 230), (220, 430),
 ]  # fmt: skip
 _TOWNS = ["".join(letters) for letters in product(ascii_uppercase, repeat=2)]
 
@@ -63,7 +63,7 @@ def _shortest(roads: Roads, start: str, end: str) -> int:
     return settled[end]
 
 
-_BOOKINGS = [2, 4, 6, 9, 13, 20, 35, 70, 160, 420]  # For each level.
+_BOOKINGS = [2, 4, 6, 9, 13, 20, 35, 70, 150, 330]  # For each level.
 
 
 def _schedule(random: Random, level: int) -> Problem:

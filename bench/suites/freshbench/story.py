@@ -8,7 +8,7 @@ from bench.suites.freshbench.problem import NAMES, Family, Problem
 # For each level: the children, the sentences that move marbles, and the sentences that do not.
 _STORIES = [
     (1, 1, 2), (2, 3, 8), (2, 5, 20), (3, 9, 45), (3, 14, 90),
-    (4, 24, 160), (5, 45, 220), (6, 90, 260), (8, 200, 220), (10, 400, 60),
+    (4, 24, 160), (5, 45, 220), (6, 90, 240), (8, 180, 170), (10, 340, 30),
 ]  # fmt: skip
 _SENTENCES_IN_A_PARAGRAPH = 8
 _ASIDES = [

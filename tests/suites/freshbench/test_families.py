@@ -224,4 +224,4 @@ def test_a_hundred_problems_have_each_family_at_each_level_and_never_change():
     assert len({(case.group, case.place) for case in cases}) == 100
     assert len({case.place for case in cases[:10]}) == 10
     # If this moves, new runs no longer join the pages of old ones.
-    assert digest([[case.translations, case.answer] for case in cases])[:12] == "28664fd27a0c"
+    assert digest([[case.translations, case.answer] for case in cases])[:12] == "5684f912ec58"

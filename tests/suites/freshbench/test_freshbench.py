@@ -7,8 +7,8 @@ import pytest
 
 from bench.analysis.ranking import leaders
 from bench.catalog.metrics import SCORE
-from bench.records import Figure
-from bench.suites.freshbench import problem_case
+from bench.records import Exchange, Figure, Sample, now
+from bench.suites.freshbench import problem_case, score
 from tests.support.assistants import overall
 from tests.support.scripted import ScriptedEngine, question, words
 
@@ -46,6 +46,14 @@ def test_scores_are_given_by_family_and_by_level(run, engine, bench):
     assert figures["tokens_per_right_answer"] == pytest.approx(figures["output_tokens"] * 20 / 6)
     assert "seconds_per_answer" not in figures
     assert bench("rescore", "last", "--json").data[0]["rescored"] == 0
+
+
+@pytest.mark.parametrize("between", ["", " ", ", ", r"\,"])
+def test_a_row_of_digits_may_be_spaced_out(between):
+    case = problem_case(7, 6, "en")
+    reply = Exchange(outcome="stop", text=rf"\boxed{{{between.join(case.answer)}}}")
+    sample = Sample(case="7", status="ok", started_at=now(), ended_at=now(), exchanges=[reply])
+    assert (case.group, score(case, sample).values["score"]) == ("shuffles", 1)
 
 
 def test_with_no_right_answer_its_cost_is_unknown(run):
