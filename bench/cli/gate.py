@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from bench.gate.results import GateResult
-from bench.gate.saved import SavedResults, difference, saved_run
+from bench.gate.saved import GradeChange, SavedResults, difference, saved_run
 
 SHOWN_CHARACTERS = 1000
 
@@ -12,8 +12,10 @@ SHOWN_CHARACTERS = 1000
 def gate_report(results: Sequence[GateResult], baseline: SavedResults | None) -> str:
     report = []
     for result in results:
-        changes = _changes(result, baseline) if baseline else ()
-        lines = [*_failures(result), *_flaky(result), *changes, *_thresholds(result)]
+        lines = [*_failures(result), *_flaky(result)]
+        if baseline:
+            lines += _changes(result, baseline)
+        lines += _thresholds(result)
         if lines and len(results) > 1:
             report.append(f"\n{result.run.suite} on {result.subject}")
         report += lines
@@ -22,13 +24,16 @@ def gate_report(results: Sequence[GateResult], baseline: SavedResults | None) ->
 
 def _clipped(text: str) -> str:
     """Both ends of a long text, since an answer's conclusion is at its end."""
-    half, cut = SHOWN_CHARACTERS // 2, len(text) - SHOWN_CHARACTERS
-    return f"{text[:half]} [... {cut:,} characters ...] {text[-half:]}" if cut > 0 else text
+    cut = len(text) - SHOWN_CHARACTERS
+    if cut <= 0:
+        return text
+    half = SHOWN_CHARACTERS // 2
+    return f"{text[:half]} [... {cut:,} characters ...] {text[-half:]}"
 
 
-def _hanging(text: str, first: str) -> str:
-    """Indented throughout, so that an answer's line cannot pass for one of ours."""
-    return first + indent(text.strip(), " " * len(first)).lstrip()
+def _hanging(text: str, label: str) -> str:
+    """Indent a text after its label, so that an answer's line cannot pass for one of ours."""
+    return label + indent(text.strip(), " " * len(label)).lstrip()
 
 
 def _failures(result: GateResult) -> Iterator[str]:
@@ -63,12 +68,20 @@ def _changes(result: GateResult, baseline: SavedResults) -> Iterator[str]:
         f"\nAgainst the baseline ({found.against.subject}{commit}), "
         f"on {found.shared} shared questions of {len(result.questions)}:"
     )
-    yield from (f"  {c.metric} {c.before:.3g} -> {c.after:.3g}" for c in found.totals)
-    for c in sorted(found.by_question, key=lambda c: c.after > c.before):
-        title = "Better" if c.after > c.before else "Worse"
-        yield f"  {title}: {_line(c.question)} ({c.metric} {c.before:.3g} -> {c.after:.3g})"
+    for total in found.totals:
+        yield f"  {_moved(total)}"
+    for change in found.by_question:
+        if change.after < change.before:
+            yield f"  Worse: {_line(change.question)} ({_moved(change)})"
+    for change in found.by_question:
+        if change.after > change.before:
+            yield f"  Better: {_line(change.question)} ({_moved(change)})"
     if not found.by_question:
         yield "  No question changed."
+
+
+def _moved(change: GradeChange) -> str:
+    return f"{change.metric} {change.before:.3g} -> {change.after:.3g}"
 
 
 def _thresholds(result: GateResult) -> Iterator[str]:
@@ -85,5 +98,6 @@ def _thresholds(result: GateResult) -> Iterator[str]:
 
 
 def _line(question: str | None) -> str:
+    """A question on one short line."""
     text = " ".join((question or "").split())
     return text if len(text) <= 120 else f"{text[:119]}…"

@@ -10,7 +10,7 @@ from bench.suites.matching import contains
 LETTERS = "ABCDEFGHIJ"
 
 _TEX = re.compile(r"\\(?:text|math)[a-z]*|[{}$]")
-_ALONE = r"(?<![^\W_])(?<!\w['’.-])"  # No Latin letter or digit comes before.
+_ALONE = r"(?<![^\W_])(?<!\w['’.-])"  # It is not the end of a word.
 _AFTER_CJK = r"(?<=[\u3040-\u9fff])"
 # A capital that stands alone, unless it is the English word in "A good question" or "I think".
 _LETTER = (
@@ -26,7 +26,7 @@ _ANSWER_IS = (
     rf"[>\":：= \n]{{0,8}}(?i:{_OPTION_WORD} )?[(\[]?"
 )
 _IS_RIGHT = r"(?:is (?:the )?(?:correct|right|answer)|(?:\w+ )?doğru(?:dur)?\b(?! değil))"
-# In each of these, the group that matched holds the letter, or several that are joined.
+# One letter, or a hedge such as "A or B".
 _SEVERAL = rf"{_LETTER}(?:{_JOINED}{_LETTER}(?! is\b)){{0,9}}"
 _STATED = re.compile(
     rf"{_ANSWER_IS}({_SEVERAL})"

@@ -11,6 +11,6 @@ def own_file(home: Home, suite: str, name: str) -> Path | None:
 
 
 def own_text(home: Home, suite: str, name: str) -> str | None:
-    """None where there is no such file. An empty one gives "", which switches a default off."""
+    """The file's text, or None if there is no such file. An empty one switches a default off."""
     path = own_file(home, suite, name)
     return read_text(path).strip() if path else None

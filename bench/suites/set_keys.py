@@ -65,23 +65,10 @@ def typed_columns(fields: Mapping[str, str], *, on_target: bool) -> dict[str, st
 
 def by_meaning(row: dict[str, Any], columns: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
     """A row's values under our names, without empty ones, and the keys that check nothing."""
-    values = {}
-    for ours, theirs in columns.items():
-        values[ours] = None if theirs == _LEFT_OUT else _typed_value(row, theirs)
-    taken = {squashed(name) for theirs in columns.values() for name in (theirs, _top(theirs))}
-
-    keys: dict[str, str] = {}
-    unknown: list[str] = []
-    for key, value in row.items():
-        meaning = meaning_of(key)
-        if key.startswith("_") or squashed(key) in _IGNORED | taken or meaning in columns:
-            continue
-        if meaning is None:
-            unknown.append(key)
-        elif meaning in keys:
-            raise ValueError(f"'{keys[meaning]}' and '{key}' mean the same. Keep one.")
-        else:
-            keys[meaning], values[meaning] = key, value
+    keys, unknown = _sorted_keys(row, columns)
+    values = {meaning: row[key] for meaning, key in keys.items()}
+    for meaning, theirs in columns.items():
+        values[meaning] = None if theirs == _LEFT_OUT else _typed_value(row, theirs)
     fields = {meaning: value for meaning, value in values.items() if value not in (None, "", [])}
 
     if "options" not in fields and fields.keys() & {"choice", "answer"}:
@@ -104,8 +91,29 @@ def by_meaning(row: dict[str, Any], columns: Mapping[str, str]) -> tuple[dict[st
     return fields, unused
 
 
-def _top(path: str) -> str:
-    return path.partition(".")[0]
+def _sorted_keys(
+    row: dict[str, Any], columns: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """The row's key for each meaning, and its keys that have none.
+
+    Remarks are left out, and so is whatever `--field` has named or replaced.
+    """
+    passed_over = set(_IGNORED)
+    for theirs in columns.values():
+        passed_over |= {squashed(theirs), squashed(theirs.partition(".")[0])}
+    keys: dict[str, str] = {}
+    unknown = []
+    for key in row:
+        meaning = meaning_of(key)
+        if key.startswith("_") or squashed(key) in passed_over or meaning in columns:
+            continue
+        if meaning is None:
+            unknown.append(key)
+        elif meaning in keys:
+            raise ValueError(f"'{keys[meaning]}' and '{key}' mean the same. Keep one.")
+        else:
+            keys[meaning] = key
+    return keys, unknown
 
 
 def _typed_value(row: dict[str, Any], path: str) -> Any:
