@@ -32,7 +32,7 @@ _RUNS_AT_ONCE = 100
 
 # A figure over several samples is marked with the first of these that any of them has.
 _DOUBTFUL_SOURCES: tuple[Source, ...] = ("estimated", "stream")
-_WORST_CONDITIONS_FIRST: tuple[Conditions, ...] = ("busy", "unwatched", "quiet")
+_WORST_CONDITIONS_FIRST: tuple[Conditions, ...] = ("busy", "unwatched", "virtual", "quiet")
 
 Figures = Mapping[tuple[str, str | None], Figure]  # By metric and case.
 
@@ -309,7 +309,9 @@ def _estimate(
     if count is None:
         rounds = _round_means(cases)
         spread, count = deviation(rounds), len(rounds)
-    return _Estimate(mean, count or None, *mean_interval(metric, mean, spread, count, pooled))
+    conditions = _worst_conditions({case.conditions for case in cases})
+    low, high = mean_interval(metric, mean, spread, count, pooled, conditions)
+    return _Estimate(mean, count or None, low, high)
 
 
 def _round_means(cases: list[_CaseValues]) -> list[float]:
