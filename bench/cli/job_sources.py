@@ -16,7 +16,7 @@ from bench.store.database import RunInfo, open_database
 
 def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[Job]:
     if plan is None:
-        return as_one_command(_jobs(home, typed, set(typed)))
+        return as_one_command(_jobs(home, typed, own=typed))
     from bench.cli.plan_file import options_in, read_plan
 
     shared_table, tables = read_plan(plan)
@@ -28,7 +28,7 @@ def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[J
     for number, table in enumerate(tables, start=1):
         try:
             own = options_in(table)
-            jobs += _jobs(home, laid_over(laid_over(shared, own), typed), set(own))
+            jobs += _jobs(home, laid_over(laid_over(shared, own), typed), own)
         except BenchError as error:
             faults.append(f"{plan}, job {number}: {error}")
     if faults:
@@ -36,15 +36,13 @@ def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[J
     return as_one_command(jobs)
 
 
-def _jobs(home: Home, options: dict[str, Any], own: set[str]) -> list[Job]:
+def _jobs(home: Home, options: dict[str, Any], own: dict[str, Any]) -> list[Job]:
     fields = dict(options)
     engines = fields.pop("engines", [])
     sweep = fields.pop("sweep", {})
     like: dict[str, RunInfo] = {}
     for name in fields.pop("like", []):
         like |= {run.id: run for run in _runs_named(home, name)}
-    if len(like) > 1:
-        own = set()  # With several runs to repeat, an option is for those that it suits.
     return jobs_of(TypedJob(fields, own, engines, sweep, list(like.values())))
 
 

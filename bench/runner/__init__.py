@@ -9,5 +9,6 @@ Read from the outside in:
 - `run.py` is one suite on one subject, and `scheduler.py` the loop that performs its steps.
 
 Beside that line stand the checks (`sample_log.py`, `likeness.py`, `thinking.py`, `conditions.py`),
-the clocks (`estimates.py`, `time_left.py`), many users at once (`crowd.py`) and `power.py`.
+the clocks (`estimates.py`, `time_left.py`), many requests at once (`slots.py`, `crowd.py`),
+`judging.py` and `power.py`.
 """

@@ -7,17 +7,18 @@ from pathlib import Path
 
 from bench.analysis.guard import Planned
 from bench.config import load_config
-from bench.errors import BenchError, Refused
+from bench.errors import BenchError
 from bench.gate.results import check_minimums
-from bench.judge import awaits_judge, judge_context, judge_run
+from bench.judge import awaits_judge
 from bench.records import Header, Job
 from bench.runner import likeness
 from bench.runner.estimates import ExpectedRun
+from bench.runner.judging import judge_checked, judge_identity
 from bench.runner.ledger import Ledger
 from bench.runner.reporter import Reporter
 from bench.runner.run import SuiteRun, longest_context
-from bench.runner.slots import load_for_parallel, wanted_parallel
-from bench.runner.tasks import Task, judge_identity, prepare
+from bench.runner.slots import wanted_parallel
+from bench.runner.tasks import Task, prepare
 from bench.runner.turns import turn_on_rigs
 from bench.store.database import open_database
 from bench.store.journal import Journal
@@ -90,7 +91,8 @@ class JobRunner:
                 tasks.append(prepare(context, stack))
             if job.judge:
                 with self._model(job.judge, {}) as judge:
-                    tasks = [task.judged_by(judge.engine.model) for task in tasks]
+                    identity = judge_identity(judge.engine.model)
+                tasks = [task.judged_by(identity) for task in tasks]
             check_minimums(job.minimums, [task.recipe for task in tasks])
             for task in tasks:
                 self._ledger.fix_recipe(job, task.context.name, task.recipe)
@@ -214,15 +216,5 @@ class JobRunner:
             return
         self._store_runs()
         with self._turn_on_rigs([name]), self._model(name, {}) as judge:
-            identity = judge_identity(judge.engine.model)
             for header in waiting:
-                if header.setup.judge != identity:
-                    raise Refused(
-                        f"The judge of run {header.id} was {header.setup.judge}, and is now "
-                        f"{identity}. Put it back, or start a new run."
-                    )
-                parallel = 1
-                if self._job.parallel:
-                    context_tokens = judge_context(self._ledger.read(header.id))
-                    parallel = load_for_parallel(judge, context_tokens, self._job.parallel)
-                judge_run(self._home, header.id, judge, self._reporter.say, parallel)
+                judge_checked(self._home, self._ledger.read(header.id), judge, self._reporter.say)

@@ -22,7 +22,7 @@ class TypedJob:
     """One command line, or one entry of a plan. It may stand for several jobs."""
 
     fields: dict[str, Any]  # Those of `Job` that were given.
-    own: set[str]  # The names of those that were given for this job alone.
+    own: dict[str, Any]  # Those that were given for this job alone, and not for a whole plan.
     engines: list[str] = field(default_factory=list)
     sweep: dict[str, list[str]] = field(default_factory=dict)
     like: list[RunInfo] = field(default_factory=list)
@@ -41,7 +41,8 @@ def jobs_of(typed: TypedJob) -> list[Job]:
     jobs = [Job(**fields) for fields in _expand(typed)]
     for job in jobs:
         _check(job)
-        _refuse_unused(job, typed.own)
+        if len(typed.like) < 2:  # With several runs to repeat, an option is for those it suits.
+            _refuse_unused(job, typed.own)
     return jobs
 
 
@@ -113,8 +114,8 @@ def _grid(typed: TypedJob) -> list[dict[str, Any]]:
     """The fields that each combination of swept values sets. One empty point without a sweep."""
     if not typed.sweep:
         return [{}]
-    fixed = set(map(setting_name, typed.fields.get("settings", {})))
-    if THINK in typed.fields:
+    fixed = set(map(setting_name, typed.own.get("settings", {})))
+    if THINK in typed.own:
         fixed.add(THINK)
     keys = []
     for typed_key in typed.sweep:
@@ -156,7 +157,7 @@ def _check(job: Job) -> None:
         raise BenchError("--varies says what may differ from the runs of --like. Give that too.")
 
 
-def _refuse_unused(job: Job, own: set[str]) -> None:
+def _refuse_unused(job: Job, own: dict[str, Any]) -> None:
     """An option that a job only inherits, from a plan or a run, may be meant for other suites."""
     for option, suite in SUITE_OPTIONS.items():
         if option in own and suite not in job.suites:

@@ -9,7 +9,7 @@ from bench.catalog.metrics import POWER_METRICS
 from bench.config import Config, ToolServerConfig
 from bench.errors import BenchError, Refused, suggestion
 from bench.judge import JUDGE_METRICS
-from bench.records import Job, Metric, ModelInfo, Recipe, Sampling
+from bench.records import Job, Metric, Recipe, Sampling
 from bench.runner.thinking import think_of
 from bench.subjects.base import Subject
 from bench.subjects.model import ModelSubject
@@ -79,17 +79,13 @@ class Task:
             setup = self.suite.amend_setup(setup.model_copy(update=applied), subject.engine)
         return Planned(setup, self.recipe)
 
-    def judged_by(self, model: ModelInfo) -> "Task":
+    def judged_by(self, judge: str) -> "Task":
         if not all(case.question for case in self.recipe.cases):
             raise BenchError(
                 f"{self.recipe.suite} has no answers to judge. Run it without --judge."
             )
         recipe = _with_metrics(self.recipe, JUDGE_METRICS)
-        return replace(self, judge=judge_identity(model), recipe=recipe)
-
-
-def judge_identity(model: ModelInfo) -> str:
-    return f"{model.name} (SHA-256 {model.sha256[:12] if model.sha256 else 'unknown'})"
+        return replace(self, judge=judge, recipe=recipe)
 
 
 def _with_metrics(recipe: Recipe, metrics: list[Metric]) -> Recipe:

@@ -73,6 +73,7 @@ def test_a_plan_runs_its_jobs_in_order_under_the_options_that_they_share(bench, 
             engine = "{engine.url}"
             suite = "a.jsonl"
             label = {{ room = "cold" }}
+            set = {{ num_thread = 1 }}
 
             [[job]]
             models = ["one", "two"]
@@ -88,7 +89,16 @@ def test_a_plan_runs_its_jobs_in_order_under_the_options_that_they_share(bench, 
     assert [run["model"]["name"] for run in runs] == ["one", "two", "two", "two"]
     assert [run["sampling"]["max_tokens"] == 50 for run in runs] == [True, True, False, False]
     assert runs[3]["labels"] == {"room": "cold", "fan": "max"}
+    assert [run["settings"]["threads"] for run in runs] == ["1", "1", "2", "4"]
     assert len(engine.requests) == 4 * 2 * 2
+
+
+def test_a_sweep_and_its_repeat_ask_the_same_newly_drawn_problems(bench):
+    with ScriptedEngine(reply="1") as engine:
+        options = ["--problems", 2, "--seed", "new", "--sweep", "threads=1,2", "--json"]
+        runs = bench("run", "freshbench", *on(engine), *options).data
+        runs += bench("run", "--like", runs[0]["id"], "--json").data
+    assert [run["suite_sha256"] for run in runs] == [runs[0]["suite_sha256"]] * 3
 
 
 def test_a_shared_option_passes_over_the_jobs_that_have_no_use_for_it(bench, home):

@@ -82,6 +82,25 @@ def test_a_change_between_two_suites_stops_the_second(bench, home, monkeypatch):
     assert "model_sha256 differs" in result.stderr
 
 
+def test_a_judge_that_is_replaced_while_it_grades_leaves_no_grade(bench, home):
+    def reply(body):
+        if not body["model"].startswith("judge"):
+            return "yes"
+        if pulling:
+            engine.models = [Model(), Model("judge", sha256="cd" * 32)]
+        return f'{{"reason": "So.", "score": {0 if pulling else 1}}}'
+
+    pulling = True
+    with ScriptedEngine(reply=reply, models=["tiny", "judge"]) as engine:
+        options = [*on(engine), "--judge", "judge", "--json"]
+        [run] = bench("run", write_set(home, 2), *options, status=1).data
+        assert (run["status"], figure(run, "judge_score")) == ("incomplete", None)
+        assert "Put it back" in bench("resume", status=1).stderr
+        pulling, engine.models = False, [Model(), Model("judge")]
+        [run] = bench("resume", "--json").data
+    assert figure(run, "judge_score")["value"] == 1
+
+
 def thinks_when_asked(body):
     return Reply("yes", thinking="Let me see." if body.get("think") else "")
 
