@@ -8,31 +8,25 @@ from typing import Any
 import httpx2
 
 from bench import net
-from bench.config import EngineConfig
 from bench.engines import identity, llama_cpp, llama_log
 from bench.engines.base import DoesNotFit, Loaded
 from bench.engines.chat import Chat
 from bench.engines.compatible import choose_model, listed_models
 from bench.engines.controls import Controls, controls_of
 from bench.engines.dialects import LLAMA_CPP
-from bench.engines.llama_build import LlamaBuild
-from bench.engines.llama_build import server_command as server_command
+from bench.engines.llama_build import LlamaBuild, server_command
 from bench.engines.programs import end_of_log
 from bench.engines.server import Server
 from bench.engines.settings import checked
 from bench.engines.weights import find_weights
 from bench.errors import BenchError, CouldNotFinish
-from bench.records import EngineInfo, Exchange, ModelFile, Request, Sampling, new_id
-from bench.rigs import Launched, Rig
+from bench.records import Exchange, ModelFile, Request, Sampling, new_id
+from bench.rigs import Launched
 
 LISTEN_WAIT_S = 180.0
 
 _OTHER_FLAGS = "Any other flag can go in the engine's `command` in bench.toml. "
 _DRAFT_UNUSED = "no implementations specified for speculative decoding"
-
-
-def server_info(command: list[str], rig: Rig, table: EngineConfig | None) -> EngineInfo:
-    return LlamaBuild(command, rig, table).info
 
 
 class Embedded:
