@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bench.cve.nvd_record import Cve as Cve
+from bench.cve.nvd_record import Cve
 from bench.cve.sources import SourceError, SourceRecord, Sources
 
 MAX_IDS_PER_REQUEST = 100

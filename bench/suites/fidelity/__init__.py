@@ -122,7 +122,7 @@ class FidelitySuite(Suite):
         for repeat in range(1, len(done) + MOST_TRIES_EACH * self._repeats):
             if self._requests_left(done):
                 yield Step(Key(SHORT_PROMPT.id, repeat), request)
-        yield ProgramStep(_LAST_OF_THE_TEXT, self._compare)
+        yield ProgramStep(_LAST_OF_THE_TEXT, self._compare, unload_first=True)
 
     def remaining(self, done: Mapping[Key, Sample], longest_context: int | None = None) -> float:
         # Reading the text takes about as long as all the timed requests together.
@@ -155,7 +155,6 @@ class FidelitySuite(Suite):
 
     def _compare(self, engine: Engine, rig: Rig) -> list[Sample]:
         assert isinstance(engine, Embedded)
-        engine.close()  # The program needs the memory that the server holds.
         started_at = now()
         summaries = self._reference.compare(engine)
         size_bytes = sum(file.size_bytes or 0 for file in engine.model.files)
