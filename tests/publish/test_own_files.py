@@ -100,6 +100,10 @@ def test_a_changed_page_is_shown_as_a_diff(bench, site):
     approve(bench)
     write(site.root / ABOUT, "# Me\n\nIt drew 620 W.\n\nThe end.")
     assert "  -It drew 520 W.\n  +It drew 620 W.\n" in approve(bench).stdout
+    for watts in (620, 720):
+        write(site.root / ABOUT, f"{'A long paragraph. ' * 50}It drew {watts} W.")
+        shown = approve(bench).stdout
+    assert "It drew 620 W." in shown and "It drew 720 W." in shown
 
 
 def test_a_quote_is_refused_but_braces_in_code_are_not(bench, site):

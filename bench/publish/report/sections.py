@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
+from os.path import commonprefix
 
 from bench.privacy.scrub import Replacement
 
 SUMMARY_WIDTH = 240  # Characters. A summary cuts a longer line.
+_CONTEXT = 60  # Characters that are kept before a change.
 
 
 @dataclass(frozen=True)
@@ -43,4 +45,18 @@ def replacements(replaced: Sequence[Replacement]) -> Section:
 def difference(old: Sequence[str], new: Sequence[str], details: bool) -> list[str]:
     """The lines removed and added. The details have a line of context, a summary no blank line."""
     diff = list(unified_diff(old, new, lineterm="", n=1 if details else 0))[2:]
-    return [line for line in diff if not line.startswith("@@") and (details or line[1:].strip())]
+    lines = [line for line in diff if not line.startswith("@@")]
+    if details:
+        return lines
+    lines = [line for line in lines if line[1:].strip()]
+    return [_from_the_change(line, old if line.startswith("+") else new) for line in lines]
+
+
+def _from_the_change(line: str, other_version: Sequence[str]) -> str:
+    """Drop the unchanged start of a long paragraph, so that cutting its end hides no change."""
+    if len(line) <= SUMMARY_WIDTH:
+        return line
+    sign, text = line[0], line[1:]
+    unchanged = max((len(commonprefix([text, other])) for other in other_version), default=0)
+    start = unchanged - _CONTEXT
+    return f"{sign}…{text[start:]}" if start > 0 else line
