@@ -57,6 +57,6 @@ def _from_the_change(line: str, other_version: Sequence[str]) -> str:
     if len(line) <= SUMMARY_WIDTH:
         return line
     sign, text = line[0], line[1:]
-    unchanged = max((len(commonprefix([text, other])) for other in other_version), default=0)
-    start = unchanged - _CONTEXT
+    shared = [commonprefix([text, other]) for other in other_version]  # noqa: RUF071 (no paths)
+    start = max(map(len, shared), default=0) - _CONTEXT
     return f"{sign}…{text[start:]}" if start > 0 else line
