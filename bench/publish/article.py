@@ -82,12 +82,14 @@ def outline(draft: Edition, language: str) -> str:
 
 
 def _blocks(table: Edition, kinds: list[BlockKind]) -> list[str]:
-    """Those of the blocks that the table's leading metric can fill."""
-    return [
-        _braces(block_text(Block(kind=kind, section=table.section)))
-        for kind in kinds
-        if not lack_for(kind, table, table.metrics[0])
-    ]
+    """Each of the blocks that the table can fill, for the first metric that can."""
+    blocks = []
+    for kind in kinds:
+        able = [metric for metric in table.metrics if not lack_for(kind, table, metric)]
+        if able:
+            name = "" if able[0] is table.metrics[0] else able[0].name
+            blocks.append(_braces(block_text(Block(kind=kind, section=table.section, metric=name))))
+    return blocks
 
 
 def _figure_list(table: Edition, language: str) -> str:
