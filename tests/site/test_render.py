@@ -131,6 +131,18 @@ def test_a_correction_leads_with_the_old_conclusion_and_ratio_and_folds_the_rest
     assert (first["previous_value"], first["correction_reason"]) == ("27.3", correction.reason)
 
 
+def test_every_line_of_the_csv_has_every_column(render):
+    edition = editions.updated(editions.corrected(editions.speed()))
+    [correction] = edition.corrections
+    gone = replace(correction.changes[0], case="500", new=None)
+    corrections = [replace(correction, changes=[*correction.changes, gone])]
+    data = render(edition.model_copy(update={"corrections": corrections})).files[f"{PAGE}/data.csv"]
+    rows = list(csv.DictReader(data.decode().splitlines()))
+    assert not [row for row in rows if None in row or None in row.values()]
+    assert {row["status"] for row in rows} == {"ok", "out_of_memory", "removed"}
+    assert (rows[-1]["case"], rows[-1]["previous_value"]) == ("500", "27.3")
+
+
 def test_a_confirmation_keeps_the_figures_and_has_the_new_ones_at_hand(render):
     edition = plain()
     row = edition.series[0]

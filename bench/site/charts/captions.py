@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import date
+from html import escape
 from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from bench.edition import Axis, Metric
 from bench.site.charts.legend import DASHES, SHAPES
@@ -93,7 +94,7 @@ class _Slots:
 
     def fill(self, slot: str) -> str:
         kind, _, number = slot.partition(":")
-        return str(escape(getattr(self, kind)(int(number))))
+        return escape(getattr(self, kind)(int(number)))
 
     def colour(self, line: int) -> str:
         return f"var(--bench-{self.colours[self.plot.lines[line].colour_of]})"

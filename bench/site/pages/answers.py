@@ -84,12 +84,11 @@ class Answers:
         for case in self._listed:
             asked = case.question or ""
             text = case.translations.get(self.wording.code, asked)
-            rows = [
-                self._row(row, case, faults.get((row.key, case.id), []))
-                for row in self.edition.series
-            ]
-            if self.are_folded:  # A long list keeps only what the grid above it does not say.
-                rows = [row for row in rows if row.faults]
+            listed = self.edition.series
+            if self.are_folded or len(self.results.groups) > 1:
+                # A long list keeps only what the grid above it does not say.
+                listed = [row for row in listed if (row.key, case.id) in faults]
+            rows = [self._row(row, case, faults.get((row.key, case.id), [])) for row in listed]
             question = Question(
                 anchor=self.links[case.id].removeprefix("#"),
                 name=self.wording.case(self.results, case.id),

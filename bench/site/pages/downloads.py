@@ -18,84 +18,73 @@ COLUMNS = [
     "previous_value", "corrected_on", "correction_reason",
 ]  # fmt: skip
 
-CsvRow = dict[str, object]
+# The last correction of each figure, by its series, setup id, metric and case.
 _Corrected = dict[tuple[str, str, str, str | None], tuple[Correction, Change]]
 
 
 def as_csv(page: IndexedPage) -> str:
     """A line for each figure, each prompt that gave none, and each figure that was removed."""
-    corrected: _Corrected = {}  # The last correction of each figure.
+    corrected: _Corrected = {}
     for correction in page.edition.corrections:
         for change in correction.changes:
             key = (change.series, change.setup_id, change.metric.name, change.case)
             corrected[key] = (correction, change)
 
-    text = StringIO()
-    writer = csv.writer(text)
-    writer.writerow(COLUMNS)
+    lines = [",".join(COLUMNS)]
     for results in page.sections:
-        writer.writerows(map(row.get, COLUMNS) for row in _rows(results, corrected))
+        lines += _lines(results, corrected)
     for correction, change in corrected.values():
         if change.new is None:
-            row = {"series": _text(change.label), "status": "removed", "case": _text(change.case)}
-            row |= {"metric": change.metric.name, "unit": _text(change.metric.unit)}
-            writer.writerow(map((row | _correction(correction, change)).get, COLUMNS))
-    return text.getvalue()
+            start = _texts(change.label, *[None] * 6)
+            what = _texts(change.metric.name, change.metric.unit, change.case)
+            lines.append(f"{start},{what},,,,,,,removed,,,,{_correction(correction, change)}")
+    return "\r\n".join([*lines, ""])
 
 
-def _rows(results: ResultSet, corrected: _Corrected) -> Iterator[CsvRow]:
+def _lines(results: ResultSet, corrected: _Corrected) -> Iterator[str]:
     edition = results.edition
     current = {series.key: _setup(edition, series) for series in edition.series}
     figures = [(results.series[f.series], current[f.series], f) for f in edition.figures]
     for earlier in edition.history:
-        setup = _setup(edition, earlier.series) | {"replaced_on": earlier.replaced_on}
+        setup = _setup(edition, earlier.series, earlier.replaced_on.isoformat())
         figures += [(earlier.series, setup, figure) for figure in earlier.figures]
 
-    units = {metric.name: _text(metric.unit) for metric in edition.metrics}
-    for series, setup, figure in figures:
-        row = setup | {
-            "metric": figure.metric,
-            "unit": units.get(figure.metric),
-            "case": _text(figure.case),
-            "value": figure.value,
-            "low": figure.low,
-            "high": figure.high,
-            "n": figure.n,
-            "source": figure.source,
-            "gpu_share": figure.gpu_share,
-            "status": "ok",
-        }
+    units = {metric.name: metric.unit for metric in edition.metrics}
+    for series, (start, end), figure in figures:
+        what = _texts(figure.metric, units.get(figure.metric), figure.case)
+        fields = (figure.value, figure.low, figure.high, figure.n, figure.source, figure.gpu_share)
+        numbers = ",".join(["" if field is None else str(field) for field in fields])
         last = corrected.get((series.key, series.setup_id, figure.metric, figure.case))
-        yield row | _correction(*last) if last else row
+        yield f"{start},{what},{numbers},ok,{end},{_correction(*last) if last else ',,'}"
     for gap in edition.gaps:
-        yield current[gap.series] | {"case": _text(gap.case), "n": gap.count, "status": gap.status}
+        start, end = current[gap.series]
+        yield f"{start},{_texts(None, None, gap.case)},,,,{gap.count},,,{gap.status},{end},,,"
 
 
-def _setup(edition: Edition, series: Series) -> CsvRow:
+def _setup(edition: Edition, series: Series, replaced_on: str = "") -> tuple[str, str]:
+    """A row's columns before its figure, and those after the status."""
     setup = series.setup
-    texts = {
-        "series": series.label,
-        "model": setup.model.name if setup.model else setup.target,
-        "hardware": setup.hardware.name,
-        "engine": setup.engine,
-        "engine_version": setup.engine_version,
-        "measured_on": series.measured_on.isoformat(),
-        "suite": edition.suite,
-        "model_sha256": setup.model.sha256 if setup.model else None,
-        "conditions": " ".join(series.conditions),
-    }
-    return {column: _text(text) for column, text in texts.items()}
+    model = setup.model.name if setup.model else setup.target
+    start = _texts(
+        series.label, model, setup.hardware.name, setup.engine, setup.engine_version,
+        series.measured_on.isoformat(), replaced_on,
+    )  # fmt: skip
+    sha256 = setup.model.sha256 if setup.model else None
+    return start, _texts(edition.suite, sha256, " ".join(series.conditions))
 
 
-def _correction(correction: Correction, change: Change) -> CsvRow:
-    return {
-        "previous_value": change.old.value,
-        "corrected_on": correction.at.date(),
-        "correction_reason": _text(correction.reason),
-    }
+def _correction(correction: Correction, change: Change) -> str:
+    return f"{change.old.value},{_texts(correction.at.date().isoformat(), correction.reason)}"
 
 
 @cache
+def _texts(*texts: str | None) -> str:
+    """Some fields of a line. Most of a site's lines share their texts, and quoting is slow."""
+    line = StringIO()
+    csv.writer(line).writerow(map(_text, texts))
+    return line.getvalue().removesuffix("\r\n")
+
+
 def _text(text: str | None) -> str:
     """Keep a text from being read as a formula.
 

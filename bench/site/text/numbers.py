@@ -61,11 +61,12 @@ class Numbers:
         self._percent = f"{pattern.prefix[0]}{{}}{pattern.suffix[0]}"
         # Every comparison repeats the figures of its test pages.
         self._written = lru_cache(maxsize=2**14)(self._write)
+        self.short = lru_cache(maxsize=2**10)(self._short)
 
     def fixed(self, number: float, places: int = 0) -> str:
         return f"{number:z,.{places}f}".translate(self._local)
 
-    def short(self, number: float, places: int = MAX_DECIMALS) -> str:
+    def _short(self, number: float, places: int = MAX_DECIMALS) -> str:
         """Rounded to `places`, which is one or more, and without trailing zeros."""
         return f"{number:z,.{places}f}".rstrip("0").rstrip(".").translate(self._local)
 
