@@ -93,6 +93,7 @@ def test_every_page_is_light_has_a_picture_and_links_to_anchors_that_exist(lab_s
         picture = re.search(r'og:image" content="https://example.org/site/([^"]+)', html)[1]
         with Image.open(site / picture) as image:
             assert (image.size, image.text) == ((1200, 630), {})
+        assert (site / picture).stat().st_size < 50_000
         ids = re.findall(r' id="([^"]+)"', html)
         assert len(ids) == len(set(ids)), path
         assert set(re.findall(r'href="#([^"]+)"', html)) <= set(ids), path

@@ -1,10 +1,12 @@
 """Real Chromium, and a plain web server on loopback for it to read from."""
 
+import os
 import shutil
 import socket
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -48,7 +50,7 @@ def served(folder):
 
 
 _NGINX = """
-daemon off; master_process off; pid {work}/pid; error_log {work}/log;
+{user} daemon off; master_process off; pid {work}/pid; error_log {work}/log;
 events {{}}
 http {{
   access_log off;
@@ -63,11 +65,14 @@ http {{
 @contextmanager
 def nginx(folder, work):
     """Serves `folder`, and answers a wrong address with the 404 page of the site in it."""
-    program = real._fetched(lambda: install.program("nginx", "nginx", NGINX_VERSION, "h", print))
+    with ThreadPoolExecutor() as pool:  # Installing needs a thread without Playwright's event loop.
+        fetching = pool.submit(install.program, "nginx", "nginx", NGINX_VERSION, "h", print)
+        program = real._fetched(fetching.result)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     settings = work / "nginx.conf"
-    settings.write_text(_NGINX.format(work=work, port=port, folder=folder), "utf-8")
+    user = "user root root;" if os.geteuid() == 0 else ""  # Root would look for a group "nobody".
+    settings.write_text(_NGINX.format(user=user, work=work, port=port, folder=folder), "utf-8")
     with subprocess.Popen([program, "-p", work, "-e", work / "log", "-c", settings]) as server:
         try:
             while server.poll() is None and not (work / "pid").exists():

@@ -1,6 +1,7 @@
 """The picture that a chat or a forum shows with a link to a page."""
 
 import hashlib
+from io import BytesIO
 from textwrap import shorten, wrap
 from typing import NamedTuple
 
@@ -8,8 +9,9 @@ from bench.site.results.rows import full_label
 from bench.site.templating import picture_template
 from bench.site.text.titles import PageText
 
-STYLE = 1  # Raise it when `templates/preview.svg` changes, so that pictures are drawn again.
+STYLE = 2  # Raise it when `templates/preview.svg` changes, so that pictures are drawn again.
 _MAX_BARS = 4
+_COLOURS = 32
 
 
 class PreviewBar(NamedTuple):
@@ -56,6 +58,7 @@ def preview_of(text: PageText) -> PreviewPicture:
 
 def draw_preview(picture: PreviewPicture) -> bytes:
     import vl_convert
+    from PIL import Image
 
     def cut(text: str, characters: int) -> str:
         text = "".join(filter(str.isprintable, shorten(text, 1000)))
@@ -67,4 +70,8 @@ def draw_preview(picture: PreviewPicture) -> bytes:
         title_lines=wrap(cut(picture.title, 200), 44, max_lines=2, placeholder="…"),
         summary_lines=wrap(cut(picture.summary, 400), 78, max_lines=3, placeholder="…"),
     )
-    return vl_convert.svg_to_png(svg)
+    # A small palette makes the file a sixth of the size, and every picture goes into git.
+    drawn = Image.open(BytesIO(vl_convert.svg_to_png(svg))).convert("RGB")
+    png = BytesIO()
+    drawn.quantize(_COLOURS, Image.Quantize.FASTOCTREE).save(png, "PNG")
+    return png.getvalue()
