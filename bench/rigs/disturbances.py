@@ -21,6 +21,7 @@ SWAPPED_PAGE_S = 0.0002  # About what a solid-state disk takes to give one page 
 MOST_SHARED_CORES = 0.5
 MOST_OTHERS_PER_ENGINE_CORE = 0.5
 SEVERAL_CORES = 1.5
+CPU_BOUND_CORES = 0.7  # An engine that used less was mostly waiting for something else.
 
 
 class Usage(Record):
@@ -46,6 +47,7 @@ class Observation(Record):
     ending: Usage  # Of a request: the time in which its tokens were written.
     others: list[str]  # The busiest other programs. Private.
     physical_cores: int
+    virtual: bool  # The rig is a virtual machine.
     engine_stopped: bool
     stood_still_s: float  # The whole machine slept, or was paused.
     others_on_cards: float  # The largest share of one of the engine's cards that others had.
@@ -60,6 +62,11 @@ class Disturbance(NamedTuple):
 
 def is_pause(paused_s: float, total_s: float) -> bool:
     return paused_s > max(LONGEST_PAUSE_S, LONGEST_PAUSE_SHARE * total_s)
+
+
+def depends_on_unseen_host(seen: Observation, *, on_cpu: bool) -> bool:
+    """Whether the model's speed was that of a virtual machine's CPU."""
+    return seen.virtual and on_cpu and seen.whole.engine_s > CPU_BOUND_CORES * seen.whole.seconds
 
 
 def find_disturbance(seen: Observation, *, on_cpu: bool) -> Disturbance | None:

@@ -14,7 +14,13 @@ from statistics import fmean
 
 from bench.errors import BenchError, CouldNotFinish, Say
 from bench.records import Conditions, Exchange, Job, Sample
-from bench.rigs.disturbances import Disturbance, Observation, find_disturbance, is_pause
+from bench.rigs.disturbances import (
+    Disturbance,
+    Observation,
+    depends_on_unseen_host,
+    find_disturbance,
+    is_pause,
+)
 from bench.subjects.model import ModelSubject
 
 DEFAULT_WAIT_S = 300.0
@@ -35,13 +41,18 @@ class Verdict:
 
     disturbance: Disturbance | None = None
     seen: Observation | None = None  # None where the rig could not be watched.
+    on_cpu: bool = False  # Some of the model ran on the CPU.
     counts: bool = True  # False: it must be taken again.
 
     @property
     def conditions(self) -> Conditions:
         if self.disturbance:
             return "busy"
-        return "quiet" if self.seen else "unwatched"
+        if self.seen is None:
+            return "unwatched"
+        if depends_on_unseen_host(self.seen, on_cpu=self.on_cpu):
+            return "virtual"
+        return "quiet"
 
 
 class RigWatch:
@@ -167,8 +178,8 @@ class RigWatch:
         if model.engine.other_clients() or busy_at_start:
             found.append(Disturbance("Another client used the server."))
         if verdict.seen:
-            on_cpu = not verdict.seen.card_bytes if gpu_share is None else gpu_share < 1
-            found.append(find_disturbance(verdict.seen, on_cpu=on_cpu))
+            verdict.on_cpu = not verdict.seen.card_bytes if gpu_share is None else gpu_share < 1
+            found.append(find_disturbance(verdict.seen, on_cpu=verdict.on_cpu))
         if _one_at_a_time(exchanges):
             found.extend(map(_stall, exchanges))
         verdict.disturbance = next(filter(None, found), None)

@@ -10,7 +10,7 @@ import pytest
 
 from bench.config import RigConfig
 from bench.rigs import Process, open_rig
-from bench.rigs.disturbances import Observation, Usage, find_disturbance
+from bench.rigs.disturbances import Observation, Usage, depends_on_unseen_host, find_disturbance
 from tests.support.cards import GIB, Nvidia
 from tests.support.sshd import SSHD, sshd
 
@@ -24,7 +24,7 @@ def usage(seconds=10, **fields):
 
 
 def observation(whole, ending=None, **fields):
-    quiet = {"engine_stopped": False, "stood_still_s": 0, "others_on_cards": 0}
+    quiet = {"virtual": False, "engine_stopped": False, "stood_still_s": 0, "others_on_cards": 0}
     machine = {"others": ["ffmpeg"], "physical_cores": 8, "resident_bytes": 0, "card_bytes": []}
     return Observation(whole=whole, ending=ending or whole, **quiet | machine | fields)
 
@@ -59,6 +59,14 @@ def test_other_work_that_does_not_hold_the_engine_up_is_no_disturbance(seen, on_
 )
 def test_what_holds_the_engine_up_is_named(seen, reason):
     assert reason in find_disturbance(seen, on_cpu=True).reason
+
+
+def test_only_cpu_work_in_a_virtual_machine_depends_on_its_host():
+    virtual = observation(usage(), virtual=True)
+    assert depends_on_unseen_host(virtual, on_cpu=True)
+    assert not depends_on_unseen_host(virtual, on_cpu=False)
+    assert not depends_on_unseen_host(observation(usage()), on_cpu=True)
+    assert not depends_on_unseen_host(observation(usage(engine_s=1), virtual=True), on_cpu=True)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import os
 import threading
 import time
 from collections import namedtuple
+from functools import lru_cache
 
 from .cards import CARDS
 from .processes import family
@@ -80,6 +81,11 @@ def physical_cores() -> int | None:
     folder = SYSFS + "/devices/system/cpu"
     cores = {read(f"{folder}/{cpu}/topology/thread_siblings_list") for cpu in listing(folder)}
     return len(cores - {""}) or None
+
+
+@lru_cache(maxsize=None)
+def is_virtual() -> bool:
+    return "hypervisor" in (first(r"^flags\s*:(.+)", read("/proc/cpuinfo")) or "").split()
 
 
 def suspended_s() -> float:
@@ -215,6 +221,7 @@ class EngineWatch:
             "ending": self.usage(ending),
             "others": self.busiest_others(after),
             "physical_cores": physical_cores() or self.cores,
+            "virtual": is_virtual(),
             "engine_stopped": self.engine_stopped,
             "stood_still_s": max(self.late_s, suspended_s() - self.suspended_s),
             "others_on_cards": self.others_on_cards(held),

@@ -12,6 +12,7 @@ from bench.catalog.metrics import DECODE, DRAFT_ACCEPTANCE
 from bench.records import Exchange, Figure, Job, Key, Sample, now
 from bench.suites.speed import METRICS, Speed
 from bench.suites.speed.tally import Tally
+from tests.support.runs import figure, setup, write_run
 
 AT = now()
 
@@ -142,6 +143,20 @@ def test_a_metric_without_drift_keeps_its_plain_interval_and_a_share_ends_at_one
     pooled = pooled_spread([[1, 2, 3]])
     assert mean_interval(DECODE, 68, 0.3, 5, pooled)[1] == 68 + 2.776 * 0.3 / 5**0.5
     assert mean_interval(DRAFT_ACCEPTANCE, 0.6, 0.4, 3) == (0, 1)
+
+
+@pytest.mark.parametrize(("conditions", "apart"), [("quiet", True), ("virtual", False)])
+def test_two_steady_runs_on_one_virtual_machine_are_not_separated(home, bench, conditions, apart):
+    """The rates are those of two real runs of one setup, two minutes apart."""
+    runs = []
+    for rates in ([212, 211, 209], [175, 172, 189, 186, 177, 174]):
+        samples = [
+            {"case": "code", "repeat": n, "values": {DECODE.name: rate}, "conditions": conditions}
+            for n, rate in enumerate(rates, start=1)
+        ]
+        run = write_run(home, Speed(Job()).recipe, samples, setup())
+        runs.append(Figure(**figure(bench("show", run, "--json").data, DECODE.name, "code")))
+    assert separated(*runs) == apart
 
 
 def test_no_winner_is_named_from_a_busy_rig():
