@@ -136,6 +136,8 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
             return None
         if isinstance(error, jinja2.TemplateError):
             return _template_fault(error)
+        if isinstance(error, UnicodeDecodeError):
+            return "A file is not UTF-8 text. Save it as UTF-8."
         if isinstance(error, OSError):
             return (
                 f"{error}. Make room on the disk, or allow writing there and in "
@@ -328,7 +330,7 @@ def _menu_items(items: list[Any], language_folders: list[str]) -> Iterator[tuple
 
 
 def _is_built(file: File) -> bool:
-    return file.inclusion.value >= InclusionLevel.NOT_IN_NAV.value
+    return file.inclusion not in (InclusionLevel.EXCLUDED, InclusionLevel.DRAFT)
 
 
 def _plain(title: str | None) -> str:

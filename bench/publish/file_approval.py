@@ -54,6 +54,8 @@ def _blockers(
             yield Blocker("private", question_about(doubts, "take it out of the file"))
 
     is_page = file.path.suffix == ".md" and file.path.is_relative_to(docs_folder(home))
+    if is_page and file.text is None:
+        yield Blocker("note", f"{file.name}: not UTF-8 text. Save the file as UTF-8.")
     if is_page and (line := has_quote(text)):
         yield Blocker(
             "note",

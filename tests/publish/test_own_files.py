@@ -113,6 +113,12 @@ def test_a_quote_is_refused_but_braces_in_code_are_not(bench, site):
     approve(bench)
 
 
+@pytest.mark.parametrize("encoding", ["cp1254", "utf-16"])
+def test_a_page_that_the_build_could_not_read_is_refused_at_approval(bench, site, encoding):
+    (site.root / ABOUT).write_bytes("# Hakkımda".encode(encoding))
+    assert "Save the file as UTF-8" in approve(bench, status=2).stderr
+
+
 def test_a_snippet_is_approved_with_its_page_and_held_to_that(bench, site):
     append(site.root / "mkdocs.yml", "  - pymdownx.snippets\n")
     write(site.root / "site_src/about.md", '--8<-- "parts/outer.md"')

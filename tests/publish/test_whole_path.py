@@ -9,9 +9,9 @@ from bench.cve.truth import find_truth
 from bench.files import Home
 from bench.publish.published import read_published
 from bench.site.starter import init_site
-from tests.support.publishing import PAGE, approve, note, pages, states, write
+from tests.support.publishing import PAGE, approve, note, pages, published, states, write
 from tests.support.scripted import Model, Reply, ScriptedEngine, question
-from tests.support.sites import git, mkdocs, text_of
+from tests.support.sites import build, git, html_of, mkdocs, text_of
 
 MARKER = "zeytin9"
 STORED = Path(__file__).with_name("stored_sites")
@@ -83,3 +83,15 @@ def test_a_site_of_the_first_format_still_opens_and_builds(bench, home):
     assert [*states(bench)] == [edition.page for edition in read_published(home).shown]
     truth = find_truth(home, "last")  # Frozen from the made-up sources.
     assert [frozen.question.kind for frozen in truth.questions][:2] == ["upgrade", "triage"]
+
+
+def test_a_site_of_the_second_format_opens_and_builds_with_nothing_waiting(bench, site):
+    shutil.copytree(STORED / "format-2", site.root, dirs_exist_ok=True)
+    assert build(site) is None
+    assert "It decodes at 68.0 tok/s" in text_of(site, "should-i-switch")
+    assert "../should-i-switch/" in html_of(site, "first-name")
+    assert all(why in text_of(site, "corrections") for why in ("A cold request.", "A bad card."))
+    assert len(published(site).confirmations) == 1
+    listed = bench("pages", "--json").data
+    assert {page["state"] for page in listed["pages"]} == {"published", "withdrawn"}
+    assert listed["files"] == []
