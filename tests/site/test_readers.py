@@ -153,7 +153,7 @@ def test_the_first_tab_offers_to_skip_to_the_content(visit, url):
 def test_nginx_serves_the_site_under_a_sub_path_with_its_404_page(browser, lab_site, tmp_path):
     with nginx(lab_site.root, tmp_path) as server, browser.new_context() as context:
         page, failed = context.new_page(), []
-        page.on("response", lambda reply: reply.ok or failed.append(reply.url))
+        page.on("response", lambda reply: reply.status < 400 or failed.append(reply.url))
         wrong = f"{server}/site/no/such/page/"
         assert page.goto(wrong).status == 404
         page.get_by_role("link", name="Bütün testler ve karşılaştırmalar").click()
