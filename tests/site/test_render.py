@@ -191,6 +191,14 @@ def test_skipped_power_is_one_line_and_no_dashes(render):
     assert "The stretch that measures power was skipped" in page and "GPU clock (MHz)" in page
 
 
+@pytest.mark.parametrize(("models", "rows"), [(["one"], 10), (["one", "two"], 2)])
+def test_what_answers_cost_is_charted_by_model_or_for_one_model_by_question(render, models, rows):
+    edition = editions.scored(models)
+    html = next(page for page in render(edition).pages if page.address == edition.page).body()
+    chart = html.partition('<figure class="bench-chart bench-bars')[2].partition("</figure>")[0]
+    assert "Tokens per answer" in chart and chart.count('class="name"') == rows
+
+
 def test_a_question_is_shown_in_the_readers_language_and_as_it_was_asked(render):
     edition = editions.scored(suite="cve")
     first = replace(edition.cases[0], question="Güvenli mi?", translations={"en": "Is it safe?"})

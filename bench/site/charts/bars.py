@@ -93,6 +93,18 @@ def figure_bars(
     return BarChart(columns, rows)
 
 
+def question_bars(
+    wording: Wording, row: PublishedRow, metric: Metric, cases: Sequence[str], look: str
+) -> BarChart:
+    """One row's figure for each question."""
+    top = _scale_top([row], metric, cases)
+    rows = []
+    for case in cases:
+        heading = Heading(wording.case(row.results, case), look=look)
+        rows.append(BarRow(heading, [[_bar(wording, row, Measure(metric, case), top)]]))
+    return BarChart([BarColumn(wording.heading(metric), wording.direction(metric))], rows)
+
+
 def _scale_top(
     published: Sequence[PublishedRow | None], metric: Metric, cases: Sequence[str | None]
 ) -> float:

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from bench.edition import Metric, Series
 from bench.site.addresses import slug
-from bench.site.charts.bars import MAX_COLUMNS, BarChart, BarSource, figure_bars, ratio_bars
+from bench.site.charts.bars import (
+    MAX_COLUMNS,
+    BarChart,
+    BarSource,
+    figure_bars,
+    question_bars,
+    ratio_bars,
+)
 from bench.site.charts.captions import DrawnChart, captioned
 from bench.site.charts.plots import Plot, Plots
 from bench.site.pages.context import LanguageContext
@@ -17,6 +24,8 @@ from bench.site.tables.details import DetailTables
 from bench.site.tables.figures import FigureTables
 from bench.site.tables.table import Table
 from bench.site.text.wording import within_a_sentence
+
+_QUESTIONS_AS_BARS = 20
 
 
 class Panel(NamedTuple):
@@ -102,13 +111,15 @@ class PanelMaker:
     @cached_property
     def key_bars_measures(self) -> list[Measure]:
         """The leading key figure, and the next one if that is a headline too."""
+        if len(self.edition.series) < 2:
+            return []
         measures = [m for m in self.results.key_measures if m.metric.warning == "none"]
         headlines = [measure for measure in measures[1:] if measure.metric.headline]
         return (measures[:1] + headlines)[:MAX_COLUMNS]
 
     def key_bars(self) -> Panel | None:
         measures = self.key_bars_measures
-        if not measures or len(self.edition.series) < 2:
+        if not measures:
             return None
         return self.bars("key-chart", measures, self.results.ranked(measures[0]))
 
@@ -203,10 +214,19 @@ class PanelMaker:
         """Bars for a figure of the whole run. Rows that lack it are left out."""
         ranked = self.results.ranked(Measure(metric))
         rows = [series for series in ranked if self.results.find(series, metric)]
-        if len(rows) < 2:
+        name, about = f"chart-{metric.name}", self.wording.about(metric)
+        if len(rows) > 1:
+            return self.bars(name, [Measure(metric)], rows)._replace(remark=about)
+
+        # One bar would show nothing, so a row on its own is charted by question.
+        measured = self.results.cases_of[metric.name]
+        cases = [case.id for case in self.results.questions if case.id in measured]
+        if not rows or not 1 < len(cases) <= _QUESTIONS_AS_BARS:
             return None
-        panel = self.bars(f"chart-{metric.name}", [Measure(metric)], rows)
-        return panel._replace(remark=self.wording.about(metric))
+        look = f"colour-{self.colours[rows[0].label]}"
+        bars = question_bars(self.wording, PublishedRow(self.results, rows[0]), metric, cases, look)
+        title = f"{self.wording.metric(metric)} · {rows[0].label}"
+        return Panel(self.anchor(name), title, bars=bars, remark=about, source=self._source())
 
     def over_time(self) -> list[Panel]:
         panels = []
