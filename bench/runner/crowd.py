@@ -20,6 +20,7 @@ SHORTEST_ROUND_S = 2.0
 PAUSE_AFTER_FAILURE_S = 0.5
 MOST_FAILURES_EACH = 3  # With no answer to anybody in between.
 POLL_SENSORS_EVERY_S = 0.5
+SPIN_S = 0.1
 
 
 class _Rounds:
@@ -77,10 +78,12 @@ def measure_crowd(
     if refusal:
         return step.samples(log)
 
+    core_share_before = _core_share()
     exchanges: list[Exchange] = []
     with watch.watching(exchanges) as verdict:
         _keep_asking(step, model, sensors, log)
         exchanges += [request.exchange for request in log.requests]
+    log.core_share = min(core_share_before, _core_share())
 
     seen: dict[str, object] = {"conditions": verdict.conditions}
     if model.loaded:
@@ -93,6 +96,14 @@ def measure_crowd(
             sample = sample.model_copy(update=disturbed)
         samples.append(sample.model_copy(update=seen))
     return samples
+
+
+def _core_share() -> float:
+    """Spin for a moment, to see how much of a core other programs leave to us."""
+    cpu_before, began = time.thread_time(), time.perf_counter()
+    while time.perf_counter() - began < SPIN_S:
+        pass
+    return (time.thread_time() - cpu_before) / (time.perf_counter() - began)
 
 
 def _keep_asking(step: CrowdStep, model: ModelSubject, sensors: Telemetry, log: CrowdLog) -> None:

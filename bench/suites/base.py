@@ -84,6 +84,7 @@ class CrowdLog:
     requests: list[CrowdRequest] = field(default_factory=list)  # Ramp and drain included.
     edges: list[float] = field(default_factory=list)  # The moments between which the rounds lie.
     watts: dict[str, float] = field(default_factory=dict)  # "wall_watts", "gpu_watts": means.
+    core_share: float = 1.0  # How much of one core bench could get on its own machine.
     given_up_after: Exchange | None = None  # The failure that ended it early.
 
 

@@ -127,16 +127,16 @@ def throughput(work, quick):
 
 def _beyond_the_client(work):
     """A pace that one core cannot follow must be marked, and never reported."""
-    pace = Pace(slots=64, token_s=1 / 1000)
+    pace = Pace(slots=64, token_s=1 / 4000)
     with slots_engine(pace, ON_ENGINE_CORE) as url:
-        sizes = "--users", "1,64", "--max-tokens", 640, "--repeats", 1
+        sizes = "--users", "1,64", "--max-tokens", 2000, "--repeats", 1
         run, _ = _concurrency(work, url, *sizes, prefix=ON_CLIENT_CORE)
     statuses = [gap["status"] for gap in run["not_averaged"] if gap["case"] == "64"]
     found = figure(run, THROUGHPUT, "64")
-    truth = pace.throughput(64, 640)
+    truth = pace.throughput(64, 2000)
     is_right = bool(found) and abs(found["value"] / truth - 1) <= 0.01
     return Line(
-        "The same, at three times the pace",
+        "The same, at a pace that one core cannot follow",
         f"{found['value']:,.0f} tok/s" if found else ", ".join(statuses),
         f"the truth: {truth:,.0f} tok/s",
         target="within 1%, or marked",

@@ -1,4 +1,4 @@
-"""An engine with slots and a known pace, light enough to send 50,000 tokens a second on one core.
+"""An engine with slots and a known pace, light enough to keep that pace over many streams.
 
 The scripted engine has a thread for each stream, and would itself be the bottleneck here. This one
 speaks OpenAI's protocol and nothing else. A request holds a slot for `prefill_s`, and then writes a
@@ -110,11 +110,16 @@ class _Engine:
         async with self.free_slots:
             self.busy += 1
             due = loop.time() + pace.prefill_s  # Deadlines, so that oversleeping does not add up.
-            for _ in range(count):
+            left = count
+            while left:
                 await asyncio.sleep(due - loop.time())
+                ready = 0  # All that are due go in one write, so that it never falls behind.
+                while ready < left and (ready == 0 or due <= loop.time()):
+                    ready += 1
+                    due += pace.token_s * (1 + pace.slowdown * (self.busy - 1))
+                left -= ready
                 if not writer.is_closing():
-                    writer.write(token)
-                due += pace.token_s * (1 + pace.slowdown * (self.busy - 1))
+                    writer.write(token * ready)
             self.busy -= 1
         self.answers += 1
         self.tokens += count

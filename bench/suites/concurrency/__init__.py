@@ -22,7 +22,7 @@ from bench.suites.speed.text import text
 DOUBLING = (1, 2, 4, 8, 16, 32, 64, 128)
 USUAL_LEVELS = 5  # How far the doubling is expected to go, for the time left.
 LEAST_GAIN = 1.1  # Throughput that rises by less has stopped rising.
-QUEUEING_SHARE = 0.75  # A server that writes no more than this share of the answers queues.
+QUEUEING_SHARE = 0.75  # A server that serves no more than this share of the users queues.
 ROUNDS = 4
 OUTPUT_TOKENS = 128
 PROMPT_TOKENS = 512  # Room for the prompt, which is about 230 tokens.
@@ -174,7 +174,7 @@ class Concurrency(Suite):
         if queue_limits:
             values[descriptions.QUEUES_BEYOND.name] = max(queue_limits)
             self._say(
-                f"The server writes only {max(queue_limits)} at once, and queues the other users. "
+                f"The server serves only {max(queue_limits)} at once, and queues the other users. "
                 "Give it more slots: --parallel on llama-server, OLLAMA_NUM_PARALLEL on Ollama."
             )
         return Sample(

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import fmean, median
+from statistics import fmean, median, median_high
 
 from pydantic import JsonValue
 
@@ -16,6 +16,7 @@ from bench.suites.rates import Rate, decode_rate
 # Python reads all streams on one core. Near its limit, the client's pace passes for the engine's.
 MOST_CLIENT_CPU_SHARE = 0.75
 MOST_CACHED_SHARE = 0.25  # A chat template's opening is the same in every prompt.
+MOMENTS = 1000  # At which the requests being served are counted.
 SERVED_AT_ONCE = "served_at_once"
 
 _ENERGY = {"wall_watts": descriptions.WALL_ENERGY, "gpu_watts": descriptions.CARD_ENERGY}
@@ -70,10 +71,10 @@ def _doubt(log: CrowdLog) -> tuple[Status, str] | None:
     start, end = log.edges[0], log.edges[-1]
     requests = _ended_between(log.requests, start, end)
     cpu_share = sum(request.client_cpu_s for request in requests) / (end - start)
-    if cpu_share > MOST_CLIENT_CPU_SHARE:
+    if cpu_share > MOST_CLIENT_CPU_SHARE * log.core_share:
         return "client_bound", (
-            f"bench itself used {cpu_share:.0%} of a core to read the streams, "
-            "so the engine may be faster than it seemed."
+            f"bench itself used {cpu_share:.0%} of a core to read the streams, and could get "
+            f"{log.core_share:.0%}. The engine may be faster than it seemed."
         )
     prompt_tokens = sum(request.exchange.prompt_tokens or 0 for request in requests)
     cached_tokens = sum(request.exchange.cached_tokens or 0 for request in requests)
@@ -139,23 +140,24 @@ def _tokens_between(answer: CrowdRequest, start: float, end: float) -> float:
 
 
 def _served_at_once(answers: list[CrowdRequest], start: float, end: float) -> int | None:
-    """How many answers were being written at the same time. None where streams cannot tell.
+    """How many requests the server was usually working on. None where the streams cannot tell.
 
-    It is the 90th percentile over the rounds. The highest would be one too many whenever one
-    answer's first token was read just before another's last.
+    Work on a request begins with reading its prompt, and ends at its last token. Where no counter
+    gives the time for reading, the shortest wait that any request met stands in for it.
     """
-    firsts, lasts = [], []
-    for answer in answers:
-        exchange = answer.exchange
-        if _rate_seen(answer) and exchange.chunk_times_s:
-            firsts.append(_sent(exchange) + exchange.chunk_times_s[0])
-            lasts.append(_sent(exchange) + exchange.chunk_times_s[-1])
-    firsts.sort()
-    lasts.sort()
+    streams = [answer.exchange for answer in answers if _rate_seen(answer)]
+    if not streams:
+        return None
+    shortest_wait_s = min(answer.exchange.first_token_s or math.inf for answer in answers)
+    begins, ends = [], []
+    for exchange in streams:
+        reading_s = exchange.prefill_s or shortest_wait_s
+        begins.append(_sent(exchange) + exchange.chunk_times_s[0] - reading_s)
+        ends.append(_sent(exchange) + exchange.chunk_times_s[-1])
+    begins.sort()
+    ends.sort()
     counts = []
-    for step in range(1000):
-        moment = start + (end - start) * step / 1000
-        writing = bisect_right(firsts, moment) - bisect_right(lasts, moment)
-        if writing:
-            counts.append(writing)
-    return round(percentile(counts, 0.9)) if counts else None
+    for step in range(MOMENTS):
+        moment = start + (end - start) * step / MOMENTS
+        counts.append(bisect_right(begins, moment) - bisect_right(ends, moment))
+    return median_high(counts) or None

@@ -32,7 +32,7 @@ def test_users_double_until_throughput_stops_rising_and_a_queue_is_reported(benc
     assert figure(run, "median_first_token_s", "4")["value"] > 0.3
     assert figure(run, "queues_beyond")["value"] == 2
     assert figure(run, "readable_users")["value"] == 4
-    assert "writes only 2 at once" in result.stderr
+    assert "serves only 2 at once" in result.stderr
     openings = [question(body)[:10] for body in engine.requests]
     assert len(set(openings)) == len(openings)
 

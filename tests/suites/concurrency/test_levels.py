@@ -54,9 +54,11 @@ def test_first_tokens_failures_and_energy_are_of_the_whole_level():
     assert "card_joules_per_token" not in last.values
 
 
-@pytest.mark.parametrize(("offset", "at_once"), [(-0.5, 2), (-0.98, 1)])
-def test_answers_that_barely_overlap_were_not_served_at_once(offset, at_once):
-    assert level(two_users(offset))[-1].evidence["served_at_once"] == at_once
+@pytest.mark.parametrize(("prefill_s", "at_once"), [(0.05, 1), (1.0, 2), (None, 2)])
+def test_time_in_a_queue_is_told_from_time_spent_on_the_prompt(prefill_s, at_once):
+    """The two users' tokens never overlap, and each waits a second for its first."""
+    last = level(two_users(-1, prefill_s=prefill_s))[-1]
+    assert last.evidence["served_at_once"] == at_once
 
 
 @pytest.mark.parametrize(
@@ -66,6 +68,12 @@ def test_answers_that_barely_overlap_were_not_served_at_once(offset, at_once):
 def test_a_level_that_is_not_the_engines_has_no_values(options, status):
     [sample] = level(two_users(-0.5, **options))
     assert (sample.status, sample.values) == (status, {})
+
+
+def test_less_of_a_core_is_too_much_where_other_programs_take_the_rest():
+    requests = two_users(-0.5, cpu_s=0.3)
+    assert level(requests)[0].status == "ok"
+    assert level(requests, core_share=0.33)[0].status == "client_bound"
 
 
 def test_a_percentile_is_by_nearest_rank():
