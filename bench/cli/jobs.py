@@ -14,7 +14,7 @@ from bench.cli.output import out, print_json, say
 from bench.cli.progress import terminal_reporter
 from bench.cli.results import as_data, print_run
 from bench.errors import CouldNotFinish, Refused
-from bench.files import Home
+from bench.files import PREVIEW_COMMAND, SITE_SETTINGS, Home
 from bench.gate.files import GateFiles
 from bench.gate.results import gate_result
 from bench.records import Job
@@ -144,6 +144,6 @@ def _next_command(home: Home, runs: list[RunInfo], measured: dict[str, Measured]
             return f"bench review {run.id}"
     if runs[-1].recipe.confidential:
         return f"bench show {runs[-1].id}"
-    if not (home.root / "mkdocs.yml").exists():
+    if not (home.root / SITE_SETTINGS).exists():
         return "bench init    (makes this folder a site, to publish from)"
-    return "bench approve --all    (or `mkdocs serve` first, to read the draft)"
+    return f"bench approve --all    (or `{PREVIEW_COMMAND}` first, to read the draft)"
