@@ -57,6 +57,7 @@ def test_an_article_leads_with_its_words_and_places_its_own_charts(lab_site):
         ("concurrency-rtx-3090", "Total throughput against each user's speed"),
         ("ladder-rtx-3090", "Gives out at first below 50%"),
         ("ladder-rtx-3090", "By difficulty"),
+        ("fidelity-rtx-3090", "against file size"),
         ("tr/ladder-rtx-3090", "Zorluk değiştikçe"),
         ("ladder-rtx-3090", "No answer that the scorer passed was checked."),
         ("speed-rtx-3090-batch", "phi4:14b, batch=1024: "),

@@ -18,6 +18,7 @@ from bench.records import Axis, Case, Gpu, Hardware, Job, Metric, ModelFile, Rec
 from bench.site.starter import init_site
 from bench.suites import hardbench
 from bench.suites.concurrency import descriptions as crowd
+from bench.suites.fidelity import descriptions as fidelity
 from bench.suites.questions import ANSWER_METRICS
 from tests.support.publishing import note, write
 from tests.support.runs import scored_run, setup, write_run
@@ -194,6 +195,22 @@ def many_users(home, model, card):
     return write_run(home, recipe, samples, on(model, card))
 
 
+def quantisations(home, card):
+    recipe = Recipe(
+        suite="fidelity", scorer="fidelity", sha256="9" * 64, kind="timed", title=fidelity.TITLE,
+        cases=[fidelity.TEXT], metrics=fidelity.METRICS,
+    )  # fmt: skip
+    for model, loss in (("qwen3:8b", 0.03), ("qwen3:8b-q8_0", 0.002)):
+        noise, samples = random.Random(model), []
+        for repeat in range(1, 7):
+            lost = loss * noise.uniform(0.8, 1.2)
+            rate = decode_rate(model, card) * noise.gauss(1, 0.01)
+            measured = (1 - math.sqrt(lost) / 2.5, lost, 1 + lost / 2, MODELS[model][1], rate)
+            values = {m.name: value for m, value in zip(fidelity.METRICS, measured, strict=True)}
+            samples.append({"case": fidelity.TEXT.id, "repeat": repeat, "values": values})
+        write_run(home, recipe, samples, on(model, card))
+
+
 def sweep(home, card, rates, names):
     """`rates` maps each tuple of the settings' values to a share of the usual speed."""
     command = Job().id
@@ -227,6 +244,7 @@ def fill(home, models=tuple(MODELS), cards=tuple(CARDS)):
     grid = {("64", "4"): 0.4, ("64", "8"): 0.55, ("512", "4"): 0.8, ("512", "8"): 1}
     sweep(home, cards[1], grid, ["batch", "threads"])
     assistant(home)
+    quantisations(home, first)
     chosen = [run for model in models[:3] for run in (timed[model, first], scored[model])]
     note(home, "switch", ARTICLE, runs=chosen, title="Should I switch?", date="2026-08-20")
 

@@ -56,6 +56,12 @@ class BarChart(NamedTuple):
     legend: Sequence[tuple[str, str]] = ()  # CSS classes, and what they mean.
     look: str = ""
 
+    @property
+    def digits(self) -> int:
+        """The length of its longest number. Every bar leaves that much room, so all start level."""
+        bars = [bar for row in self.rows for cell in row.cells for bar in cell]
+        return max((len(bar.text) for bar in bars if bar.look != "none"), default=0)
+
 
 class BarSource(NamedTuple):
     """A row of a chart. Each column may take its figure from another page."""

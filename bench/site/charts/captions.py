@@ -118,17 +118,19 @@ class _Slots:
             name = along.label.say(self.wording.code)
             return say("%(axis)s, log scale", axis=name) if along.scale == "log" else name
         if isinstance(along, Metric):
-            return ", ".join(
-                filter(None, [self.wording.heading(along), self.wording.direction(along)])
-            )
+            return self._with_direction(along)
         if along:
             return self.wording.setup_part(along)
         return say("Seconds into the run") if self.plot.traces else say("Versions, by date")
 
     def y_title(self, _: int) -> str:
         if isinstance(self.plot.along, Metric):
-            return self.wording.heading(self.plot.metric)
+            return self._with_direction(self.plot.metric)
         return symbol(self.plot.metric)  # The chart's heading names the metric.
+
+    def _with_direction(self, metric: Metric) -> str:
+        heading, direction = self.wording.heading(metric), self.wording.direction(metric)
+        return f"{heading}, {direction}" if direction else heading
 
     def label(self, mark: int) -> str:
         case = self.plot.figures[mark][0].figure.case

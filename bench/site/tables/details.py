@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bench.edition import Confirmation, Cost, Earlier, Metric, Series, Trace
+from bench.edition import Confirmation, Cost, Earlier, Metric, Series, Trace, Value
 from bench.site.results.result_set import Measure, ResultSet, RowFigure
 from bench.site.results.rows import file_bytes, full_label
 from bench.site.tables.figures import MAX_QUESTIONS, FigureTables
@@ -129,7 +129,7 @@ class DetailTables:
         if cost.speed_per_thousand is None:
             return EMPTY
         metric = self.results.metrics[cost.speed_metric]
-        speed = f"{self.language.short(cost.speed_per_thousand, 2)} {metric.unit}"
+        speed = self.language.quantity(Value(value=cost.speed_per_thousand), metric)
         notes = [self.say("for each %(amount)s", amount=self.language.money(1000, cost.currency))]
         notes += filter(None, [self.wording.case(self.results, cost.speed_case)])
         return Cell(speed, notes, cost.speed_per_thousand, "wraps")

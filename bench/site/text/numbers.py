@@ -13,7 +13,8 @@ from bench.edition import Metric, Value
 MAX_DECIMALS = 6
 # From this many questions on, one of them moves a score by well under a point.
 _QUESTIONS_FOR_TENTHS = 200
-_MORE_PLACES_FOR_AN_INTERVAL = 2
+_MORE_PLACES_FOR_A_MARGIN = 1
+_NARROW_SHARE = 0.02  # A share with a narrower interval than this gets tenths of a point.
 _FIXED_PLACES = {"decimal": 2, "ratio": 4}
 _SCALES = {"percent": 100, "bytes": 2**-30}
 
@@ -101,6 +102,8 @@ class Numbers:
         frame = "{}"
         if form == "percent":
             places, frame = _percent_decimals(value, samples), self._percent
+            if 0 < high - low < _NARROW_SHARE:
+                places = max(places, 1)
         elif form in _FIXED_PLACES:
             places = _FIXED_PLACES[form]
         else:
@@ -109,12 +112,12 @@ class Numbers:
         places += more_places
         number = frame.format(self.fixed(value * scale, places))
 
-        # A narrow interval gets the decimals that tell its ends apart: never "472–472".
-        for finer in range(places, places + _MORE_PLACES_FOR_AN_INTERVAL + 1):
-            start, end = self.fixed(low * scale, finer), self.fixed(high * scale, finer)
-            if start != end:
-                return number, frame.format(f"{start}–{end}")
-        return number, ""
+        start, end = self.fixed(low * scale, places), self.fixed(high * scale, places)
+        if start != end:
+            return number, frame.format(f"{start}–{end}")
+        # Ends that round to the same number say nothing, as in "472–472". The margin does.
+        margin = self.short((high - low) * scale / 2, places + _MORE_PLACES_FOR_A_MARGIN)
+        return number, "" if margin == "0" else f"±{frame.format(margin)}"
 
     def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
         return self.with_interval(value, metric, more_places)[0]
