@@ -1,7 +1,7 @@
 """Prefill and decode rates from one exchange: the engine's counters, else the stream's clock."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import hypot, log
 from statistics import median
 from typing import NamedTuple
 
@@ -15,6 +15,11 @@ BURST_CHUNKS_PER_S = 5000
 CLEARLY_LONGER = 1.25
 # Text runs to about four bytes a token. With under half of that, some tokens were not sent.
 LEAST_BYTES_PER_TOKEN = 2
+# The usual errors in judging a chunk's tokens by its length (as a logarithm) and by its time (as a
+# share of a full chunk), and how many such errors a likely shape of the stream may be off by.
+LENGTH_ERROR = 0.5
+TIME_ERROR = 0.08
+MOST_MISFIT = 4
 
 
 class Rate(NamedTuple):
@@ -40,7 +45,7 @@ def decode_rate(exchange: Exchange) -> Rate | None:
     if came_in_a_burst(exchange) or counts_unsent_tokens(exchange):
         return None
     # The clock starts when the first chunk comes, so the tokens in that chunk are not timed.
-    return Rate(tokens - _first_chunk_tokens(exchange, tokens, span), span, "stream")
+    return Rate(tokens - _first_chunk_tokens(exchange, tokens), span, "stream")
 
 
 def unsent_thinking(exchange: Exchange) -> int:
@@ -60,26 +65,49 @@ def counts_unsent_tokens(exchange: Exchange) -> bool:
     return len(sent.encode()) < LEAST_BYTES_PER_TOKEN * tokens
 
 
-def _first_chunk_tokens(exchange: Exchange, tokens: int, span: float) -> float:
-    """No server says this, so it is worked out from the chunks' times and lengths."""
-    if exchange.chunks >= tokens:
+def _first_chunk_tokens(exchange: Exchange, tokens: int) -> float:
+    """No server says this, so it is worked out from the chunks' number, times and lengths."""
+    chunks = exchange.chunks
+    if chunks >= tokens:
         return 1
     times, lengths = exchange.chunk_times_s, exchange.chunk_characters
-    if not times:
-        return tokens / exchange.chunks
-    # If the first chunk is like those after it, it took as long to make as they did. The last
-    # is left out of that, since it is often not full.
-    usual_gap_s = (times[-2] - times[0]) / (len(times) - 2)
-    if_like_the_rest = tokens * usual_gap_s / (span + usual_gap_s)
-    if_the_rest_are_single = tokens - (exchange.chunks - 1)
-    # Its length gives an estimate too, good to about the root of itself. Nearly every stream is
-    # of one of the usual shapes, so the nearest of those is taken if it fits that estimate.
-    by_length = tokens * lengths[0] / sum(lengths)
-    shapes = (1.0, if_like_the_rest, if_the_rest_are_single)
-    likeliest = min(shapes, key=lambda count: abs(count - by_length))
-    if abs(likeliest - by_length) <= sqrt(max(likeliest, by_length)):
-        return likeliest
-    return min(by_length, if_the_rest_are_single)
+    usual_gap_s = (times[-2] - times[0]) / (chunks - 2) if times else 0
+    if not usual_gap_s:
+        return tokens / chunks
+    first_by_length = tokens * lengths[0] / sum(lengths)
+    last_share = (times[-1] - times[-2]) / usual_gap_s
+
+    def misfit(shape: _Shape) -> float:
+        # Tokens differ in length far more than in time, so the time is the better witness.
+        by_length = log(shape.first / first_by_length) / LENGTH_ERROR
+        by_time = (shape.last / shape.usual - last_share) / TIME_ERROR
+        return hypot(by_length, by_time)
+
+    likeliest = min(_even_shapes(tokens, chunks), key=misfit)
+    if misfit(likeliest) < MOST_MISFIT:
+        return likeliest.first
+    # An uneven stream, as from speculation, most often begins with one token.
+    return 1 if first_by_length < 2 else first_by_length
+
+
+class _Shape(NamedTuple):
+    """The tokens in a stream's first chunk, in each that follows, and in the last."""
+
+    first: int
+    usual: int
+    last: int
+
+
+def _even_shapes(tokens: int, chunks: int) -> list[_Shape]:
+    """The ways in which a server that sends chunks of one size could have sent this many."""
+    shapes = []
+    for usual in range(2, tokens // (chunks - 2) + 1):
+        for first in (1, usual):
+            last = tokens - first - usual * (chunks - 2)
+            if 1 <= last <= usual:
+                shapes.append(_Shape(first, usual, last))
+    shapes.append(_Shape(tokens - (chunks - 1), 1, 1))  # It held the first tokens back.
+    return shapes
 
 
 def prefill_rate(exchange: Exchange, short: Sequence[Exchange] = ()) -> Rate | None:

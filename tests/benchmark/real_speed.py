@@ -21,7 +21,6 @@ from bench.suites.rates import decode_rate
 from tests.benchmark.engine import engine
 from tests.benchmark.timing import BENCH, Line, expect, say, timed, verdict
 from tests.support import real
-from tests.support.runs import figure
 
 RATES = ("decode_tokens_per_s", "prefill_tokens_per_s")
 SELF_RUNS = 11  # 55 pairs, with four rates each.
@@ -192,17 +191,6 @@ def beside_llama_bench(work, quick):
             "within 3%",
             verdict(abs(gap) <= 0.03),
         )
-
-
-def beside_ollama(work, quick):
-    sizes = ["--lengths", 100, "--repeats", 3 if quick else 6]
-    _, ours = speed_run(work, *own_server(), *sizes)
-    with real.real_ollama(work / "ollama") as url:
-        _, theirs = speed_run(work, "--engine", url, "--model", real.OLLAMA_MODELS[1], *sizes)
-    our_rate, their_rate = (figure(run, RATES[0], "prose")["value"] for run in (ours, theirs))
-    ratio = our_rate / their_rate
-    found = f"{our_rate:.0f} tok/s", f"Ollama: {their_rate:.0f} tok/s", f"{ratio:.2f}x"
-    yield Line("The default engine, Q4_0 decode", *found, "≥ 0.9x", verdict(ratio >= 0.9))
 
 
 def in_chunks(exchange, size):

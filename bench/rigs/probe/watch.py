@@ -23,7 +23,7 @@ CARD_POLL_S = 1.0
 WORKER_SHARE = 0.25
 TICK_S = 0.01  # The unit of CPU time in /proc.
 
-ProcessStat = namedtuple("ProcessStat", "name state parent faults cpu_s resident_bytes")
+ProcessStat = namedtuple("ProcessStat", "name state parent faults cpu_s children_s resident_bytes")
 ThreadTimes = namedtuple("ThreadTimes", "ran_s waited_s")
 Counters = namedtuple("Counters", "at threads idle_s stolen_s own_s faults swapped_in")
 
@@ -38,7 +38,8 @@ def process_stat(pid: int) -> ProcessStat | None:
         state=fields[0],
         parent=int(fields[1]),
         faults=int(fields[9]),
-        cpu_s=sum(map(int, fields[11:15])) * TICK_S,  # With that of children that have ended.
+        cpu_s=sum(map(int, fields[11:13])) * TICK_S,
+        children_s=sum(map(int, fields[13:15])) * TICK_S,  # Of those that have ended.
         resident_bytes=int(fields[21]) * os.sysconf("SC_PAGE_SIZE"),
     )
 
@@ -138,7 +139,7 @@ class EngineWatch:
             threads=thread_times(self.engine),
             idle_s=sum(idle for idle, _ in cores),
             stolen_s=sum(stolen for _, stolen in cores),
-            own_s=sum(stat.cpu_s for stat in stats.values()),
+            own_s=sum(stat.cpu_s + stat.children_s for stat in stats.values()),
             faults=sum(stat.faults for stat in engine),
             swapped_in=int(first(r"^pswpin (\d+)", read("/proc/vmstat")) or 0),
         )
@@ -197,8 +198,8 @@ class EngineWatch:
             if pid not in self.own:
                 earlier_s = self.before[pid].cpu_s if pid in self.before else 0
                 used[stat.name] = used.get(stat.name, 0) + stat.cpu_s - earlier_s
-        most_s = max(used.values(), default=0)
-        names = [name for name in used if used[name] > most_s / 4]
+        least_s = max(2 * TICK_S, max(used.values(), default=0) / 4)
+        names = [name for name in used if used[name] > least_s]
         return sorted(names, key=lambda name: -used[name])[:3]
 
     def others_on_cards(self, held: list[Facts]) -> float:

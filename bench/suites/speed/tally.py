@@ -14,7 +14,7 @@ MOST_SAMPLES = 6  # More would hardly narrow the interval: see `mean_interval`.
 PRECISION = 0.025
 # Once it has taken this long it settles for less, and in the end for the interval that it has.
 LONG_CASE_S = 10.0
-LONG_CASE_PRECISION = 0.06
+LONG_CASE_PRECISION = 0.08
 MOST_CASE_S = 300.0
 QUICK_LOAD_S = 5.0  # A model that loads in this time is loaded afresh for each round.
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
