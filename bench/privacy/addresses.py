@@ -91,7 +91,10 @@ def _judge_ipv4(decoded: DecodedText, found: re.Match[str]) -> Certainty | None:
     value, before, after = found[0], decoded.before(found.start()), decoded.after(found.end())
     if re.search(r"\d\.$", before) or re.match(_EVERYONES, value + after):
         return None
-    if re.match(r":\d|/[1-3]?\d\b", after) or re.search(r"(?://|\\\\|::ffff:)$", before):
+    # A port follows after a colon or, in tcpdump's lines, after a dot.
+    if re.match(r":\d|\.\d{4,5}\b|/[1-3]?\d\b", after) or re.search(
+        r"(?://|\\\\|::ffff:)$", before
+    ):
         return "plain"
     thousands = re.fullmatch(r"\d+(?:\.\d{3}){3}", value)
     if re.search(_CALLED_A_VERSION, before) or (thousands and re.match(_UNIT_AFTER, after)):

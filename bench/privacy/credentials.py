@@ -56,7 +56,8 @@ _ABOUT_A_KEY = r"(?<![a-z])(?:keys?|token|secret|credentials?|auth|anahtar\w*|je
 _ABOUT_A_HASH = r"sha|md5|hash|digest|commit|checksum|fingerprint|ozet|cache|\bid\b"
 _NO_SECRET = (
     r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
-    r"|none|null|true|false|empty|required|string|secret|password|ollama|lm-studio|not-needed"
+    r"|none|null|true|false|empty|required|string|secret|password"
+    r"|localhost\S*|ollama|lm-studio|not-needed"
     r"|(?:sk-)?no-key.*|(?:[a-z_ -]*[_ -])?(?:key|token|password|secret)[:?]? ?"
 )
 
@@ -70,7 +71,7 @@ def find_credentials(decoded: DecodedText) -> Iterator[Hit]:
                 decoded.folded[start : found.start()],
                 decoded.text[found.start() : found.end()],
             )
-            if issuer in issuers and _is_random(token):
+            if issuer in issuers and _is_random(token) and "xxxxxx" not in token.lower():
                 yield Hit(start, found.end(), "secret")
     for shape in _SHAPES:
         for found in re.finditer(shape, decoded.text):

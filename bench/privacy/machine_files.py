@@ -85,7 +85,8 @@ def _in_hosts_file() -> Iterator[str]:
         except ValueError:
             continue
         # Lists that block advertisers send thousands of public names to these addresses.
-        if not (address.is_loopback or address.is_unspecified):
+        is_blocked = address.is_loopback or address.is_unspecified
+        if not is_blocked or number == "127.0.1.1":  # Debian keeps the machine's own name there.
             yield from names
 
 

@@ -14,7 +14,8 @@ STAND_INS = words(
     "localhost ip6-localhost host hostname server servername remote remotehost remote-host domain "
     "example address ip url www target attacker victim evil myserver myhost computer wsl "
     "wsl.localhost user username user_name name you someone somebody foo bar test john jane "
-    "john.doe jane.doe alice bob email info public shared default linuxbrew runner none null"
+    "john.doe jane.doe alice bob email info public shared default linuxbrew runner none null "
+    "kullanici"
 )
 
 _PRODUCTS = words(

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from bench.privacy.decoded import DecodedText, fold
-from bench.privacy.doubts import codes, links, machines
+from bench.privacy.doubts import codes, introduced, links, machines
 
-Shape = Literal["machine's name", "serial number", "private link", "key"]
+Shape = Literal["machine's name", "serial number", "private link", "key", "name", "password"]
 
 
 class Doubt(NamedTuple):
@@ -55,6 +55,8 @@ def _shapes(decoded: DecodedText, public: Iterable[str]) -> Iterator[tuple[int, 
         "serial number": codes.find_serial_numbers(decoded, searched),
         "key": codes.find_keys(decoded, searched),
         "machine's name": machines.find_machine_names(decoded, searched),
+        "name": introduced.find_introduced_names(decoded, searched),
+        "password": introduced.find_passphrases(searched),
     }
     for shape, found in spans.items():
         for start, end in found:

@@ -18,7 +18,7 @@ def find_keys(decoded: DecodedText, searched: str) -> Iterator[tuple[int, int]]:
     """`searched` is the folded text, with spaces in place of whatever is to be passed over."""
     for start, value in _values(decoded, searched):
         before = decoded.before(start, 60)
-        if re.fullmatch(rf"[0-9a-f]{{20,}}|{_UUID}", value.lower()) and not value.isdigit():
+        if re.fullmatch(rf"[0-9a-f]{{16,}}|{_UUID}", value.lower()) and not value.isdigit():
             # A commit has 40 digits and a file's hash 64, and pages are full of both.
             is_found = len(value) not in (40, 64) and not re.search(_CALLED_A_HASH, before)
         elif re.search(_CALLED_A_HASH, before[-12:]):
@@ -34,7 +34,7 @@ def find_serial_numbers(decoded: DecodedText, searched: str) -> Iterator[tuple[i
         if _is_serial(value, decoded.before(start)):
             yield start, start + len(value)
         # As in /dev/disk/by-id/ata-MODEL_SERIAL.
-        for part in re.finditer(r"(?<=[/_-])[A-Z0-9]{12,}(?![^\W_])", value):
+        for part in re.finditer(r"(?<=[/_-])[A-Z0-9]{8,}(?![^\W_])", value):
             if _is_serial(part[0], before=""):
                 yield start + part.start(), start + part.end()
 
@@ -51,9 +51,15 @@ def is_key(value: str) -> bool:
         return False
     longest = max(re.split(r"[\W_]", value), key=len)
     switches = len(re.findall(r"\d[^\W\d]|[^\W\d]\d", longest))
-    is_hash = re.fullmatch("[0-9a-f]+", longest)
+    if re.fullmatch("[A-Z]{8,}", value):
+        return bool(re.search("[^AEIOUY]{7}", value))  # Nobody could pronounce it.
+    is_hash = re.fullmatch("(?:0x)?[0-9a-f]+", longest)
     if is_hash or _is_made_of_public_terms(fold(longest)):
         return False
+    if re.fullmatch(r"[^\W\d]{4,}(?:-[^\W\d]+)*-?(?:19|20)\d\d", value):
+        return not _is_made_of_public_terms(fold(value))  # A word and a year.
+    if re.search(r"^[A-Z][a-z]*\d[a-z]{2,}[A-Z\d]", value):
+        return True  # Words with a digit in place of a letter.
     if is_jumbled(longest):
         holds_a_word = re.search("[a-z]{6}", longest)
         return switches >= 1 or (len(longest) >= 12 and not holds_a_word)
@@ -62,9 +68,9 @@ def is_key(value: str) -> bool:
 
 def _is_serial(value: str, before: str) -> bool:
     if value.isdigit():
-        # NVIDIA's have 13 digits, as times in milliseconds do. Those start with 17 to 19.
+        # NVIDIA's have 13 digits and modems' 15. A time in milliseconds starts with 17 to 19.
         is_time = value.startswith(("17", "18", "19"))
-        return len(value) == 13 and not is_time and not before.rstrip().endswith(('":', "="))
+        return len(value) in (13, 15) and not is_time and not before.rstrip().endswith(('":', "="))
     if not re.fullmatch(r"[A-Z0-9]+(?:-[A-Z0-9]+)*", value) or re.match(PUBLIC_ID, value):
         return False
     parts = value.split("-")

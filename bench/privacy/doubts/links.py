@@ -11,17 +11,18 @@ from bench.privacy.words import is_public_site, words
 # First labels of an address that anyone may visit.
 _PUBLIC_LABELS = words(
     "www docs doc blog wiki forum forums community discuss developer developers dev help support "
-    "learn news download downloads en tr research engineering security manual store shop"
+    "learn news download downloads en tr research repo pool mirror engineering security manual store shop"
 )
 _LINK = (
-    rf"(?<![\w@.-])(?P<scheme>https?://)?(?P<host>(?:[a-z0-9-]{{1,63}}\.){{1,8}}{TOP_LEVEL})"
+    rf"(?<![\w@.-])(?P<scheme>https?://)?(?P<host>(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{TOP_LEVEL}|(?:sh|so)(?=/)))"
     r"(?![\w(-]|\.\w)(?P<port>:\d{2,5})?(?P<path>[/?#][^\s\"'`<>)\]|]*)?"
 )
 # Anyone who has such a link can open what it leads to.
 _SHARING_LINK = (
     r"(?:docs|drive|meet)\.google\.com/|photos\.app\.goo\.gl/|dropbox\.com/s|1drv\.ms/|mega\.nz/"
     r"|sharepoint\.com/|notion\.s(?:o|ite)/|zoom\.us/j/|discord(?:\.gg|\.com/invite)/|t\.me/\+"
-    r"|chat\.whatsapp\.com/|(?:hc-ping\.com|ntfy\.sh|pastebin\.com|we\.tl|gist\.github\.com)/."
+    r"|chat\.whatsapp\.com/"
+    r"|(?:hc-ping\.com|ntfy\.sh|pastebin\.com|we\.tl|quickconnect\.to|gist\.github\.com)/."
     r"|/(?:s|share|shared|invite|join|snapshot|public-dashboards|admin/invite|a)/[\w-]{10}"
 )
 # A name in code, such as logging.root.info, ends like a domain.

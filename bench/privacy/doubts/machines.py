@@ -34,10 +34,13 @@ def find_machine_names(decoded: DecodedText, searched: str) -> Iterator[tuple[in
 def _is_something_else(decoded: DecodedText, start: int, end: int) -> bool:
     name = decoded.folded[start:end]
     before, after = decoded.before(start, 1), decoded.after(end, 6)
-    in_longer_name = before in (".", "-") or re.match(r"\.\d|:\d+b|[(\[]", after)
+    in_longer_name = before in (".", "-", "#") or re.match(r"\.\d|:\d+b|[(\[]", after)
     is_camel_case = re.search("[a-z][A-Z]", decoded.text[start:end])
     is_hash = re.fullmatch(r"[0-9a-f]{7,}", name)
-    is_known = name in STAND_INS or is_term(name) or re.match(PUBLIC_ID, name.upper())
+    is_interface = re.fullmatch(r"(?:en[ops]|wlp)\d\w*", name)
+    is_known = (
+        is_interface or name in STAND_INS or is_term(name) or re.match(PUBLIC_ID, name.upper())
+    )
     return bool(in_longer_name or is_camel_case or is_hash or is_known)
 
 
@@ -56,9 +59,10 @@ def _is_numbered_machine(name: str, parts: list[str]) -> bool:
 def _is_described_machine(name: str, parts: list[str]) -> bool:
     if "-" not in name or parts[0] == "my":
         return False
-    if parts[-1] in _MACHINE_PARTS and len(parts[-1]) <= 3:
-        return True  # As in backup-nas.
-    return not _MACHINE_PARTS.isdisjoint(parts) and _has_own_word(parts)
+    short_ends = [part for part in (parts[0], parts[-1]) if len(part) <= 3]
+    if not _MACHINE_PARTS.isdisjoint(short_ends):
+        return True  # As in backup-nas or ws-loft.
+    return len(parts) <= 3 and not _MACHINE_PARTS.isdisjoint(parts) and _has_own_word(parts)
 
 
 def _has_own_word(parts: list[str]) -> bool:
