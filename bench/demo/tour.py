@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,63 +17,71 @@ from bench.site.starter import init_site
 
 MARK = ".bench-demo"
 QUESTIONS = Path(__file__).with_name("capitals.jsonl")
-
-_COMPARISON = """\
----
-title: "{title}"
-runs: [{runs}]
-varies: quantisation
----
-{text}
-"""
-_NOTES = {
-    "en": (
-        "SmolLM2 135M: Q8_0 against Q4_0",
-        "Two quantisations of one small model. The prompts are short so that the demo is quick.",
-    ),
-    "tr": (
-        "SmolLM2 135M: Q8_0 ile Q4_0",
-        "Küçük bir modelin iki nicemlemesi. Demo çabuk bitsin diye istemler kısa tutuldu.",
-    ),
-}
+ARTICLE = "q8-0-vs-q4-0"
 
 
 def run_demo(folder: Path, say: Say) -> Path:
-    """Gives the folder of the built site."""
+    """Measure two files, publish an article about them, and give the folder of the built site."""
     home = Home(folder.resolve())
     again = (home.root / MARK).exists()
     if home.root.exists() and not again and (home.root.is_file() or any(home.root.iterdir())):
         # The demo approves whatever it finds, which must never be someone's own work.
         raise BenchError(f"{folder} is not empty, and is not an earlier demo. Name a new folder.")
-    models = [word for path in demo_models(say) for word in ("--model", str(path))]
-    # Threads wait for each other, so one that loses its core to other work stalls them all.
-    models += ["--set", f"threads={max(1, (os.cpu_count() or 1) // 2)}"]
+    files = demo_models(say)
     write_whole(home.root / MARK, "")
     init_site(home.root, ["en", "tr"])
     shutil.copy(QUESTIONS, home.root)
 
-    def data(*words: str) -> Any:
-        return json.loads(_python(home, say, "bench", *words, "--json"))
+    run_ids = _measure(home, say, files)
+    if not again:
+        _write_article(home, run_ids)
+    _publish(home, say, again)
+    return home.root / "site"
 
-    brief = ["--repeats", "3", "--max-tokens", "16"]
-    speed = data("run", "speed", *models, "--lengths", "128,256", "--sustain", "0", *brief)
-    run_ids = [run["id"] for run in speed]
+
+def _measure(home: Home, say: Say, files: Sequence[Path]) -> list[str]:
+    """Run four suites on the files, of which the first is the reference, and give the runs' ids."""
+    models = []
+    for path in files:
+        models += ["--model", str(path)]
+    # Threads wait for each other, so one that loses its core to other work stalls them all.
+    models += ["--set", f"threads={max(1, (os.cpu_count() or 1) // 2)}"]
+
+    def run(suite: str, *options: str) -> list[str]:
+        return [run["id"] for run in _bench(home, say, "run", suite, *models, *options)]
+
+    # It waits for a busy machine, but it always finishes.
+    patient = ["--anyway", "--wait-for-quiet", "90"]
+    run_ids = run(
+        "speed", "--lengths", "256,1000", "--max-tokens", "64", "--sustain", "0", *patient
+    )
     _python(home, say, "bench", "compare", *run_ids)
-    data("run", "thinkbench", *models, "--repeats", "1", "--max-tokens", "32")
-    data("run", QUESTIONS.name, *models, "--max-tokens", "64")
+    run_ids += run("fidelity", "--reference", str(files[0]), "--anyway")
+    run_ids += run(QUESTIONS.name, "--max-tokens", "64")
+    run_ids += run("thinkbench", "--repeats", "1", "--max-tokens", "128")
+    return run_ids
 
-    home.make(home.notes)
-    for language, (title, text) in _NOTES.items():
-        note = _COMPARISON.format(title=title, text=text, runs=", ".join(run_ids))
-        write_whole(home.notes / f"q8-0-vs-q4-0.{language}.md", note)
-    pages = [page["page"] for page in data("pages")["pages"]]
+
+def _write_article(home: Home, run_ids: list[str]) -> None:
+    """The article's words come with the demo. Its figures and findings come from these runs."""
+    for source in Path(__file__).parent.glob("article*.md"):
+        text = source.read_text(encoding="utf-8").replace("RUNS", ", ".join(run_ids))
+        write_whole(home.make(home.notes) / source.name.replace("article", ARTICLE), text)
+
+
+def _publish(home: Home, say: Say, again: bool) -> None:
+    pages = [page["page"] for page in _bench(home, say, "pages")["pages"]]
     for page in pages:
         if page.startswith("testset-"):
             write_whole(home.notes / f"{page}.md", "---\nshow_text: true\n---\n")
     reason = ["--reason", "The demo was run again."] if again else []
-    data("approve", *pages, "--yes", "--by", "demo", "--unreviewed", *reason)
+    _bench(home, say, "approve", *pages, "--yes", "--by", "demo", "--unreviewed", *reason)
     _python(home, say, "mkdocs", "build", "--strict", "--quiet")
-    return home.root / "site"
+
+
+def _bench(home: Home, say: Say, *words: str) -> Any:
+    """Show and run one of our commands, and give what it prints as JSON."""
+    return json.loads(_python(home, say, "bench", *words, "--json"))
 
 
 def _python(home: Home, say: Say, *words: str) -> str:

@@ -14,12 +14,18 @@ import time
 import traceback
 from pathlib import Path
 
-from tests.benchmark import asking, growth, many_at_once, peers, sites
+from tests.benchmark import asking, default_engine, growth, many_at_once, peers, real_speed, sites
 from tests.benchmark.cache import CACHE
 from tests.benchmark.timing import Line, say
 
 ROWS = {  # Each with the peers that it needs.
     "accuracy": (asking.accuracy, ["llama-benchy"]),
+    "idle": (real_speed.idle, []),
+    "bursts": (real_speed.bursts, []),
+    "second_client": (real_speed.second_client, []),
+    "llama_bench": (real_speed.beside_llama_bench, []),
+    "chunks": (real_speed.chunks, []),
+    "default_engine": (default_engine.default_engine, []),
     "questions": (asking.questions, list(peers.SCORERS)),
     "stream": (asking.stream, ["llama-benchy"]),
     "slots": (many_at_once.slots, ["inspect", "promptfoo"]),
