@@ -68,8 +68,8 @@ THINKING_TOKENS = Text(
     "uzunluğundan hesaplanır ve “tahmini” diye işaretlenir.",
 )
 HIT_LIMIT = Text(
-    en="Answers that ran into the token limit. They score nothing.",
-    tr="Token sınırına takılan yanıtlar. Bunlar puan almaz.",
+    en="Answers that were cut off at the token limit. Where answers are scored, these get nothing.",
+    tr="Token sınırında kesilen yanıtlar. Puanlanan testlerde bunlar puan almaz.",
 )
 FABRICATED_IDS = Text(
     en="CVE ids in the answers that do not exist.",

@@ -57,7 +57,7 @@ _ABOUT_A_HASH = r"sha|md5|hash|digest|commit|checksum|fingerprint|ozet|cache|\bi
 _NO_SECRET = (
     r"[$<{%(\[].*|.*(?:your|example|changeme|placeholder|redacted|dummy|xxx|\*\*\*|\.\.\.|…).*"
     r"|none|null|true|false|empty|required|string|secret|password"
-    r"|localhost\S*|ollama|lm-studio|not-needed"
+    r"|os\.environ\S*|localhost\S*|ollama|lm-studio|not-needed"
     r"|(?:sk-)?no-key.*|(?:[a-z_ -]*[_ -])?(?:key|token|password|secret)[:?]? ?"
 )
 

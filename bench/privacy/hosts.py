@@ -164,7 +164,8 @@ def _judge_login(decoded: DecodedText, start: int, at: int, end: int) -> Certain
         r"v?\d.*|[0-9a-f]{7,}|(?:i?q|b?f|fp|int|[bd])\d.*|.*[._].*|.{1,2}", host
     )
     is_measure = user in _METRICS or (is_product(user) and re.search(r"\d", user))
-    if is_reference or is_measure or host in AFTER_AT_IN_CODE or after.startswith("("):
+    is_unit = re.search(r"\b(?:systemctl|journalctl) ", before)
+    if is_reference or is_measure or is_unit or host in AFTER_AT_IN_CODE or after.startswith("("):
         return None
     is_locale = re.fullmatch(r"[a-z]{2}_[A-Z]{2}", decoded.text[start:at])
     if (len(user) < 2 and not before.endswith("]")) or re.search(r"\w/$", before) or is_locale:

@@ -15,7 +15,7 @@ STAND_INS = words(
     "example address ip url www target attacker victim evil myserver myhost computer wsl "
     "wsl.localhost user username user_name name you someone somebody foo bar test john jane "
     "john.doe jane.doe alice bob email info public shared default linuxbrew runner none null "
-    "kullanici"
+    "kullanici jovyan"
 )
 
 _PRODUCTS = words(

@@ -18,6 +18,8 @@ from tests.support.leaks import LOOK_ALIKES, noise
         ("İşi davraz'a taşıdım.", "name", "davraz"),
         ("Wifi parolası: pamuk ve boncuk", "password", "pamuk ve boncuk"),
         ("Alerts go to ntfy.sh/gpu-alarm", "private link", "ntfy.sh/gpu-alarm"),
+        ("It is by-id/usb-FTDI_UART_A50K7XQ2", "serial number", "A50K7XQ2"),
+        ("Type fistik2020 to get in.", "key", "fistik2020"),
         ("The disk S6B0NL0T412345 is failing.", "serial number", "S6B0NL0T412345"),
         ("RMA for 1324521012345 is open", "serial number", "1324521012345"),
         ("See https://grafana.evim.dev/d/gpu.", "private link", "https://grafana.evim.dev/d/gpu"),

@@ -11,7 +11,8 @@ from bench.privacy.words import is_public_site, words
 # First labels of an address that anyone may visit.
 _PUBLIC_LABELS = words(
     "www docs doc blog wiki forum forums community discuss developer developers dev help support "
-    "learn news download downloads en tr research repo pool mirror engineering security manual store shop"
+    "learn news download downloads en tr research repo pool mirror engineering "
+    "security manual store shop"
 )
 _LINK = (
     rf"(?<![\w@.-])(?P<scheme>https?://)?(?P<host>(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{TOP_LEVEL}|(?:sh|so)(?=/)))"
