@@ -84,6 +84,14 @@ def test_a_rows_condition_is_said_before_the_figures(render, condition, words):
     assert words in text(site, PAGE).partition("Key figures")[0]
 
 
+def test_an_article_folds_its_caveats_but_for_a_busy_rig(render):
+    rows = [replace(row, conditions=["busy", "unwatched"]) for row in plain().series]
+    article = editions.noted(plain(series=rows, dated=date(2026, 3, 14)), "My words.")
+    shown, _, folded = text(render(article), PAGE).partition("What to know about these figures (1)")
+    assert "so no winner is named from these figures. " in shown
+    assert folded.index("guards these figures. ") < folded.index("My words.")
+
+
 def test_rows_that_differ_get_no_winner_on_any_page(render):
     edition = plain()
     rows = [

@@ -216,7 +216,8 @@ def _ratio_cell(
     cases = [case for case in cases if case in by_case]
     if not cases:
         return []
-    shown = {measure.case if measure.case in cases else cases[0], cases[-1]}
+    nearer = measure.case if measure.case in cases[:-1] else cases[0]
+    shown = {nearer, cases[-1]}
 
     bars = []
     for case in cases:

@@ -9,7 +9,7 @@ from bench.edition import Block
 from bench.site.addresses import Links
 from bench.site.pages.context import LanguageContext
 from bench.site.pages.panels import Panel, PanelMaker
-from bench.site.pages.report import Report
+from bench.site.pages.report import Notice, Report
 from bench.site.results.result_set import Measure
 from bench.site.tables.overviews import OverviewTables
 from bench.site.text.notes import render_note
@@ -43,6 +43,19 @@ class Article:
                     item = item._replace(anchor=f"placed-{len(placed)}", folded=False)
                 placed.append(item)
         return placed
+
+    def notices(self) -> list[Notice]:
+        """Those of all the sections, each once, after the names of the suites that it holds for."""
+        suites: dict[Notice, list[str]] = {}
+        for report in self.reports:
+            for notice in report.notices():
+                suites.setdefault(notice, []).append(report.wording.suite(report.edition))
+        notices = []
+        for notice, names in suites.items():
+            if len(names) < len(self.reports):
+                notice = notice._replace(text=f"{', '.join(dict.fromkeys(names))}: {notice.text}")
+            notices.append(notice)
+        return notices
 
     def commands(self) -> list[str]:
         return [*dict.fromkeys(series.command for series in self.text.rows if series.command)]

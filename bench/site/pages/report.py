@@ -1,6 +1,7 @@
 """What the template of a test or comparison is given, section by section."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 from bench.edition import Confirmation
 from bench.site.addresses import Links
@@ -11,9 +12,18 @@ from bench.site.pages.sections import Section, SectionMaker
 from bench.site.pages.setup import SetupFacts
 from bench.site.results.result_set import ResultSet
 from bench.site.results.rows import full_label
-from bench.site.text.caveats import Caveat, caveats, what_did_not_fit
+from bench.site.text.caveats import URGENT_TERMS, caveats, what_did_not_fit
 from bench.site.text.findings import FindingWriter
 from bench.site.text.titles import results_title
+
+
+class Notice(NamedTuple):
+    """A line at the top of a page."""
+
+    text: str
+    href: str
+    is_urgent: bool  # It is never folded away.
+    is_good: bool = False
 
 
 class Report:
@@ -36,8 +46,16 @@ class Report:
     def title(self) -> str:
         return results_title(self.wording, self.results)
 
-    def caveats(self) -> list[Caveat]:
-        return list(caveats(self.wording, self.results))
+    def notices(self) -> list[Notice]:
+        """The reruns that agreed, then the caveats."""
+        notices = []
+        for sentence in self._confirmed():
+            href = f"#{self.anchor('confirmations')}"
+            notices.append(Notice(sentence, href, is_urgent=True, is_good=True))
+        for text, term in caveats(self.wording, self.results):
+            href = self.links.page("method", term) if term else ""
+            notices.append(Notice(text, href, is_urgent=term in URGENT_TERMS))
+        return notices
 
     def misfits(self) -> list[str]:
         return what_did_not_fit(self.wording, self.results)
@@ -57,7 +75,7 @@ class Report:
                 current.append((again, full_label(series)))
         return current
 
-    def confirmed(self) -> list[str]:
+    def _confirmed(self) -> list[str]:
         """A sentence for each day on which rows were measured again."""
         language, sentences = self.wording.language, []
         for day in sorted({again.measured_on for again, _ in self.confirmations}):

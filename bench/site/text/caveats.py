@@ -7,7 +7,11 @@ from bench.edition import Gap, Series
 from bench.site.results.result_set import ResultSet
 from bench.site.results.rows import full_label, model_name
 from bench.site.text import labels
+from bench.site.text.language import message
 from bench.site.text.wording import Wording, within_a_sentence
+
+# Caveats under these terms take a winner away, so even an article shows them before its text.
+URGENT_TERMS = ("busy", "comparisons")
 
 
 class Caveat(NamedTuple):
@@ -18,10 +22,12 @@ class Caveat(NamedTuple):
 def caveats(wording: Wording, results: ResultSet) -> Iterator[Caveat]:
     say, rows = wording.say, results.edition.series
 
-    def who(found: list[Series]) -> str:
-        if 1 < len(found) == len(rows):
-            return say("every row")
-        return wording.language.listing([full_label(series) for series in found])
+    def of_rows(sentence: str, affected: list[Series], term: str = "") -> Caveat:
+        """The sentence ends by naming the rows, unless it holds for them all."""
+        if len(affected) == len(rows):
+            return Caveat(say(sentence, who="").replace(": .", "."), term)
+        who = wording.language.listing([full_label(series) for series in affected])
+        return Caveat(say(sentence, who=who), term)
 
     if any(finding.retracted for finding in results.edition.findings):
         retraction = say(
@@ -33,20 +39,18 @@ def caveats(wording: Wording, results: ResultSet) -> Iterator[Caveat]:
 
     declared = [series for series in rows if series.setup.hardware.origin == "declared"]
     if declared and declared != rows:
-        text = say("The hardware was declared, not measured: %(who)s.", who=who(declared))
-        yield Caveat(text, "declared")
+        sentence = message("The hardware was declared, not measured: %(who)s.")
+        yield of_rows(sentence, declared, "declared")
     for condition, (sentence, term) in labels.CONDITIONS.items():
         affected = [series for series in rows if condition in series.conditions]
         if affected:
-            yield Caveat(say(sentence, who=who(affected)), term)
+            yield of_rows(sentence, affected, term)
     split = [series for series in rows if series.setup.hardware.placement == "partial"]
     if split:
-        yield Caveat(say("The model was only partly on the GPU: %(who)s.", who=who(split)), "fit")
+        yield of_rows(message("The model was only partly on the GPU: %(who)s."), split, "fit")
     cramped = [series for series in rows if series.short_context]
     if cramped:
-        yield Caveat(
-            say("The context was too small for the token limit: %(who)s.", who=who(cramped))
-        )
+        yield of_rows(message("The context was too small for the token limit: %(who)s."), cramped)
 
     yield from _warning_counts(wording, results)
     if results.edition.unreviewed:
