@@ -44,7 +44,7 @@ def test_at_a_terminal_it_asks_and_records_that(bench, home, key, status):
         assert states(bench) == {PAGE: "draft"}
     else:
         assert (published(home).approval.by, published(home).approval.mode) == ("Deniz", "terminal")
-        assert any((home.published / "charts").glob("*.svg"))
+        assert any((home.published / "charts").glob("*.png"))
 
 
 def test_a_file_that_is_named_by_its_hash_is_not_listed_beside_it(bench, home):

@@ -77,7 +77,7 @@ def test_a_destination_that_cannot_be_written_gives_a_message(site):
 
 @needs_posix
 def test_an_approval_under_a_memory_limit_works_or_says_why_not(bench, home):
-    speed_run(home, lengths=[1000])
+    speed_run(home)  # Two lengths make a line chart, which V8 draws.
     command = [sys.executable, "-m", "bench", "approve", "--all", "--yes"]
     status, output = under_limit("-v 8000000", *command)
     assert (status, states(bench)) in [(0, {PAGE: "published"}), (3, {PAGE: "draft"})]
