@@ -56,9 +56,10 @@ def _chance(
         error = (deviation(differences) or 0) / sqrt(len(differences))
         return _t_test(abs(fmean(differences)), error, degrees=len(differences) - 1)
 
-    is_a_result = metric.better is not None or metric.headline is not None
+    # Other single readings, such as a load time, differ by this much between any two runs.
+    is_headline = metric.headline is not None
     is_far = gap > MAX_GAP_OF_SINGLE_READINGS * min(abs(old.value), abs(new.value))
-    return 0.0 if is_a_result and is_far else 1.0
+    return 0.0 if is_headline and is_far else 1.0
 
 
 def _standard_error(figure: Figure, bound: float) -> float:

@@ -44,6 +44,13 @@ def test_the_t_test_matches_the_printed_tables(t, degrees, chance):
     assert _t_test(t, 1, degrees) == pytest.approx(chance, rel=0.002)
 
 
+def test_a_load_from_the_disks_cache_does_not_make_a_rerun_disagree():
+    metric = Metric(name="load_s", unit="s", better="lower")
+    loads = [Figure(metric="load_s", case="load", value=s, n=1, source="client") for s in (9, 2)]
+    runs = [{("load_s", "load"): load} for load in loads]
+    assert chance_of_differences(metric, *runs) == [1.0]
+
+
 def test_a_real_difference_of_a_quarter_is_found():
     assert share_that_disagrees(12, 125, samples=5) >= 0.9
 
@@ -60,7 +67,7 @@ def test_a_real_difference_of_a_quarter_is_found():
     ],
 )
 def test_figures_without_an_interval(interval, old, new, agrees):
-    metric = Metric(name="m", unit="", better="lower", interval=interval)
+    metric = Metric(name="m", unit="", better="lower", interval=interval, headline=1)
     runs = [{("m", None): Figure(metric="m", value=v, n=1, source="meter")} for v in (old, new)]
     [chance] = chance_of_differences(metric, *runs)
     assert (chance >= LEVEL) == agrees
