@@ -98,7 +98,8 @@ def test_a_sweep_and_its_repeat_ask_the_same_newly_drawn_problems(bench):
         options = ["--problems", 2, "--seed", "new", "--sweep", "threads=1,2", "--json"]
         runs = bench("run", "freshbench", *on(engine), *options).data
         runs += bench("run", "--like", runs[0]["id"], "--json").data
-    assert [run["suite_sha256"] for run in runs] == [runs[0]["suite_sha256"]] * 3
+        runs += bench("run", "freshbench", *on(engine), "--problems", 2, "--json").data
+    assert [run["suite_sha256"] for run in runs] == [runs[0]["suite_sha256"]] * 4
 
 
 def test_a_shared_option_passes_over_the_jobs_that_have_no_use_for_it(bench, home):

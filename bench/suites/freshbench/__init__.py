@@ -93,7 +93,8 @@ class FreshSuite(QuestionSuite):
 
     def steps(self, done: Mapping[Key, Sample], sampling: Sampling) -> Iterator[AnyStep]:
         # Only now, so that a dry run or a mistyped model leaves the site's seed as it was.
-        is_new = self._context.job.seed == "new" and self._context.resumed is None
+        job = self._context.job
+        is_new = job.seed == "new" and not job.like and not done
         if is_new and self.recipe.seed is not None:
             keep_seed(self._context.home, self.recipe.seed)
         return super().steps(done, sampling)
