@@ -29,7 +29,9 @@ _LEFT_OUT = (
     "*.duckdb*",
 )  # fmt: skip
 # Beside results/: the configuration and the owner's test sets.
-_BESIDE_RESULTS = ("bench.toml", "sets", "suites", "*.jsonl", "*.csv", "*.xlsx")
+_BESIDE_RESULTS = (
+    "bench.toml", "sets", "suites", "*.jsonl", "*.json", "*.csv", "*.tsv", "*.txt", "*.xlsx",
+)  # fmt: skip
 
 
 class LastBackup(Record):
@@ -59,7 +61,7 @@ def private_files(home: Home) -> dict[str, Path]:
         if not any(entry.match(pattern) for pattern in _LEFT_OUT):
             entries.append(entry)
     for pattern in _BESIDE_RESULTS:
-        entries.extend(home.root.glob(pattern))
+        entries.extend(path for path in home.root.glob(pattern) if path.name != MARKER)
     return files_within(home.root, entries)
 
 

@@ -42,6 +42,7 @@ def test_a_site_that_git_cleaned_is_restored_whole(bench, home, disk):
         NOTE: "My essay.",
         "bench.toml": '[private]\nnames = ["depo01"]\n',
         "hr.jsonl": '{"question": "Leave?", "must_contain": ["20"]}\n',
+        "it.json": '[{"question": "Port?", "must_contain": ["22"]}]',
         "results/freshbench-seed.txt": "7",
         "results/truth/20260814-abc/truth.json": "{}",
         "results/truth/last": "20260814-abc",
