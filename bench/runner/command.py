@@ -31,6 +31,9 @@ def run_command(ledger: Ledger, reporter: Reporter) -> None:
         from bench.runner.lanes import run_side_by_side
 
         run_side_by_side(lanes, run_jobs, ledger, reporter)
+        for job in on_models:  # Each lane kept its own account of what was left.
+            for model in job.models:
+                ledger.forget_expected(job, model)
     else:
         run_jobs(on_models, ledger, reporter)
     run_jobs([job for job in ledger.jobs if not job.models], ledger, reporter)
