@@ -5,7 +5,7 @@ from datetime import datetime
 import click
 
 from bench.cli.output import json_option, out, print_json, say
-from bench.files import Home
+from bench.files import PREVIEW_COMMAND, Home
 
 
 @click.command("article")
@@ -58,4 +58,4 @@ def article_command(
         return
     for path in paths:
         out(f"Wrote {path.relative_to(home.root)}")
-    say(f"Add your own words, read it with `mkdocs serve`, then: bench approve {page}")
+    say(f"Add your own words, read it with `{PREVIEW_COMMAND}`, then: bench approve {page}")

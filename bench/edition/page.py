@@ -95,14 +95,6 @@ class Edition(Public):
         """How many of the answers that the scorer passed were read by a reviewer."""
         return sum(1 for answer in self.answers if answer.reviewer and answer.scorer_score == 1)
 
-    def longest_on_gpu(self, series: Series) -> Case | None:
-        """The furthest case along an axis at which the whole model was seen on the GPU."""
-        if not series.setup.hardware.cards:
-            return None
-        fitted = {f.case for f in self.figures if f.series == series.key and f.gpu_share == 1}
-        cases = [case for case in self.cases if case.axis and case.id in fitted]
-        return cases[-1] if cases else None
-
     def gives_out_at(self, series: Series, metric: Metric) -> Case | None:
         """The first case along an axis at which a row falls below the metric's `holds_above`."""
         if metric.holds_above is None:

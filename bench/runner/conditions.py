@@ -191,11 +191,6 @@ class RigWatch:
         return False
 
 
-@contextmanager
-def open_watch(model: ModelSubject, job: Job, say: Say) -> Iterator[RigWatch]:
-    yield RigWatch(model, job, say)
-
-
 class _Heartbeat:
     """Finds the longest time in which this process stood still, as after Ctrl-Z or a suspend."""
 

@@ -13,7 +13,7 @@ from bench.errors import BenchError
 from bench.judge import AWAITS_JUDGE
 from bench.records import COUNTED, End, Exchange, Hardware, Header, Job, Key, Sample, Setup, now
 from bench.runner import power
-from bench.runner.conditions import open_watch
+from bench.runner.conditions import RigWatch
 from bench.runner.reporter import Reporter
 from bench.runner.sample_log import SampleLog
 from bench.runner.scheduler import Scheduler, WatchedModel
@@ -108,10 +108,8 @@ class SuiteRun:
         if model is None:
             yield None
             return
-        with (
-            power.telemetry(model.rig, header.setup.hardware, journal) as sensors,
-            open_watch(model, self.task.context.job, self._reporter.say) as watch,
-        ):
+        watch = RigWatch(model, self.task.context.job, self._reporter.say)
+        with power.telemetry(model.rig, header.setup.hardware, journal) as sensors:
             yield WatchedModel(model, watch, sensors)
 
     def _announce(self, header: Header) -> None:

@@ -143,7 +143,7 @@ class Suite(ABC):
     def amend_setup(self, setup: Setup, engine: "Engine") -> Setup:
         """Add what only the suite knows of the setup. It may refuse an engine that it cannot use.
 
-        Called before the first step, also for `--dry-run`, and again at each check of the setup.
+        Called for each model before its first step, and also for `--dry-run`.
         """
         return setup
 

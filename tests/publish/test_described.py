@@ -5,6 +5,7 @@ import pytest
 from bench.catalog.deductions import deduction
 from bench.catalog.metrics import SCORE
 from bench.records import Axis, Case, Hardware, Job, Metric, Recipe, Setup, Text
+from bench.site.results.result_set import ResultSet
 from tests.support.publishing import (
     DECODE,
     PAGE,
@@ -111,7 +112,7 @@ def test_the_longest_prompt_wholly_on_the_gpu(bench, home):
     write(journal, text.replace(',"gpu_share":null', ""))
     approve(bench)
     edition = published(home)
-    assert edition.longest_on_gpu(edition.series[0]).place == 8000
+    assert ResultSet(edition, edition).longest_on_gpu(edition.series[0]).place == 8000
 
 
 def test_costs_follow_the_declared_prices_except_in_a_published_article(bench, home):
