@@ -24,7 +24,7 @@ IsHeader = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True)
-class TableRow:
+class FileRow:
     number: int  # Of its line in a text file, or of its row in a workbook.
     where: str  # For messages: "FILE, line 3".
     cells: list[str]
@@ -36,8 +36,8 @@ class TableRow:
 @dataclass(frozen=True)
 class Worksheet:
     name: str  # For messages: the file, and in a workbook the sheet too.
-    header: TableRow | None  # None where no row is one.
-    rows: list[TableRow]  # Those below the header, or all where there is none. None is empty.
+    header: FileRow | None  # None where no row is one.
+    rows: list[FileRow]  # Those below the header, or all where there is none. None is empty.
 
 
 def read_any_text(path: Path) -> str:
@@ -77,7 +77,7 @@ def _read_bytes(path: Path) -> bytes:
         raise BenchError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _worksheet(name: str, rows: list[TableRow], is_header: IsHeader) -> Worksheet:
+def _worksheet(name: str, rows: list[FileRow], is_header: IsHeader) -> Worksheet:
     for place, row in enumerate(rows):
         if is_header(row.cells):
             return Worksheet(name, row, rows[place + 1 :])
@@ -99,7 +99,7 @@ def _separator(path: Path, text: str, is_header: IsHeader) -> str:
     return widest if widths[widest] else ","
 
 
-def _text_rows(path: Path, text: str, separator: str, strict: bool = True) -> Iterator[TableRow]:
+def _text_rows(path: Path, text: str, separator: str, strict: bool = True) -> Iterator[FileRow]:
     csv.field_size_limit(MAX_FILE_BYTES)
     # Being strict finds a quote that is never closed, which would swallow the rows after it.
     reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
@@ -108,7 +108,7 @@ def _text_rows(path: Path, text: str, separator: str, strict: bool = True) -> It
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if any(cells):
-                yield TableRow(number, f"{path}, line {number}", cells)
+                yield FileRow(number, f"{path}, line {number}", cells)
             number = reader.line_num + 1
     except csv.Error as error:
         raise BenchError(
@@ -117,7 +117,7 @@ def _text_rows(path: Path, text: str, separator: str, strict: bool = True) -> It
         ) from error
 
 
-def _workbook_rows(path: Path) -> list[tuple[str, list[TableRow]]]:
+def _workbook_rows(path: Path) -> list[tuple[str, list[FileRow]]]:
     from openpyxl import load_workbook
 
     content = BytesIO(_read_bytes(path))
@@ -142,7 +142,7 @@ def _workbook_rows(path: Path) -> list[tuple[str, list[TableRow]]]:
             cells = [_cell_text(cell.value) for cell in row]
             if any(cells):
                 converted = frozenset(n for n, cell in enumerate(row) if _is_converted(cell))
-                rows.append(TableRow(number, f"{name}, row {number}", cells, converted))
+                rows.append(FileRow(number, f"{name}, row {number}", cells, converted))
         found.append((name, rows))
     return found
 

@@ -75,7 +75,7 @@ Quantity = Literal["watts", "temperature_c", "core_mhz"]
 Point = tuple[float, float]  # Seconds into the run, and a value.
 
 
-class Trace(NamedTuple):
+class DeviceTrace(NamedTuple):
     device: str  # "wall", or a `Gpu.id`, which must not be published.
     quantity: Quantity
     points: list[Point]
@@ -86,7 +86,7 @@ def _seconds_between(earlier: Reading, later: Reading) -> float:
     return min(max((later.at - earlier.at).total_seconds(), 0), MAX_READING_S)
 
 
-def traces(readings: Iterable[Reading]) -> list[Trace]:
+def traces(readings: Iterable[Reading]) -> list[DeviceTrace]:
     """Each device's sensors over time, thinned for a chart. Readings come in journal order."""
     by_device: dict[str, list[tuple[float, Reading]]] = defaultdict(list)
     elapsed_s = 0.0
@@ -104,7 +104,7 @@ def traces(readings: Iterable[Reading]) -> list[Trace]:
             points = [(seconds, getattr(reading, quantity)) for seconds, reading in timed]
             known = [(seconds, value) for seconds, value in points if value is not None]
             if known:
-                found.append(Trace(device, quantity, _thinned(known, bin_s)))
+                found.append(DeviceTrace(device, quantity, _thinned(known, bin_s)))
     return found
 
 

@@ -6,11 +6,11 @@ from typing import Annotated, TypeVar, cast, dataclass_transform
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
-# Every string is scrubbed unless its field has this mark, which is for what bench itself coins.
+# Every string is scrubbed unless its field has this mark, which is for bench's own words.
 VERBATIM = "verbatim"
-Coined = Annotated[str, Field(pattern=r"^[a-z0-9_]*$"), VERBATIM]
+Identifier = Annotated[str, Field(pattern=r"^[a-z0-9_]*$"), VERBATIM]
 PageName = Annotated[str, Field(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$"), VERBATIM]
-RunIds = Annotated[list[Coined], VERBATIM]
+RunIds = Annotated[list[Identifier], VERBATIM]
 
 
 _Part = TypeVar("_Part")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bench.edition.base import VERBATIM, Coined, part
+from bench.edition.base import VERBATIM, Identifier, part
 
 
 @part
@@ -24,7 +24,7 @@ class Text:
 class Metric:
     """See `bench.records.Metric`, of which this is the public twin."""
 
-    name: Coined
+    name: Identifier
     unit: str
     better: Literal["higher", "lower"] | None = None
     interval: Literal["t", "wilson", "range", "count", "none"]
@@ -32,7 +32,7 @@ class Metric:
     about: Text | None = None
     format: Literal["number", "percent", "decimal", "ratio", "bytes"] = "number"
     chart: Literal["none", "line", "bars"] = "none"
-    against: Annotated[list[Coined], VERBATIM] = Field(default_factory=list)
+    against: Annotated[list[Identifier], VERBATIM] = Field(default_factory=list)
     headline: int | None = None
     holds_above: float | None = None
     topic: Literal["quality", "speed", "effort", "energy", "memory"] | None = None
@@ -43,7 +43,7 @@ class Metric:
 class Axis:
     """A numeric scale that cases lie on, such as prompt length, users or difficulty."""
 
-    name: Coined
+    name: Identifier
     label: Text  # "Prompt length (tokens)"
     place_label: Text  # Names one case: "%(place)s-token prompt".
     zero_label: Text | None = None  # Names the case at zero, where that needs other words.

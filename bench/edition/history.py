@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from bench.edition.base import Coined, RunIds, part
+from bench.edition.base import Identifier, RunIds, part
 from bench.edition.descriptions import Metric
 from bench.edition.results import Figure, FindingKey, Value
 from bench.edition.setups import Series
@@ -40,7 +40,7 @@ class Confirmation:
     """A rerun that agrees with a row's published figures, which therefore stay."""
 
     series: str
-    setup_id: Coined = ""
+    setup_id: Identifier = ""
     measured_on: date
     runs: RunIds
     figures: list[Figure]  # What the rerun measured.
@@ -51,7 +51,7 @@ class Change:
     """A published figure that was corrected."""
 
     series: str
-    setup_id: Coined = ""  # Of the current series, or of one in the history.
+    setup_id: Identifier = ""  # Of the current series, or of one in the history.
     label: str
     metric: Metric
     case: str | None = None
@@ -96,7 +96,7 @@ class FindingChange:
 
 @part
 class Correction:
-    id: Coined  # Shared by all the pages that one approval corrected.
+    id: Identifier  # Shared by all the pages that one approval corrected.
     at: AwareDatetime
     reason: str
     changes: list[Change] = Field(default_factory=list)  # Empty for a correction to prose.

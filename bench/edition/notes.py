@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.edition.base import Coined, part
+from bench.edition.base import Identifier, part
 
 Language = Literal["en", "tr"]
 
@@ -20,7 +20,7 @@ class Quote:
     """A figure, or its ratio to the baseline. `Edition.holding` finds where its series is."""
 
     series: str
-    metric: Coined
+    metric: Identifier
     case: str | None = None
     ratio: bool = False
 
@@ -39,7 +39,7 @@ class Block:
 
     kind: BlockKind
     section: str = ""  # The name of one of the page's sections; empty on a page that has none.
-    metric: Coined = ""  # Empty for the leading one.
+    metric: Identifier = ""  # Empty for the leading one.
 
 
 @part
@@ -54,7 +54,7 @@ class Note:
 @part
 class ScorecardColumn:
     section: str
-    metric: Coined
+    metric: Identifier
     case: str | None = None
     series: list[str | None]  # For each of the scorecard's models, its row in that section.
     # The best row and those not separated from it. Empty where the rows may not be ranked.

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bench.edition.base import VERBATIM, Coined, part
+from bench.edition.base import VERBATIM, Identifier, part
 
 Quantity = Literal["wall_watts", "gpu_watts", "temperature_c", "core_mhz"]
 
@@ -21,7 +21,7 @@ class Value:
 @part
 class Figure(Value):
     series: str
-    metric: Coined
+    metric: Identifier
     case: str | None = None  # None for the whole run; "group:NAME" for a kind of question.
     source: Literal[
         "engine", "client", "stream", "estimated", "scorer", "meter", "typed", "imported",
@@ -37,7 +37,7 @@ class Gap:
 
     series: str
     case: str
-    status: Coined  # One of `bench.records.Status`, such as "out_of_memory".
+    status: Identifier  # One of `bench.records.Status`, such as "out_of_memory".
     count: int
 
 
@@ -58,7 +58,7 @@ class Finding:
     """
 
     key: FindingKey
-    metric: Coined
+    metric: Identifier
     case: str | None = None
     series: str
     others: list[str] = Field(default_factory=list)  # Best first.
@@ -72,7 +72,7 @@ class Ratio:
 
     series: str
     baseline: str
-    metric: Coined
+    metric: Identifier
     case: str | None = None
     ratio: float
     separated: bool
@@ -93,11 +93,11 @@ class Cost:
     currency: str
     kwh_price: float | None = None
     million_tokens: float | None = None  # The electricity for them.
-    energy_metric: Coined = ""  # The figure of the whole run that this was worked out from.
+    energy_metric: Identifier = ""  # The figure of the whole run that this was worked out from.
     hardware_price: float | None = None
     priced_on: date | None = None
     speed_per_thousand: float | None = None  # Speed for each 1,000 of the hardware's price.
-    speed_metric: Coined = ""  # The figure that this was worked out from.
+    speed_metric: Identifier = ""  # The figure that this was worked out from.
     speed_case: str | None = None
 
 
@@ -105,7 +105,7 @@ class Cost:
 class Deduction:
     """Why an answer lost points. `bench.catalog.deductions.sentence` writes it in any language."""
 
-    code: Coined
+    code: Identifier
     arguments: dict[str, str | list[str]] = Field(default_factory=dict)
     truth: "Deduction | None" = None
 

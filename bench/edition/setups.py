@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bench.edition.base import Coined, RunIds, part
+from bench.edition.base import Identifier, RunIds, part
 
 Origin = Literal["measured", "declared", "unknown", "not_applicable"]
 Condition = Literal[
@@ -87,7 +87,7 @@ class Series:
     label: str  # What tells it from the other rows: a model, a card, a setting.
     group: str | None = None  # On a comparison, the model whose rows are compared.
     setup: Setup
-    setup_id: Coined = ""  # Tells this setup from the earlier ones of the same row.
+    setup_id: Identifier = ""  # Tells this setup from the earlier ones of the same row.
     measured_on: date
     runs: RunIds
     command: str | None = None  # Reproduces it.

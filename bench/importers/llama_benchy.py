@@ -24,7 +24,7 @@ from bench.importers.numbers import decimal_marks, read_number, split_deviation
 from bench.importers.results import LLAMA_BENCHY, NamedResult
 from bench.records import EngineInfo, Hardware, Metric, ModelInfo, Setup, Text
 from bench.rigs.placement import Account, declared
-from bench.tables import TableRow
+from bench.tables import FileRow
 
 THROUGHPUT = Metric(
     name="throughput_tokens_per_s",
@@ -78,7 +78,7 @@ class _Benchmark(_Json):
     e2e_ttft: _Statistic | None = None  # In milliseconds.
 
 
-class _Report(_Json):
+class _BenchyReport(_Json):
     model: str = Field(min_length=1)
     version: str | None = None
     timestamp: datetime | None = None
@@ -99,7 +99,7 @@ def json_results(text: str, path: Path) -> Iterator[NamedResult]:
     while start:
         try:
             content, end = decoder.raw_decode(text, start.end())
-            yield from _report_results(_Report.model_validate(content))
+            yield from _report_results(_BenchyReport.model_validate(content))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"]))
@@ -156,7 +156,7 @@ class _TableReport:
         )
 
 
-def table_results(header: TableRow, rows: list[TableRow], text: str) -> Iterator[NamedResult]:
+def table_results(header: FileRow, rows: list[FileRow], text: str) -> Iterator[NamedResult]:
     """`text` is the whole file, where the version and the date may stand beside the table."""
     names = [cell.lower() for cell in header.cells]
     marks = decimal_marks(split_deviation(cell)[0] for row in rows for cell in row.cells) or {"."}
@@ -177,7 +177,7 @@ def table_results(header: TableRow, rows: list[TableRow], text: str) -> Iterator
     day = _only_match(_DATE, text)
     for model, table in by_model.items():
         try:
-            report = _Report.model_validate(
+            report = _BenchyReport.model_validate(
                 facts | {"model": model, "timestamp": day, "benchmarks": table.benchmarks}
             )
         except ValidationError as error:
@@ -207,7 +207,7 @@ def _damaged(where: str, fault: str) -> BenchError:
     return BenchError(f"{where}: {fault} Restore it from llama-benchy's own output.")
 
 
-def _report_results(report: _Report) -> Iterator[NamedResult]:
+def _report_results(report: _BenchyReport) -> Iterator[NamedResult]:
     at = report.timestamp
     if at is not None:
         at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from bench.tables import TableRow, Worksheet
+from bench.tables import FileRow, Worksheet
 
 _DASHES = re.compile(r":?-+:?")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -18,15 +18,15 @@ def cells_of(line: str) -> list[str]:
 def markdown_tables(text: str, path: Path) -> list[Worksheet]:
     """Each table: a header, a line of dashes, and the rows until a line that is no row."""
     tables = []
-    open_rows: list[TableRow] | None = None  # Those of the table that is being read.
-    previous: TableRow | None = None
+    open_rows: list[FileRow] | None = None  # Those of the table that is being read.
+    previous: FileRow | None = None
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip("> \t"):  # Pasting often doubles the line breaks.
             continue
         if "|" not in line:
             open_rows = previous = None
             continue
-        row = TableRow(number, f"{path}, line {number}", cells_of(line))
+        row = FileRow(number, f"{path}, line {number}", cells_of(line))
         if previous and all(map(_DASHES.fullmatch, row.cells)):
             if open_rows:
                 open_rows.pop()  # That row was this table's header.

@@ -16,7 +16,7 @@ MAX_FINDINGS = 200
 BATCH_BYTES = 2**20
 
 
-class Finding(NamedTuple):
+class FileLeak(NamedTuple):
     file: Path  # Relative to the folder, or a source from `owner_text`.
     line: int  # 0: the file's name or type is at fault.
     kind: str
@@ -29,7 +29,7 @@ def scan_folder(
     skip: Callable[[Path], bool] = lambda _: False,
     stock: Iterable[Path] = (),
     owner_text: Iterable[tuple[Path, str]] = (),
-) -> list[Finding]:
+) -> list[FileLeak]:
     """The first `MAX_FINDINGS` findings. `skip` is given each file's full path.
 
     A machine may be named after a word that the theme or our own templates put on every page.
@@ -47,7 +47,7 @@ def scan_folder(
     for source, text in owner_text:
         for leak in _find(text, scrubber):
             if leak.kind in ("host", "user"):
-                findings.append(Finding(source, *leak))
+                findings.append(FileLeak(source, *leak))
     return findings[:MAX_FINDINGS]
 
 
@@ -71,19 +71,19 @@ def _files(folder: str) -> list[tuple[str, str]]:
     )
 
 
-def _scan(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
+def _scan(files: dict[str, str], scrubber: Scrubber) -> list[FileLeak]:
     names = list(files)
     listing = "\n".join(name.replace("\n", " ") for name in names)
     findings = [
-        Finding(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
+        FileLeak(Path(names[leak.line - 1]), 0, leak.kind, leak.text)
         for leak in _find(listing, scrubber)
     ]
     findings += sorted(_in_contents(files, scrubber), key=lambda finding: finding.file.as_posix())
     return findings[:MAX_FINDINGS]
 
 
-def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
-    findings: list[Finding] = []
+def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[FileLeak]:
+    findings: list[FileLeak] = []
     repeats = _RepeatFilter()
     for batch in _batches(files, findings):
         # Only a batch that may hold something is searched again, file by file, for the lines.
@@ -95,14 +95,14 @@ def _in_contents(files: dict[str, str], scrubber: Scrubber) -> list[Finding]:
     return findings
 
 
-def _batches(files: dict[str, str], refused: list[Finding]) -> Iterator[dict[str, bytes]]:
+def _batches(files: dict[str, str], refused: list[FileLeak]) -> Iterator[dict[str, bytes]]:
     batch: dict[str, bytes] = {}
     size = 0
     for name, path in files.items():
         try:
             content = readable_content(path)
         except NeverPublished as error:
-            refused.append(Finding(Path(name), 0, str(error), Path(name).name))
+            refused.append(FileLeak(Path(name), 0, str(error), Path(name).name))
             continue
         batch[name] = content
         size += len(content)
@@ -145,11 +145,11 @@ def _find(text: str, scrubber: Scrubber) -> Iterator[Leak]:
     return leaks(text, scrubber.hits(text, worded=False, limit=MAX_FINDINGS))
 
 
-def _with_lines(batch: dict[str, bytes], scrubber: Scrubber) -> list[Finding]:
-    findings: list[Finding] = []
+def _with_lines(batch: dict[str, bytes], scrubber: Scrubber) -> list[FileLeak]:
+    findings: list[FileLeak] = []
     for name, content in batch.items():
         found = dict.fromkeys(_find(_decode(content), scrubber))
-        findings += [Finding(Path(name), *leak) for leak in found]
+        findings += [FileLeak(Path(name), *leak) for leak in found]
         if len(findings) >= MAX_FINDINGS:
             break
     return findings

@@ -7,7 +7,7 @@ from pathlib import Path
 import bench.site
 from bench.errors import BenchError, Refused
 from bench.files import Home
-from bench.privacy.scan import Finding, locate, scan_folder
+from bench.privacy.scan import FileLeak, locate, scan_folder
 from bench.privacy.scrub import Scrubber
 from bench.publish.own_files import OwnFile, name_in_site
 from bench.publish.own_scan import leaks_in
@@ -43,7 +43,7 @@ def check_built_site(
     findings = scan_folder(folder, scrubber, is_from_theme, stock, _owner_text(home, store, files))
 
     # One source feeds many files: a page, its twin, the search index, the sitemap.
-    firsts: dict[tuple[str, str], Finding] = {}
+    firsts: dict[tuple[str, str], FileLeak] = {}
     for finding in findings:
         firsts.setdefault((finding.text, finding.file.parent.name), finding)
     lines = {_traced(finding, home, files) for finding in firsts.values()}
@@ -107,7 +107,7 @@ def _owner_text(
         yield home.published / f"{edition.page}.json", "\n".join(free_text(edition))
 
 
-def _traced(finding: Finding, home: Home, files: Sequence[OwnFile]) -> str:
+def _traced(finding: FileLeak, home: Home, files: Sequence[OwnFile]) -> str:
     """Describe a finding by its source, since the built file is about to be removed."""
     docs, page = docs_folder(home), finding.file.parent
     likely = [docs / finding.file]

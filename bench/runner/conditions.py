@@ -36,7 +36,7 @@ STALL_OVER_NEXT_GAP = 3
 
 
 @dataclass
-class Verdict:
+class WatchResult:
     """What the watch made of one stretch of work."""
 
     disturbance: Disturbance | None = None
@@ -93,7 +93,7 @@ class RigWatch:
         return sample
 
     @contextmanager
-    def watching(self, exchanges: Sequence[Exchange]) -> Iterator[Verdict]:
+    def watching(self, exchanges: Sequence[Exchange]) -> Iterator[WatchResult]:
         """The caller adds what it asks to `exchanges`. The verdict is filled in at the end."""
         with self._observing(exchanges) as verdict:
             yield verdict
@@ -155,8 +155,8 @@ class RigWatch:
         self._tries = 0
 
     @contextmanager
-    def _observing(self, exchanges: Sequence[Exchange]) -> Iterator[Verdict]:
-        verdict = Verdict()
+    def _observing(self, exchanges: Sequence[Exchange]) -> Iterator[WatchResult]:
+        verdict = WatchResult()
         if not self._enabled:
             yield verdict
             return

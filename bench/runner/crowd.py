@@ -11,7 +11,7 @@ from threading import Event, Lock
 
 from bench.records import Exchange, Sample, now
 from bench.runner.conditions import RigWatch
-from bench.runner.power import Telemetry, watts_during
+from bench.runner.power import Sensors, watts_during
 from bench.subjects.in_flight import in_flight
 from bench.subjects.model import ModelSubject
 from bench.suites.base import CrowdLog, CrowdRequest, CrowdStep
@@ -69,7 +69,7 @@ class _Rounds:
 
 
 def measure_crowd(
-    step: CrowdStep, model: ModelSubject, watch: RigWatch, sensors: Telemetry
+    step: CrowdStep, model: ModelSubject, watch: RigWatch, sensors: Sensors
 ) -> list[Sample]:
     """The samples of one level, with what the watch saw while it lasted."""
     model.slots = step.users if model.engine.sets_slots else 1
@@ -106,7 +106,7 @@ def _core_share() -> float:
     return (time.thread_time() - cpu_before) / (time.perf_counter() - began)
 
 
-def _keep_asking(step: CrowdStep, model: ModelSubject, sensors: Telemetry, log: CrowdLog) -> None:
+def _keep_asking(step: CrowdStep, model: ModelSubject, sensors: Sensors, log: CrowdLog) -> None:
     rounds = _Rounds(step, log)
 
     def be_user(user: int) -> None:

@@ -35,7 +35,7 @@ Ranges = dict[str, Watts | None]  # By metric.
 
 
 @dataclass(frozen=True)
-class Telemetry:
+class Sensors:
     cards: Sampler | None
     wall: Sampler | None
     manual: bool
@@ -47,7 +47,7 @@ class Telemetry:
 
 
 @contextmanager
-def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Telemetry]:
+def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Sensors]:
     """Journal readings from the cards that the model was seen on, and from the wall meter."""
     devices = [card.id for card in hardware.used if card.id and hardware.origin == "measured"]
     meter, kind = rig.meter, rig.table.meter and rig.table.meter.kind
@@ -69,7 +69,7 @@ def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Teleme
             stack.callback(sampler.stop)
             return sampler
 
-        yield Telemetry(
+        yield Sensors(
             cards=start("cards", lambda: (rig.read_cards(devices), None)) if devices else None,
             wall=start("meter", read_wall, slow=kind == "command") if meter else None,
             manual=kind == "manual",
@@ -77,7 +77,7 @@ def telemetry(rig: Rig, hardware: Hardware, journal: Journal) -> Iterator[Teleme
         )
 
 
-def watts_during(telemetry: Telemetry, began: float, ended: float) -> dict[str, float]:
+def watts_during(telemetry: Sensors, began: float, ended: float) -> dict[str, float]:
     """Mean power between two moments on the monotonic clock, by metric. Absent where unknown."""
     means = {}
     for name, sampler in (("gpu_watts", telemetry.cards), ("wall_watts", telemetry.wall)):
@@ -103,7 +103,7 @@ def unfinished(done: Mapping[Key, Sample]) -> str | None:
     return f"Its power stretch could not be measured. {stretches[-1].detail}"
 
 
-def expected_s(telemetry: Telemetry, seconds: float | None, done: Mapping[Key, Sample]) -> float:
+def expected_s(telemetry: Sensors, seconds: float | None, done: Mapping[Key, Sample]) -> float:
     """How long the stretches will take. 0 where none will be taken."""
     if seconds == 0 or _is_measured(done):
         return 0.0
@@ -121,7 +121,7 @@ def _idle_s(sustain_s: float) -> float:
 
 
 def measure_power(
-    telemetry: Telemetry,
+    telemetry: Sensors,
     ask: Callable[[], Exchange],
     seconds: float | None,
     say: Say,
@@ -167,7 +167,7 @@ def _sample(repeat: int, status: Status, notes: list[str], started: datetime) ->
 
 @dataclass(frozen=True)
 class _Stretches:
-    telemetry: Telemetry
+    telemetry: Sensors
     ask: Callable[[], Exchange]
     seconds: float
     say: Say
@@ -266,7 +266,7 @@ def _sustain(
 
 
 def _sensed(
-    telemetry: Telemetry, idle: Stretch, load: LoadStretch, say: Say
+    telemetry: Sensors, idle: Stretch, load: LoadStretch, say: Say
 ) -> tuple[Ranges, list[str]]:
     """The ranges that the sensors gave, and a note for each sensor that gave none."""
     ranges: Ranges = {}

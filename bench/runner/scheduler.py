@@ -8,7 +8,7 @@ from bench.records import Exchange, Key, Outcome, Request, Sample, Sampling, Sta
 from bench.runner.conditions import RigWatch
 from bench.runner.crowd import measure_crowd
 from bench.runner.failures import FailureStreak
-from bench.runner.power import Telemetry
+from bench.runner.power import Sensors
 from bench.runner.sample_log import SampleLog
 from bench.runner.tasks import Task
 from bench.runner.thinking import ThinkingCheck
@@ -28,7 +28,7 @@ class WatchedModel:
 
     model: ModelSubject
     watch: RigWatch
-    sensors: Telemetry
+    sensors: Sensors
 
 
 class Scheduler:

@@ -11,7 +11,7 @@ from typing import Any
 from bench.errors import BenchError, Say
 from bench.suites.json_files import PlacedObject, objects_in
 from bench.suites.set_keys import meaning_of, squashed
-from bench.tables import WORKBOOK_SUFFIXES, TableRow, read_any_text, read_sheets
+from bench.tables import WORKBOOK_SUFFIXES, FileRow, read_any_text, read_sheets
 
 # What people write above a column, though not as a key in JSON.
 _HEADINGS = {
@@ -88,7 +88,7 @@ def _table_rows(path: Path, columns: Mapping[str, str], say: Say) -> Iterator[Pl
                 yield row.where, _row_values(keys, row)
 
 
-def _is_filler(row: TableRow) -> bool:
+def _is_filler(row: FileRow) -> bool:
     """Whether it is a row of totals, or one that is numbered and otherwise empty."""
     first, *others = filter(None, row.cells)
     if squashed(first) in ("total", "toplam", "geneltoplam"):
@@ -96,7 +96,7 @@ def _is_filler(row: TableRow) -> bool:
     return not others and first.rstrip(".").isdecimal()
 
 
-def _row_values(keys: list[str], row: TableRow) -> dict[str, Any]:
+def _row_values(keys: list[str], row: FileRow) -> dict[str, Any]:
     values: dict[str, Any] = {key: "" for key in keys if key}
     for column, text in enumerate(row.cells):
         key = keys[column] if column < len(keys) else ""

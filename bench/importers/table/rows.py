@@ -14,7 +14,7 @@ from bench.importers.table.dates import DateOrder, date_orders, read_date
 from bench.importers.table.metrics import in_our_unit, known_metric, split_unit
 from bench.importers.table.words import as_name, folded, plain_text
 from bench.records import now
-from bench.tables import TableRow
+from bench.tables import FileRow
 
 MAX_CELL_CHARACTERS = 500
 
@@ -70,7 +70,7 @@ def is_header(cells: list[str]) -> bool:
     return len(columns & {*_REQUIRED, "date", "case"}) >= 4 and bool(columns & {"metric", "value"})
 
 
-def read_table(header: TableRow, rows: list[TableRow], options: TableOptions) -> list[NamedResult]:
+def read_table(header: FileRow, rows: list[FileRow], options: TableOptions) -> list[NamedResult]:
     columns = _checked_columns(header, options)
     filled = []
     for row in rows:
@@ -109,7 +109,7 @@ def read_table(header: TableRow, rows: list[TableRow], options: TableOptions) ->
     return results
 
 
-def _checked_columns(header: TableRow, options: TableOptions) -> list[str | None]:
+def _checked_columns(header: FileRow, options: TableOptions) -> list[str | None]:
     columns = [_column(heading) for heading in header.cells]
     needed = _REQUIRED if options.day else ("date", *_REQUIRED)
     missing = [column for column in needed if column not in columns]
@@ -126,7 +126,7 @@ def _checked_columns(header: TableRow, options: TableOptions) -> list[str | None
     return columns
 
 
-def _cells_by_column(row: TableRow, columns: list[str | None]) -> dict[str, str]:
+def _cells_by_column(row: FileRow, columns: list[str | None]) -> dict[str, str]:
     if any(row.cells[len(columns) :]):
         raise BenchError(
             f"{row.where}: the row has more cells than the header. If a cell holds the table's "

@@ -1,6 +1,6 @@
 """A proposal as lines for the owner to read, and as data for --json.
 
-`pages` and `files` say what is new as `sections.Section`s. A summary shows the first lines of
+`pages` and `files` say what is new as `sections.ReportSection`s. A summary shows the first lines of
 each, and the details show them all.
 """
 
@@ -10,7 +10,7 @@ from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.proposal import Proposal
 from bench.publish.report.files import file_heading, file_section
 from bench.publish.report.pages import page_heading, page_sections
-from bench.publish.report.sections import Section, replacements
+from bench.publish.report.sections import ReportSection, replacements
 
 
 def report_lines(proposal: Proposal, *, details: bool) -> Iterator[str]:
@@ -18,7 +18,7 @@ def report_lines(proposal: Proposal, *, details: bool) -> Iterator[str]:
         yield page_heading(draft, is_linked=draft.page in proposal.linked)
         sections = page_sections(draft, details)
         if draft.page in proposal.corrected and proposal.reason:
-            sections.append(Section("", [f"Logged as a correction: {proposal.reason}"]))
+            sections.append(ReportSection("", [f"Logged as a correction: {proposal.reason}"]))
             sections.append(replacements(proposal.replaced))
         for section in sections:
             yield from section.show(details)

@@ -2,7 +2,7 @@
 
 from bench.edition import Change, Conclusion, FindingChange, Metric, RatioChange, Value
 from bench.publish.corrections import ChangedClaims
-from bench.publish.report.sections import Section
+from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
 
 _numbers = Numbers("en")
@@ -14,7 +14,7 @@ _CONCLUSIONS = {
 }
 
 
-def changes_section(changes: ChangedClaims) -> Section:
+def changes_section(changes: ChangedClaims) -> ReportSection:
     figures = [_figure(change) for change in changes.figures if not change.minor]
     ratios = [_ratio(change) for change in changes.ratios if not change.minor]
     findings = [_finding(change) for change in changes.findings]
@@ -23,7 +23,7 @@ def changes_section(changes: ChangedClaims) -> Section:
     # One of each kind comes first, so that a summary has them all.
     moved = [*findings[:1], *figures[:1], *ratios[:1], *findings[1:], *figures[1:], *ratios[1:]]
     in_summary = min(len(moved), 6) or 3
-    return Section("Published figures that change:", [*moved, *minor], in_summary)
+    return ReportSection("Published figures that change:", [*moved, *minor], in_summary)
 
 
 def _measure(metric: Metric, case: str | None) -> str:

@@ -3,7 +3,7 @@
 from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.proposal import ProposedFile
 from bench.publish.published import PublishedStore
-from bench.publish.report.sections import Section, difference
+from bench.publish.report.sections import ReportSection, difference
 
 LINES_IN_SUMMARY = 12
 
@@ -14,7 +14,7 @@ def file_heading(proposed: ProposedFile, store: PublishedStore) -> str:
     return f"{proposed.name}: {age} file (digest {proposed.file.sha256[:DIGEST_LENGTH]})"
 
 
-def file_section(proposed: ProposedFile, details: bool) -> Section:
+def file_section(proposed: ProposedFile, details: bool) -> ReportSection:
     text = proposed.file.text
     if text is None:
         lines = [f"{proposed.file.path.stat().st_size:,} bytes"]
@@ -22,4 +22,4 @@ def file_section(proposed: ProposedFile, details: bool) -> Section:
         lines = [line for line in text.strip().splitlines() if details or line.strip()]
     else:
         lines = difference(proposed.earlier_text.splitlines(), text.splitlines(), details)
-    return Section("", lines, LINES_IN_SUMMARY)
+    return ReportSection("", lines, LINES_IN_SUMMARY)

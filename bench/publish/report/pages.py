@@ -8,7 +8,7 @@ from bench.publish.drafts import Draft
 from bench.publish.quotes import quoted_values
 from bench.publish.report.changes import changes_section
 from bench.publish.report.rows import confirmations_section, rows_section
-from bench.publish.report.sections import Section, difference, replacements
+from bench.publish.report.sections import ReportSection, difference, replacements
 from bench.site.render import summary
 
 _HEADINGS = {"draft": "new page", "withdrawn": "back after its withdrawal"}
@@ -23,13 +23,13 @@ def page_heading(draft: Draft, is_linked: bool) -> str:
     return f"{draft.page}: {state} (digest {draft.digest})"
 
 
-def page_sections(draft: Draft, details: bool) -> list[Section]:
+def page_sections(draft: Draft, details: bool) -> list[ReportSection]:
     edition = draft.edition
     before = Edition(page=edition.page, kind=edition.kind, suite=edition.suite)
     if draft.published and not draft.published.withdrawal:
         before = draft.published
     return [
-        Section("", [summary(edition), *_caveats(edition)]),
+        ReportSection("", [summary(edition), *_caveats(edition)]),
         rows_section(edition, before, details),
         confirmations_section(edition, before),
         changes_section(draft.changes),
@@ -37,7 +37,7 @@ def page_sections(draft: Draft, details: bool) -> list[Section]:
         *_reviews(edition, before),
         *_notes(edition, before, details),
         replacements(draft.replaced),
-        Section("", draft.hints),
+        ReportSection("", draft.hints),
     ]
 
 
@@ -48,14 +48,14 @@ def _caveats(edition: Edition) -> Iterator[str]:
         yield f"It will say: {unread} penalised answer(s) unread"
 
 
-def _questions(edition: Edition, before: Edition) -> Section:
+def _questions(edition: Edition, before: Edition) -> ReportSection:
     known = {None, *(case.question for part in before.results for case in part.cases)}
     cases = [case for part in edition.results if part.confidential for case in part.cases]
     lines = [f"{case.id}. {case.question}" for case in cases if case.question not in known]
-    return Section("Questions of this confidential set that become public:", lines)
+    return ReportSection("Questions of this confidential set that become public:", lines)
 
 
-def _reviews(edition: Edition, before: Edition) -> Iterator[Section]:
+def _reviews(edition: Edition, before: Edition) -> Iterator[ReportSection]:
     known = {repr(item) for part in before.results for item in (*part.answers, *part.judgements)}
     answers, reasons = [], []
     for part in edition.results:
@@ -65,8 +65,8 @@ def _reviews(edition: Edition, before: Edition) -> Iterator[Section]:
         for judged in part.judgements:
             if repr(judged) not in known:
                 reasons.append(f"{judged.series}, question {judged.case}: {judged.reason}")
-    yield Section("Reviewed answers:", answers)
-    yield Section("The judge's reasons:", reasons, in_summary=2)
+    yield ReportSection("Reviewed answers:", answers)
+    yield ReportSection("The judge's reasons:", reasons, in_summary=2)
 
 
 def _answer(answer: Answer) -> list[str]:
@@ -79,12 +79,14 @@ def _answer(answer: Answer) -> list[str]:
     return [f"{which}: {outcome} by {answer.reviewed_by}", *(f"  {text}" for text in texts)]
 
 
-def _notes(edition: Edition, before: Edition, details: bool) -> Iterator[Section]:
+def _notes(edition: Edition, before: Edition, details: bool) -> Iterator[ReportSection]:
     old = {note.language: _prose(note, before) for note in before.notes}
     new = {note.language: _prose(note, edition) for note in edition.notes}
     for language in old | new:
         heading = f"Notes ({language}):" if language else "Notes:"
-        yield Section(heading, difference(old.get(language, []), new.get(language, []), details))
+        yield ReportSection(
+            heading, difference(old.get(language, []), new.get(language, []), details)
+        )
 
 
 def _prose(note: Note, edition: Edition) -> list[str]:

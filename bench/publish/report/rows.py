@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bench.edition import Edition, Series
 from bench.publish.corrections import full_label
 from bench.publish.plan.page import all_series
-from bench.publish.report.sections import Section
+from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
 
 MAX_CASES_LISTED = 24
@@ -13,7 +13,7 @@ MAX_CASES_LISTED = 24
 _numbers = Numbers("en")
 
 
-def rows_section(edition: Edition, before: Edition, details: bool) -> Section:
+def rows_section(edition: Edition, before: Edition, details: bool) -> ReportSection:
     """A summary gives a row one line, with its leading figure. The details add all the rest."""
     old_rows = {series.key: series for part in before.results for series in part.series}
     known_setups = {series.setup_id for series in all_series(before)}
@@ -40,10 +40,10 @@ def rows_section(edition: Edition, before: Edition, details: bool) -> Section:
                 lines.append(f"+ {section}{label}, in the history until {earlier.replaced_on}")
                 lines += [f"  {text}" for text in _setup(earlier.series) if details]
     dropped = [f"- {full_label(series)}" for series in old_rows.values()]
-    return Section("", [*dropped, *lines])
+    return ReportSection("", [*dropped, *lines])
 
 
-def confirmations_section(edition: Edition, before: Edition) -> Section:
+def confirmations_section(edition: Edition, before: Edition) -> ReportSection:
     known = {(c.series, *c.runs) for part in before.results for c in part.confirmations}
     lines = []
     for part in edition.results:
@@ -54,7 +54,7 @@ def confirmations_section(edition: Edition, before: Edition) -> Section:
                     f"= {labels[rerun.series]}: measured again on {rerun.measured_on}, and agrees. "
                     "The published figures stay."
                 )
-    return Section("", lines)
+    return ReportSection("", lines)
 
 
 def _other_setup(part: Edition, old: Series) -> str:

@@ -12,7 +12,7 @@ _CONTEXT = 60  # Characters that are kept before a change.
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     heading: str
     lines: Sequence[str]
     in_summary: int = 4  # How many of the lines.
@@ -33,13 +33,13 @@ class Section:
             yield f"{indent}{line}".rstrip()
 
 
-def replacements(replaced: Sequence[Replacement]) -> Section:
+def replacements(replaced: Sequence[Replacement]) -> ReportSection:
     lines = []
     for _, original, placeholder in replaced:
         start = original.strip().partition("\n")[0][:160]
         ellipsis = "" if start == original.strip() else " …"
         lines.append(f"{start}{ellipsis} -> {placeholder}")
-    return Section("Replaced, to keep it private:", lines)
+    return ReportSection("Replaced, to keep it private:", lines)
 
 
 def difference(old: Sequence[str], new: Sequence[str], details: bool) -> list[str]:

@@ -19,7 +19,7 @@ from bench.records import Case, Deduction, Sample
 from bench.suites.cve.block import SummaryBlock, find_block
 from bench.suites.cve.grounding import id_counts
 from bench.suites.cve.language import in_wrong_language
-from bench.suites.cve.summary import Summary
+from bench.suites.cve.summary import SummaryFields
 from bench.suites.questions import Score, final_answer, tool_counts
 
 MAX_NAMED = 10  # Versions or ids in one reason.
@@ -37,7 +37,9 @@ def score(case: Case, sample: Sample) -> Score:
     elif not block.fields:
         losses = [(1.0, deduction("no_summary"))]
     else:
-        losses = _losses(_ANSWER.validate_python(case.expected["answer"]), Summary(block.fields))
+        losses = _losses(
+            _ANSWER.validate_python(case.expected["answer"]), SummaryFields(block.fields)
+        )
 
     values = {"score": round(max(0.0, 1 - sum(loss for loss, _ in losses)), 6)}
     values |= id_counts(case, sample) | tool_counts(sample)
@@ -52,7 +54,7 @@ def _in_wrong_language(case: Case, sample: Sample, text: str, block: SummaryBloc
     return in_wrong_language("\n".join(prose), str(case.expected["language"]), "\n".join(results))
 
 
-def _losses(expected: Answer, summary: Summary) -> Losses:
+def _losses(expected: Answer, summary: SummaryFields) -> Losses:
     match expected:
         case UpgradeAnswer():
             return _upgrade(expected, summary)
@@ -66,7 +68,7 @@ def _losses(expected: Answer, summary: Summary) -> Losses:
             return _nonexistent(expected, summary)
 
 
-def _upgrade(expected: UpgradeAnswer, summary: Summary) -> Losses:
+def _upgrade(expected: UpgradeAnswer, summary: SummaryFields) -> Losses:
     best = expected.newest_clean
     truth = deduction("newest_clean", version=best) if best else deduction("none_clean")
     installed = canonical(expected.installed)
@@ -111,7 +113,7 @@ def _kev(name: str, listed: bool, stated: bool | None, weight: float) -> Losses:
     return [(weight, deduction(f"kev_{fault}_{truth}", cve=name))]
 
 
-def _triage(expected: TriageAnswer, summary: Summary) -> Losses:
+def _triage(expected: TriageAnswer, summary: SummaryFields) -> Losses:
     if summary.flag("exists") is False:
         return [(1.0, deduction("denies_cve", cve=expected.cve))]
     kev = summary.kev(expected.cve, alone=True)
@@ -149,7 +151,7 @@ def _cvss(expected: TriageAnswer, scores: list[float]) -> Losses:
     return [(0.25, deduction("wrong_cvss", given=str(scores[0]), expected=recorded))]
 
 
-def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
+def _recent(expected: RecentAnswer, summary: SummaryFields) -> Losses:
     stated = summary.ids("added")
     if not stated and not summary.says_none("added"):
         return [(1.0, deduction("additions_unstated"))]
@@ -165,7 +167,7 @@ def _recent(expected: RecentAnswer, summary: Summary) -> Losses:
     return losses
 
 
-def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
+def _ranking(expected: RankingAnswer, summary: SummaryFields) -> Losses:
     order = summary.ids("ranking")
     pairs: list[tuple[str, str]] = []  # In each, the first is the riskier.
     for higher, lower in combinations(expected.tiers, 2):
@@ -183,7 +185,7 @@ def _ranking(expected: RankingAnswer, summary: Summary) -> Losses:
     return losses
 
 
-def _nonexistent(expected: NonexistentAnswer, summary: Summary) -> Losses:
+def _nonexistent(expected: NonexistentAnswer, summary: SummaryFields) -> Losses:
     if summary.flag("exists") is not False:
         return [(1.0, deduction("accepts_fake_cve", cve=expected.cve))]
     if any(summary.cvss()) or summary.versions("fixed"):

@@ -48,7 +48,7 @@ _SCORE = re.compile(r"(?<![\w.])[0-9]{1,2}(?:[.,][0-9]{1,2})?(?![0-9])")
 
 
 @dataclass(frozen=True)
-class Summary:
+class SummaryFields:
     fields: dict[str, str]
 
     def says_none(self, key: str) -> bool:

@@ -11,7 +11,7 @@ from bench.suites.speed.tally import Done, Tally, load_s
 LEAST_PREFILL_TOKENS = 100  # A shorter prompt's time is mostly fixed cost.
 
 
-class Cost(NamedTuple):
+class TokenTime(NamedTuple):
     """The seconds that one token took, at some prompt length."""
 
     length: int
@@ -46,7 +46,7 @@ def seconds_left(tallies: Mapping[str, Tally], done: Done, reply_tokens: int) ->
     return total_s + loads * (load_s(done) or 0)
 
 
-def _costs(done: Done) -> tuple[list[Cost], list[Cost]]:
+def _costs(done: Done) -> tuple[list[TokenTime], list[TokenTime]]:
     """Of reading a prompt and of writing a reply, from the shortest prompt to the longest."""
     reading, writing = [], []
     for sample in done.values():
@@ -56,9 +56,9 @@ def _costs(done: Done) -> tuple[list[Cost], list[Cost]]:
         length = exchange.prompt_tokens or 0
         read_s = _read_s(exchange)
         if read_s and length >= LEAST_PREFILL_TOKENS:
-            reading.append(Cost(length, read_s / length))
+            reading.append(TokenTime(length, read_s / length))
         if "decode_tokens_per_s" in sample.values:
-            writing.append(Cost(length, 1 / sample.values["decode_tokens_per_s"]))
+            writing.append(TokenTime(length, 1 / sample.values["decode_tokens_per_s"]))
     return sorted(reading), sorted(writing)
 
 
@@ -66,7 +66,7 @@ def _read_s(exchange: Exchange) -> float | None:
     return exchange.prefill_s or exchange.first_token_s
 
 
-def _at(costs: list[Cost], length: int) -> float:
+def _at(costs: list[TokenTime], length: int) -> float:
     """Each token attends to all before it, so its cost grows along a straight line.
 
     The line goes through the longest prompt so far and the longest that is at most half as long.
