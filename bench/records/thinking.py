@@ -81,7 +81,9 @@ def split_thinking(text: str) -> SplitReply:
         if tag is None:
             break
         searched_to = tag.end()
-        if tag.lastgroup == "code" or _is_quoted(tag):
+        # A tag cannot be a mere quotation if nothing else would close the block.
+        is_last_close = in_block and tag.lastgroup == "close" and text.find(tag[0], tag.end()) < 0
+        if tag.lastgroup == "code" or (_is_quoted(tag) and not is_last_close):
             continue
         stretch = text[start : tag.start()]
         if tag.lastgroup == "open":

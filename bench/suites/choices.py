@@ -54,11 +54,11 @@ def chosen_letter(answer: str, options: Sequence[str] = ()) -> str | None:
     if re.fullmatch(r"[(\[]?[a-j][)\].]?", text):
         text = text.upper()
 
-    if statements := list(_STATED.finditer(text)):
+    undenied = _DENIED.sub("•", text)
+    if statements := list(_STATED.finditer(undenied)):
         stated = "".join(statements[-1].groups(default=""))
         return _only(re.findall(r"[A-J]|^[a-j]$", stated))
     known = LETTERS[: len(options)] if options else LETTERS
-    undenied = _DENIED.sub("•", text)
     readings = (
         _OPTION_LABEL.findall(undenied),
         _BOLD.findall(answer),

@@ -63,6 +63,15 @@ def typed_columns(fields: Mapping[str, str], *, on_target: bool) -> dict[str, st
     return columns
 
 
+def _options(row: dict[str, Any], lettered: list[str]) -> list[Any]:
+    """The filled options. A gap among them would give the later ones other letters."""
+    filled = [key for key in lettered if row[key] not in (None, "")]
+    for expected, key in zip(lettered, filled, strict=False):
+        if key != expected:
+            raise ValueError(f"option {expected} is empty, but {key} is not. Close the gap.")
+    return [row[key] for key in filled]
+
+
 def by_meaning(row: dict[str, Any], columns: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
     """A row's values under our names, without empty ones, and the keys that check nothing."""
     keys, unknown = _sorted_keys(row, columns)
@@ -73,7 +82,7 @@ def by_meaning(row: dict[str, Any], columns: Mapping[str, str]) -> tuple[dict[st
 
     if "options" not in fields and fields.keys() & {"choice", "answer"}:
         lettered = _lettered_keys(unknown)
-        if options := [row[key] for key in lettered if row[key] not in (None, "")]:
+        if options := _options(row, lettered):
             fields["options"] = options
         unknown = [key for key in unknown if key not in lettered]
     unused = [key[:80] for key in unknown if row[key] != ""]

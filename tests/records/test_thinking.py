@@ -65,6 +65,7 @@ def test_a_quoted_tag_is_part_of_the_answer(answer):
     ("text", "answer"),
     [
         ("<think>I could write `</think>` here.</think>30", "30"),
+        ("<think>so it is 5 </think> the answer is 6", "the answer is 6"),
         ("<think>```py\nopen fence</think>\n```\n30\n```", "```\n30\n```"),
         ("Let me see.\n<think>14?</think>\n30", "30"),
         ("30\n<think>or was it", "30"),

@@ -156,6 +156,7 @@ def test_raw_thinking_is_counted_by_its_share_of_the_text():
         "It is not A, and C is wrong too. That leaves B.",
         "Of A, B and C, only **B** fits.",
         "Option B is correct, unlike C.",
+        "Answer: B\n\nExplanation: answer A is incorrect, since Lyon is smaller.",
         "Doğru cevap B'dir.",
         "A değil, B şıkkı.",
         "答案是B。",

@@ -161,6 +161,12 @@ def test_options_are_lettered_and_put_to_the_model(home, first, columns):
     assert case.expected == {"choice": "A", "options": ["Oslo", "Bergen"]}
 
 
+def test_an_empty_option_between_others_is_refused(bench):
+    saved("gap.csv", "Soru,A,B,C,D,Doğru cevap\nRenk?,mavi,,al,mor,C\n")
+    error = bench("run", "gap.csv", "--model", "tiny", status=2).stderr
+    assert "option B is empty, but C is not" in error
+
+
 def test_field_names_a_public_sets_columns(bench):
     saved("gsm.jsonl.txt", '{"problem": "6 × 7?", "solution": "Multiply. #### 42", "answer": "x"}')
     with ScriptedEngine("ollama", reply="It is 42.") as engine:
