@@ -310,8 +310,8 @@ def _estimate(
         rounds = _round_means(cases)
         spread, count = deviation(rounds), len(rounds)
     conditions = _worst_conditions({case.conditions for case in cases})
-    low, high = mean_interval(metric, mean, spread, count, pooled, conditions)
-    return _Estimate(mean, count or None, low, high)
+    interval = mean_interval(metric, mean, spread, count, pooled, conditions)
+    return _Estimate(mean, count or None, *interval)
 
 
 def _round_means(cases: list[_CaseValues]) -> list[float]:

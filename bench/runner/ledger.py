@@ -39,6 +39,8 @@ def variant_words(job: Job) -> str:
     words = [f"{key}={value}" for key, value in job.settings.items()]
     if job.think:
         words.append(f"think={job.think}")
+    for key, value in job.labels.items():
+        words.append(f"{key}={value}")
     return " ".join(words)
 
 

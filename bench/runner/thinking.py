@@ -43,5 +43,5 @@ class ThinkingCheck:
         if mismatch:
             raise Refused(
                 f"{mismatch} So --think {self._job.think} has no effect on this model and engine. "
-                "Start a new run without it."
+                "Start a new run without it, and set this one aside with `bench exclude`."
             )

@@ -35,11 +35,13 @@ def cost_of(
     """
     cost = Cost(series=prices.series, currency=prices.currency)
     # Energy at the wall is declared before that of the cards alone, and so is preferred.
-    energies = [
-        figures[metric.name, None]
-        for metric in metrics
-        if metric.topic == "energy" and metric.unit == "J" and (metric.name, None) in figures
-    ]
+    energies = []
+    for metric in metrics:
+        if metric.topic == "energy" and metric.unit == "J":
+            # Energy that is measured case by case is taken where the speed is.
+            case = speed.case if speed and not metric.overall else None
+            if (metric.name, case) in figures:
+                energies.append(figures[metric.name, case])
     if energies and prices.kwh_price:
         kwh = energies[0].value * 1_000_000 / _JOULES_PER_KWH
         cost = replace(

@@ -47,7 +47,7 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
                 text = f"{name} does not vary: every run has {distinct.pop()}."
                 plan.blockers.append(Blocker("mismatch", text))
 
-    is_sweep = all(run.job and run.job.swept for run in runs)
+    is_sweep = all(_was_swept(setup) for setup in setups)
     has_own_axis = not any(facet in guard.FOLLOWS or facet == "sampling" for facet in facets)
     if has_own_axis and (is_sweep or len(value_order) >= _ROWS_FOR_A_CHART):
         plan.swept = facets
@@ -94,3 +94,8 @@ def group_by_model(setups: list[SetupRuns], by_family: bool = False) -> list[lis
         else:
             groups[subject_name(setup.newest.setup)].append(setup)
     return list(groups.values())
+
+
+def _was_swept(setup: SetupRuns) -> bool:
+    """A later plain run of one value leaves its sweep a sweep."""
+    return any(run.job and run.job.swept for run in setup.runs)

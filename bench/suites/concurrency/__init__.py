@@ -65,6 +65,8 @@ class Level:
         return fmean(values) if values else None
 
     def queues_beyond(self) -> int | None:
+        if self.mean(descriptions.FAILED_REQUESTS.name):
+            return None  # It turned users away, which is not queueing.
         at_once = self.counted[-1].evidence.get(SERVED_AT_ONCE) if self.counted else None
         if isinstance(at_once, int) and at_once <= QUEUEING_SHARE * self.users:
             return at_once
@@ -114,7 +116,8 @@ class Concurrency(Suite):
             about=descriptions.ABOUT,
             kind="timed",
             axes=[axis],
-            sha256=digest([SYSTEM_PROMPT, PROMPT]),
+            # Some figures sum up all the levels, so runs of other levels get another page.
+            sha256=digest([SYSTEM_PROMPT, PROMPT, self._users]),
             cases=[Case(id=str(users), axis=axis.name, place=users) for users in self._users],
             metrics=descriptions.METRICS,
             system_prompt=SYSTEM_PROMPT,
