@@ -134,7 +134,10 @@ class Drafter:
         if published:
             edition, changes = self._with_corrections(plan, edition, published, scrubber)
 
-        blockers = [*plan.blockers, *_flag_blockers(plan, composed.unread), *composed.blockers]
+        flagged = list(_flag_blockers(plan, composed.unread))
+        if published and _admits_as_much(published, edition):
+            flagged = []
+        blockers = [*plan.blockers, *flagged, *composed.blockers]
         if not (plan.rows or published or blockers):
             blockers.append(Blocker("runs", "Every run of this page is excluded."))
         if changes:
@@ -253,6 +256,17 @@ def _state(stored: Edition | None, draft: Edition, mark: str, blockers: list[Blo
     if any(blocker.gate == "note" for blocker in blockers):
         return "changed"
     return "published" if is_unchanged(stored, draft) or _digest(stored) == mark else "changed"
+
+
+def _admits_as_much(published: Edition, draft: Edition) -> bool:
+    """Whether the page already says, of the same runs, what is unread and what is not verified."""
+    if published.withdrawal or not set(published_runs(draft)) <= set(published_runs(published)):
+        return False
+    admitted = {name for part in published.results for name in part.unverified}
+    if any(not admitted.issuperset(part.unverified) for part in draft.results):
+        return False
+    unread = sum(part.unreviewed for part in draft.results)
+    return unread <= sum(part.unreviewed for part in published.results)
 
 
 def _flag_blockers(plan: PagePlan, unread: dict[str, int]) -> Iterator[Blocker]:

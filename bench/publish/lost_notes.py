@@ -25,7 +25,9 @@ def find_renames(
     """Map each article that has lost its note to the new name under which that note now stands."""
     renames: dict[str, str] = {}
     for page, edition in editions.items():
-        if edition.anchors or edition.withdrawal or page in notes:
+        # A translation that was left behind names no runs, and so does not hold the page.
+        is_held = page in notes and (notes[page].chosen or notes[page].fault)
+        if edition.anchors or edition.withdrawal or is_held:
             continue
         for name, candidate in notes.items():
             is_free = name not in editions and name not in renames.values()

@@ -66,6 +66,8 @@ def earlier_text(home: Home, store: PublishedStore, name: str) -> str | None:
             if content is not None and _hash(content) == receipt.sha256:
                 return _as_text(content)
         return None
+    if predates_settings_approval(store) and (content := _at_last_old_approval(home, name)):
+        return _as_text(content)
     return starter_files().get(name)
 
 

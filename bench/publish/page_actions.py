@@ -16,10 +16,10 @@ from bench.publish.corrections import number_groups_in
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.drafts import open_drafter
 from bench.publish.notes import split_file_name
-from bench.publish.published import PublishedStore, locked_store
+from bench.publish.published import PublishedStore, locked_store, restore_editions
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.publish.site_settings import docs_folder, public_addresses
-from bench.publish.undone import mended, renamed, undone_pages
+from bench.publish.undone import committed_files, mended, renamed, undone_pages
 from bench.records import now
 from bench.site.addresses import RESERVED, slug
 from bench.store.database import open_database
@@ -100,8 +100,9 @@ def _note_files(home: Home, page: str) -> list[Path]:
 
 
 def mend(home: Home) -> list[str]:
-    """Put back each correction and withdrawal that was undone, and give the pages concerned."""
+    """Put back edited editions, and undone corrections and withdrawals. Gives their pages."""
     secrets = _secrets(home)
+    restored = restore_editions(home, (text for _, text in committed_files(home)))
     with locked_store(home) as store:
         editions = []
         for page, earlier in undone_pages(home, store).items():
@@ -110,7 +111,7 @@ def mend(home: Home) -> list[str]:
             editions.append((edition, scrubber.cleared))
         if editions:
             _publish(home, store, editions)
-    return [edition.page for edition, _ in editions]
+    return sorted({*restored, *(edition.page for edition, _ in editions)})
 
 
 def _secrets(home: Home) -> Secrets:

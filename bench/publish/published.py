@@ -132,6 +132,25 @@ def locked_store(home: Home) -> Iterator[PublishedStore]:
         yield store
 
 
+def restore_editions(home: Home, earlier_texts: Iterable[str]) -> list[str]:
+    """Put back each edition that no longer matches its receipt, if its approved text is given.
+
+    A commit of a hand edit leaves such a file, and so does git when it merges two editions.
+    """
+    by_hash = {sha256(text): text for text in earlier_texts}
+    restored = []
+    home.make(home.results)
+    with _lock(home):
+        texts = _read_texts(home)
+        for page, receipt in _receipts(home, texts)[1].items():
+            name = f"{page}.json"
+            is_edited = name in texts and sha256(texts[name]) != receipt.sha256
+            if is_edited and receipt.sha256 in by_hash:
+                write_whole(home.published / name, by_hash[receipt.sha256])
+                restored.append(page)
+    return restored
+
+
 def save(
     home: Home,
     store: PublishedStore,
@@ -227,15 +246,7 @@ def _verified(home: Home, texts: dict[str, str]) -> PublishedStore:
             "for example with `git restore results/published`. To start afresh instead, remove "
             f"{_marker(home)} too."
         )
-    index = None
-    if INDEX in texts:
-        index = _unsealed(Index, home.published / INDEX, texts.pop(INDEX))
-    receipts = _index_receipts(index or Index())
-    for name in [name for name in texts if name.startswith(f"{RECEIPTS}/")]:
-        receipts.append(_unsealed(Receipt, home.published / name, texts.pop(name)))
-    pages = {receipt.name: receipt for receipt in receipts if receipt.kind == "page"}
-    files = {receipt.name: receipt for receipt in receipts if receipt.kind == "file"}
-
+    index, pages, files = _receipts(home, texts)
     editions = {}
     for name, text in sorted(texts.items(), key=lambda item: item[0].removesuffix(".json")):
         path = home.published / name
@@ -251,6 +262,21 @@ def _verified(home: Home, texts: dict[str, str]) -> PublishedStore:
         if page not in renamed and page not in editions:
             raise Refused(f"The page '{page}' was deleted outside bench: {path}. {_RESTORE}.")
     return PublishedStore(index, editions, {page: pages[page] for page in editions}, files)
+
+
+def _receipts(
+    home: Home, texts: dict[str, str]
+) -> tuple[Index | None, dict[str, Receipt], dict[str, Receipt]]:
+    """The index, and the receipts of pages and of files. It leaves only editions in `texts`."""
+    index = None
+    if INDEX in texts:
+        index = _unsealed(Index, home.published / INDEX, texts.pop(INDEX))
+    receipts = _index_receipts(index or Index())
+    for name in [name for name in texts if name.startswith(f"{RECEIPTS}/")]:
+        receipts.append(_unsealed(Receipt, home.published / name, texts.pop(name)))
+    pages = {receipt.name: receipt for receipt in receipts if receipt.kind == "page"}
+    files = {receipt.name: receipt for receipt in receipts if receipt.kind == "file"}
+    return index, pages, files
 
 
 def _index_receipts(index: Index) -> list[Receipt]:
@@ -275,6 +301,7 @@ def _approved_edition(path: Path, text: str, receipt: Receipt | None) -> Edition
     if sha256(text) != receipt.sha256:
         raise Refused(
             f"The page '{path.stem}' was edited outside bench: {path}. {_RESTORE}. "
+            "If the change is already committed, `bench mend` undoes it. "
             "Change a page with `bench approve` or `bench withdraw`."
         )
     stated = re.match(r'\{\s*"format": (\d+)', text)

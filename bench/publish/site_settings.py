@@ -18,6 +18,10 @@ _PRINTED = (
     "site_author",
     "copyright",
     "repo_name",
+    "repo_url",
+    "theme",
+    "extra_css",
+    "extra_javascript",
     "nav",
     "extra",
 )
@@ -119,8 +123,10 @@ def settings_texts(path: Path) -> dict[str, str]:
 def unapprovable_settings(path: Path) -> Iterator[str]:
     """A sentence for each setting that would print text which can change after approval."""
     settings = read_settings(path)
-    for key in _PRINTED:
-        if _reads_environment(settings.get(key)):
+    printed = {key: settings.get(key) for key in _PRINTED}
+    printed["source"] = _plugin_options(settings).get("source")
+    for key, value in printed.items():
+        if _reads_environment(value):
             yield f"`{key}` takes text from the environment, unread. Write the text in its place."
     snippets = _snippet_options(settings) or {}
     if str(snippets.get("url_download")).lower() in ("true", "yes", "on"):

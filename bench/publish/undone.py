@@ -212,6 +212,12 @@ def _texts_on_this_machine(home: Home) -> Iterator[str]:
         yield read_text(path)
 
 
+def committed_files(home: Home) -> Iterator[tuple[str, str]]:
+    """The path and text of every version of an edition or receipt in the git history."""
+    for path, content in git.all_versions(home.root, "results/published/*.json"):
+        yield path, content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
 def _texts_in_git(home: Home) -> list[str]:
     """The committed editions that have a correction or withdrawal, newest first.
 
@@ -219,8 +225,7 @@ def _texts_in_git(home: Home) -> list[str]:
     """
     texts = []
     approved: set[str] = set()
-    for path, content in git.all_versions(home.root, "results/published/*.json"):
-        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    for path, text in committed_files(home):
         if Path(path).name == INDEX or Path(path).parent.name == RECEIPTS:
             approved.update(re.findall(r'"([0-9a-f]{64})"', text))
         elif _HAS_NOTICE.search(text):

@@ -1,9 +1,10 @@
 """Editions in format 1, which named their suite and metrics without describing them."""
 
-import json
 from collections import defaultdict
 from dataclasses import asdict, replace
 from typing import Any
+
+from pydantic_core import from_json
 
 from bench import edition as public
 from bench.catalog import explanations, labels
@@ -19,7 +20,7 @@ _UNKNOWN_HARDWARE = "Unknown hardware"
 
 def read_edition(text: str) -> Edition:
     """Read an edition of today's format or an earlier one."""
-    stored = json.loads(text)
+    stored = from_json(text)
     if stored["format"] == 1:
         stored = _convert(stored)
     return Edition.model_validate(stored)

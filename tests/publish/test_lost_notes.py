@@ -128,3 +128,26 @@ def test_a_correction_reaches_a_page_that_quotes_the_figure(bench, home):
     approve(bench)
     assert published(home, quoting).corrections == [correction]
     assert quoting in bench("withdraw", PAGE, "--reason", "Faulty.").stdout
+
+
+def test_an_article_is_renamed_even_if_its_translation_is_left_behind(bench, site):
+    note(site, "first-name", ESSAY, runs=speed_run(site))
+    note(site, "first-name.tr", "Hızlı bir kart.")
+    approve(bench)
+    (site.notes / "first-name.md").rename(site.notes / "second-name.md")
+    approve(bench, "second-name")
+    moved = published(site, "second-name")
+    assert moved.former_pages == ["first-name"]
+    assert {words.language for words in moved.notes} == {None, "tr"}
+    assert not (site.notes / "first-name.md").exists()
+
+
+def test_new_words_on_a_page_that_admits_unread_answers_need_no_flag(bench, home):
+    scored_run(home, [1, 0])
+    approve(bench, "--unreviewed")
+    note(home, "hardbench-rtx-3090", "One of two.")
+    approve(bench)
+    assert published(home, "hardbench-rtx-3090").unreviewed == 1
+
+    scored_run(home, [1, 0], on=setup("gemma3:4b"))
+    assert "unread" in bench("approve", "--all", "--yes", status=1).stderr

@@ -145,7 +145,11 @@ def test_a_file_that_any_hook_or_plugin_reads_needs_approval(bench, site):
 
 @pytest.mark.parametrize(
     "lines",
-    ["copyright: !ENV [NOTICE, none]\n", "  - pymdownx.snippets:\n      url_download: true\n"],
+    [
+        "copyright: !ENV [NOTICE, none]\n",
+        "extra_css: [!ENV STYLE]\n",
+        "  - pymdownx.snippets:\n      url_download: true\n",
+    ],
 )
 def test_a_setting_that_takes_text_from_elsewhere_is_refused(bench, site, lines):
     append(site.root / "mkdocs.yml", lines)

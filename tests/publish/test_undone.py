@@ -192,3 +192,24 @@ def test_a_correction_records_the_old_ratio_and_the_old_conclusion(bench, home):
     assert (round(ratio.old, 2), round(ratio.new, 2), ratio.minor) == (0.67, 1.11, False)
     assert (finding.old.label, finding.new.label) == ("RTX 3090", "RTX 4090")
     assert "RTX 3090 is ahead -> RTX 4090 is ahead" in shown and "0.67" in shown
+
+
+def test_a_page_renamed_in_one_clone_and_corrected_in_another_is_mended(
+    clones, bench, site, monkeypatch
+):
+    laptop = clones.clone("laptop")
+    correct(clones, site)
+    git(site.root, "push")
+    monkeypatch.chdir(laptop.root)
+    bench("rename", PAGE, "my-card")
+    commit(laptop)
+    pull(laptop, ok=False)
+    git(laptop.root, "checkout", "--theirs", f"results/published/receipts/{PAGE}.json")
+    commit(laptop)
+    assert "bench mend" in build(laptop)
+
+    bench("mend")
+    assert build(laptop) is None
+    mended = published(laptop, "my-card")
+    assert values(mended) == {"qwen3-8b": 50}
+    assert [correction.reason for correction in mended.corrections] == [WHY]
