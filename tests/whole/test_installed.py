@@ -83,7 +83,13 @@ def test_from_a_wheel_the_demo_builds_its_site(repository, tmp_path):
 
     demo = Home(tmp_path / "demo")
     pages = {path.stem for path in demo.published.glob("*.json")} - {"index"}
-    assert {page.partition("-")[0] for page in pages} == {"speed", "thinkbench", "testset", "q8"}
+    assert {page.partition("-")[0] for page in pages} == {
+        "speed",
+        "fidelity",
+        "thinkbench",
+        "testset",
+        "q8",
+    }
     for page in pages:
         assert (
             json.loads((demo.published / f"{page}.json").read_bytes())["approval"]["by"] == "demo"
