@@ -118,7 +118,8 @@ def _every_command(work, job):
     counts = step("sql", "sql", "SELECT run_id, count(*) FROM samples GROUP BY ALL", "--json")
     expect("runs counted", len(counts), runs)
     unread = step("review --json", "review", "--json")
-    ours = [answer["sample"] for answer in unread if answer["sample"].startswith(first)]
+    penalised = [answer["sample"] for answer in unread if answer["queued_for"] == "penalised"]
+    ours = [sample for sample in penalised if sample.startswith(first)]
     expect("answers to review", len(ours), wrong)
     expect("verdicts", len(step("verdict", "verdict", *ours, "--uphold", "--json")), wrong)
     expect("changed scores", step("rescore", "rescore", first, "--json")[0]["rescored"], 0)

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from markupsafe import Markup
 
@@ -16,6 +17,12 @@ from bench.site.text.notes import render_note
 from bench.site.text.titles import PageText
 
 
+class PlacedFinding(NamedTuple):
+    """A finding that the owner's text puts in a paragraph of its own."""
+
+    sentence: str
+
+
 class Article:
     def __init__(
         self, context: LanguageContext, text: PageText, links: Links, placeholder: re.Pattern[str]
@@ -27,13 +34,13 @@ class Article:
         self.placeholder = placeholder
         self.reports = [Report(context, results, links) for results in self.page.sections]
 
-    def note(self) -> list[Markup | Panel]:
+    def note(self) -> list[Markup | Panel | PlacedFinding]:
         """The owner's text as HTML, and the panels that it places."""
         if self.text.note is None:
             return []
         language = self.context.wording.language
         parts = render_note(self.text.note, self.page, language, self.links, self.placeholder)
-        placed: list[Markup | Panel] = []
+        placed: list[Markup | Panel | PlacedFinding] = []
         for part in parts:
             if not isinstance(part, Block):
                 placed.append(part)
@@ -91,17 +98,16 @@ class Article:
         names = dict.fromkeys(excerpt.page for excerpt in self.page.edition.excerpts)
         return [self.context.texts[name] for name in names if name in self.context.texts]
 
-    def _block(self, block: Block) -> list[Markup | Panel]:
+    def _block(self, block: Block) -> list[Panel | PlacedFinding]:
         if block.kind == "scorecard":
             return [self.scorecard] if self.scorecard else []
         named = [report for report in self.reports if report.edition.section == block.section]
         report = (named or self.reports)[0]
         if block.kind == "finding":
             findings = [f for f in report.edition.findings if f.metric == block.metric]
-            sentences = list(map(report.findings.sentence, findings)) or [
-                report.findings.headline()
-            ]
-            return [Markup('<p class="bench-finding">{}</p>').format(one) for one in sentences]
+            if not findings:
+                return [PlacedFinding(report.findings.headline())]
+            return [PlacedFinding(report.findings.sentence(finding)) for finding in findings]
         return [self._named(report, panel) for panel in _panels(report.panels, block)]
 
     def _named(self, report: Report, panel: Panel) -> Panel:
