@@ -33,7 +33,7 @@ from tests.benchmark.timing import (
 )
 
 BUILD = ["taskset", "--cpu-list", "0", MKDOCS, "build", "--strict"]  # Every build gets one core.
-CHART = 'class="bench-chart"><svg'
+CHART = '<figure class="bench-chart'  # Lines, or bars where there are too many models for lines.
 SERVE_WAIT_S = 300
 _SCAN = """
 import pathlib, sys
