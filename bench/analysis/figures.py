@@ -67,7 +67,7 @@ def shown_by_case(metric: Metric, cases: int) -> bool:
     return cases <= MOST_DETAILED_CASES or metric.interval == "wilson" or not metric.overall
 
 
-class Gap(NamedTuple):
+class UncountedSamples(NamedTuple):
     """Samples that were kept and counted, but not averaged."""
 
     case: str
@@ -80,8 +80,10 @@ class Measured:
     """What one run measured."""
 
     figures: list[Figure] = field(default_factory=list)
-    gaps: list[Gap] = field(default_factory=list)
-    reasons: dict[Gap, str] = field(default_factory=dict)  # Private: may hold a raw error.
+    gaps: list[UncountedSamples] = field(default_factory=list)
+    reasons: dict[UncountedSamples, str] = field(
+        default_factory=dict
+    )  # Private: may hold a raw error.
     scores: dict[str, float] = field(default_factory=dict)  # By question, over its repeats.
     retries: int = 0
     short_context: bool = False  # The context left no room for the token limit.
@@ -185,7 +187,7 @@ def _add_gaps(db: Database, runs: Sequence[RunInfo], measured: dict[str, Measure
         result = measured[row.run_id]
         result.retries += row.retries
         if row.status not in COUNTED:
-            gap = Gap(row.case, row.status, row.samples)
+            gap = UncountedSamples(row.case, row.status, row.samples)
             result.gaps.append(gap)
             result.reasons[gap] = row.last_detail or ""
         elif row.smallest_context is not None:

@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from bench.analysis.naming import UNKNOWN_HARDWARE, hardware_name, model_family
+from bench.analysis.naming import UNKNOWN_HARDWARE, hardware_name
+from bench.catalog.model_names import model_family
 from bench.errors import BenchError, suggestion
 from bench.records import Hardware, ModelInfo, Recipe, Sampling, Setup, digest
 
@@ -267,7 +268,7 @@ def _models(runs: Sequence[Described]) -> list[ModelInfo]:
 
 
 def _families(models: list[ModelInfo]) -> set[str]:
-    return {model_family(model).lower() for model in models}
+    return {model_family(model.name).lower() for model in models}
 
 
 def _may_be_one_model(runs: Sequence[Described]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import cache
 
-from bench.records import EngineInfo, Hardware, ModelInfo, Setup
+from bench.records import EngineInfo, Hardware, Setup
 
 UNKNOWN_HARDWARE = "Unknown hardware"
 
@@ -12,11 +12,6 @@ UNKNOWN_HARDWARE = "Unknown hardware"
 _NOISE = re.compile(
     r"\((?:R|TM|RADV[^)]*)\)|®|™|\b(?:NVIDIA|GeForce|AMD|Intel|CPU|Processor)\b|\bRadeon(?= RX)"
     r"|\b\d+-Cores?\b|@ [\d.]+ ?GHz|\bw(?:/|ith) Radeon.*",
-    re.IGNORECASE,
-)
-# Such as "-Q4_K_M", ":iq3_xs" or ".BF16" in a model's name.
-_QUANTISATION = re.compile(
-    r"[-_.: ]+(?:UD-)?(?:I?Q\d[0-9A-Z_]*|B?F(?:P)?(?:8|16|32)|MXFP4|AWQ|GPTQ)(?=$|[-.: ])",
     re.IGNORECASE,
 )
 
@@ -58,8 +53,3 @@ def subject_name(setup: Setup) -> str:
     if setup.model:
         return setup.model.name
     return setup.target or "assistant"
-
-
-def model_family(model: ModelInfo) -> str:
-    """The model's name without its quantisation."""
-    return _QUANTISATION.sub("", model.name.removesuffix(".gguf").removesuffix(":latest"))

@@ -24,7 +24,7 @@ def init_command(folder: Path, languages: str, as_json: bool) -> None:
 
     In an existing site, it renews the starter files that you have not edited.
     """
-    from bench.publish import git
+    from bench import git
     from bench.site.starter import init_site
 
     tracked = {path.partition("/")[0] for path in git.ask_paths(folder, "ls-files", "-z")}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bench.edition.base import Identifier, part
 
-Language = Literal["en", "tr"]
+LanguageCode = Literal["en", "tr"]
 
 # In a note's Markdown, where `Note.quotes[N]` is shown.
 QUOTE = re.compile(r"\{\{figure:(\d+)\}\}")
@@ -44,7 +44,7 @@ class Block:
 
 @part
 class Note:
-    language: Language | None = None  # None: for every language without its own.
+    language: LanguageCode | None = None  # None: for every language without its own.
     title: str | None = None
     markdown: str = ""
     quotes: list[Quote] = Field(default_factory=list)

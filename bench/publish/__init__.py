@@ -8,3 +8,5 @@
 5. `build` turns those editions into a scanned site. It needs no database, and refuses if a
    correction was `undone`.
 """
+
+from bench import git as git

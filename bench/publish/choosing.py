@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bench.edition import Edition
 from bench.publish.confirmations import confirming_runs
-from bench.publish.corrections import FigureKey, relied_on, shown_values
+from bench.publish.corrections import FigureId, relied_on, shown_values
 from bench.publish.drafts import Draft, Drafter
 from bench.publish.plan.page import Blocker, all_series
 
@@ -37,7 +37,7 @@ def linked_drafts(asked: Sequence[Draft], drafter: Drafter) -> list[Draft]:
 
 
 def _must_follow(
-    draft: Draft, published: set[FigureKey], changed: set[FigureKey], touched: set[FigureKey]
+    draft: Draft, published: set[FigureId], changed: set[FigureId], touched: set[FigureId]
 ) -> bool:
     """A page that cannot be drafted follows too, so that it blocks the correction."""
     if draft.changes.keys & touched:

@@ -23,7 +23,7 @@ from bench.publish.plan.run_index import is_rerun
 from bench.store.database import RunInfo
 
 # A setup's id, a metric and a case. It names the same figure on every page.
-FigureKey = tuple[str, str, str | None]
+FigureId = tuple[str, str, str | None]
 
 
 @dataclass
@@ -33,7 +33,7 @@ class ChangedClaims:
     figures: list[Change] = field(default_factory=list)
     ratios: list[RatioChange] = field(default_factory=list)
     findings: list[FindingChange] = field(default_factory=list)
-    keys: set[FigureKey] = field(default_factory=set)  # The figures behind them.
+    keys: set[FigureId] = field(default_factory=set)  # The figures behind them.
 
     def __bool__(self) -> bool:
         return bool(self.figures or self.ratios)
@@ -50,7 +50,7 @@ def shown_figures(edition: Edition) -> Iterator[tuple[Series, Figure]]:
                 yield earlier.series, figure
 
 
-def shown_values(edition: Edition) -> dict[FigureKey, Value]:
+def shown_values(edition: Edition) -> dict[FigureId, Value]:
     """The value of every figure that a page shows or quotes."""
     values = {}
     for part in (edition, *edition.excerpts):
@@ -59,7 +59,7 @@ def shown_values(edition: Edition) -> dict[FigureKey, Value]:
     return values
 
 
-def relied_on(edition: Edition) -> set[FigureKey]:
+def relied_on(edition: Edition) -> set[FigureId]:
     """The figures that a page shows or quotes, and those behind the ratios that it quotes."""
     keys = set(shown_values(edition))
     for excerpt in edition.excerpts:
@@ -186,7 +186,7 @@ def _ratio_change(part: Edition, old: Ratio, new: Ratio | None) -> RatioChange:
     )
 
 
-def _behind(part: Edition, ratio: Ratio) -> set[FigureKey]:
+def _behind(part: Edition, ratio: Ratio) -> set[FigureId]:
     rows = [series for series in part.series if series.key in (ratio.series, ratio.baseline)]
     return {(series.setup_id, ratio.metric, ratio.case) for series in rows}
 

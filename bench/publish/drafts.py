@@ -35,14 +35,14 @@ from bench.upgrade.editions import is_unchanged
 DIGEST_LENGTH = 10
 MAX_RUNS_NAMED = 5
 
-State = Literal["draft", "published", "changed", "withdrawn"]
+DraftState = Literal["draft", "published", "changed", "withdrawn"]
 
 
 @dataclass
 class Draft:
     edition: Edition  # Scrubbed, and with no approval.
     digest: str
-    state: State
+    state: DraftState
     published: Edition | None = None  # The page as it stands, also if under its former name.
     blockers: list[Blocker] = field(default_factory=list)
     hints: list[str] = field(default_factory=list)
@@ -248,7 +248,9 @@ def _digest(edition: Edition) -> str:
     return sha256(edition_text(content))[:DIGEST_LENGTH]
 
 
-def _state(stored: Edition | None, draft: Edition, mark: str, blockers: list[Blocker]) -> State:
+def _state(
+    stored: Edition | None, draft: Edition, mark: str, blockers: list[Blocker]
+) -> DraftState:
     if stored is None:
         return "draft"
     if stored.withdrawal:

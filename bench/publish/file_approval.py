@@ -4,19 +4,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from bench import git
 from bench.files import SITE_SETTINGS, Home
 from bench.privacy.scrub import Scrubber
-from bench.publish import git
 from bench.publish.doubts import question_about
 from bench.publish.drafts import Drafter
-from bench.publish.own_files import OwnFile, earlier_text, predates_settings_approval
-from bench.publish.own_scan import FileLeak, is_settings, leaks_in
+from bench.publish.own_files import OwnFile, earlier_text
+from bench.publish.own_scan import OwnFileLeak, is_settings, leaks_in
 from bench.publish.plan.page import Blocker
 from bench.publish.proposal import Proposal, ProposedFile
 from bench.publish.quotes import has_quote
 from bench.publish.scrubbing import decision_wanted
 from bench.publish.site_settings import docs_folder, settings_texts, unapprovable_settings
 from bench.site.starter import IGNORE_ALL
+from bench.upgrade.own_files import predates_settings_approval
 
 MAX_LEAKS_LISTED = 20
 
@@ -64,7 +65,7 @@ def _blockers(
         )
 
 
-def _advice(leak: FileLeak) -> str:
+def _advice(leak: OwnFileLeak) -> str:
     if leak.kind == "undecided":
         return f"{leak.place}: {decision_wanted([leak.text])}"
     return (
@@ -77,7 +78,7 @@ def take_over_inherited(
     home: Home, proposal: Proposal, files: Sequence[OwnFile], drafter: Drafter
 ) -> None:
     """Give a receipt to each file that an older site used unapproved, if it passes the scan."""
-    if not predates_settings_approval(drafter.store):
+    if not predates_settings_approval(drafter.store.index, drafter.store.file_receipts):
         return
     for file in files:
         if file.state == "inherited" or (file.name == SITE_SETTINGS and file.state == "settled"):

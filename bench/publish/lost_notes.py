@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import get_args
 
-from bench.edition import Edition, Language, Note
+from bench.edition import Edition, LanguageCode, Note
 from bench.files import Home, write_whole
 from bench.publish.notes import NoteFile, Notes
 from bench.publish.plan.page import all_series, published_runs
@@ -43,7 +43,7 @@ def recover_notes(home: Home, edition: Edition, notes: Notes) -> Iterator[str]:
     if edition.withdrawal or notes.fault:
         return
     missing: list[Note | None] = [note for note in edition.notes if note.language not in present]
-    if present >= set(get_args(Language)):
+    if present >= set(get_args(LanguageCode)):
         missing = []  # The owner has written one for each language in place of the shared one.
     if not present and not edition.notes:
         missing = [None]  # The file may have had front matter only.

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path, PurePath
 from typing import Any, get_args
 
-from bench.edition import Edition, Language
+from bench.edition import Edition, LanguageCode
 from bench.errors import BenchError
 from bench.files import Home, read_text
 from bench.publish.front_matter import ChosenRuns, read_front_matter
@@ -19,7 +19,7 @@ MAX_NOTE_CHARACTERS = 1_000_000
 @dataclass(frozen=True)
 class NoteFile:
     path: Path
-    language: Language | None
+    language: LanguageCode | None
     body: str
     first_line: int = 1  # Of the body.
     front_matter: Mapping[str, Any] = field(default_factory=dict)
@@ -65,10 +65,10 @@ def read_notes(home: Home, page_of: Callable[[str], str]) -> dict[str, Notes]:
     return notes
 
 
-def split_file_name(path: PurePath) -> tuple[str, Language | None]:
+def split_file_name(path: PurePath) -> tuple[str, LanguageCode | None]:
     """Split "Speed.tr.md" into "speed" and "tr"."""
     stem = unicodedata.normalize("NFC", path.stem).lower()
-    for language in get_args(Language):
+    for language in get_args(LanguageCode):
         if stem.endswith(f".{language}"):
             return stem.removesuffix(f".{language}"), language
     return stem, None

@@ -10,28 +10,28 @@ from bench.publish.own_files import OwnFile
 from bench.publish.site_settings import settings_files, settings_texts
 
 
-class FileLeak(NamedTuple):
+class OwnFileLeak(NamedTuple):
     place: str  # The file, with a line or a setting where there is one.
     kind: str
     text: str
 
 
-def leaks_in(home: Home, file: OwnFile, scrubber: Scrubber) -> Iterator[FileLeak]:
+def leaks_in(home: Home, file: OwnFile, scrubber: Scrubber) -> Iterator[OwnFileLeak]:
     """Apply every privacy rule to the file's name and to all of its text that can reach a page."""
     for hit in scrubber.hits(file.name, worded=False):
-        yield FileLeak(file.name, hit.kind, file.name[hit.start : hit.end])
+        yield OwnFileLeak(file.name, hit.kind, file.name[hit.start : hit.end])
     if is_settings(home, file):
         for key, text in settings_texts(file.path).items():
             for leak in scrubber.find(text):
-                yield FileLeak(f"{file.name}, {key}", leak.kind, leak.text)
+                yield OwnFileLeak(f"{file.name}, {key}", leak.kind, leak.text)
         return
     try:
         text = readable_text(file.path)
     except NeverPublished as error:
-        yield FileLeak(file.name, str(error), file.path.name)
+        yield OwnFileLeak(file.name, str(error), file.path.name)
         return
     for leak in scrubber.find(text):
-        yield FileLeak(f"{file.name}, line {leak.line}", leak.kind, leak.text)
+        yield OwnFileLeak(f"{file.name}, line {leak.line}", leak.kind, leak.text)
 
 
 def is_settings(home: Home, file: OwnFile) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import yaml
 
-from bench.edition import Language
+from bench.edition import LanguageCode
 from bench.errors import BenchError
 from bench.files import SITE_SETTINGS, Home, read_text, visible_files
 
@@ -85,7 +85,9 @@ def docs_folder(home: Home) -> Path:
 def site_languages(home: Home) -> list[str]:
     """Those that the site is built in. Without settings, it may yet be built in any."""
     chosen = list(_texts(_plugin_options(site_settings(home)).get("languages", [])))
-    return [code for code in chosen if code in get_args(Language)] or list(get_args(Language))
+    return [code for code in chosen if code in get_args(LanguageCode)] or list(
+        get_args(LanguageCode)
+    )
 
 
 def public_addresses(home: Home) -> list[str]:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bench.errors import BenchError
 from bench.files import Home, read_text, write_whole
-from bench.publish.drafts import Drafter, State
+from bench.publish.drafts import Drafter, DraftState
 from bench.publish.plan.page import Blocker
 from bench.records import Record
 
@@ -18,7 +18,7 @@ _CACHE = "pages.json"
 
 
 class PageState(Record):
-    state: State
+    state: DraftState
     blockers: list[Blocker]
 
 

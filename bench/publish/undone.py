@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from bench import git
 from bench.edition import Correction, Edition, Value, Withdrawal
 from bench.errors import BenchError, Refused
 from bench.files import Home, read_text, write_whole
-from bench.publish import git
 from bench.publish.published import INDEX, RECEIPTS, PublishedStore, edition_text, sha256
 from bench.upgrade.editions import read_edition
 

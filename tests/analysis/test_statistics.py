@@ -5,9 +5,9 @@ from fractions import Fraction
 import pytest
 
 from bench.analysis.intervals import deviation, holm, mean_interval, sign_flip_p, t_interval, wilson
-from bench.analysis.naming import model_family, short_name
+from bench.analysis.naming import short_name
 from bench.catalog.metrics import DECODE
-from bench.records import ModelInfo
+from bench.catalog.model_names import model_family
 from tests.support.runs import figure, scored_run
 
 
@@ -76,4 +76,4 @@ def test_hardware_names_are_short(product, short):
     "name", ["Qwen3-8B-Q4_K_M.gguf", "Qwen3-8B.IQ4_XS.gguf", "Qwen3-8B-UD-Q2_K_XL", "Qwen3-8B:bf16"]
 )
 def test_quantisations_of_one_model_share_a_family(name):
-    assert model_family(ModelInfo(name=name)) == "Qwen3-8B"
+    assert model_family(name) == "Qwen3-8B"

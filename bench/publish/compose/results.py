@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bench.analysis.answers import ScoredAnswer, each_answer, unread_counts
-from bench.analysis.figures import Gap, Measured, measure
+from bench.analysis.figures import Measured, UncountedSamples, measure
 from bench.publish.compose.telemetry import Telemetry
 from bench.publish.plan.run_index import RunIndex, SetupRuns
 from bench.records import Case, Figure
@@ -20,7 +20,7 @@ class SetupResults:
 
     runs: list[RunInfo]  # Newest first.
     figures: dict[tuple[str, str | None], Figure] = field(default_factory=dict)
-    gaps: list[Gap] = field(default_factory=list)
+    gaps: list[UncountedSamples] = field(default_factory=list)
     short_context: bool = False
 
     @property

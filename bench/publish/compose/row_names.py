@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from bench.analysis import guard
-from bench.analysis.naming import model_family, subject_name
+from bench.analysis.naming import subject_name
+from bench.catalog.model_names import model_family
 from bench.edition import Edition
 from bench.publish.compose.commands import job_of
 from bench.publish.compose.display_names import DisplayNames
@@ -123,7 +124,7 @@ class _Labeller:
         if self.plan.variables == ["quantisation"]:
             for position, baseline in enumerate(baselines):
                 if baseline.newest.setup.model:
-                    titles[position] = model_family(baseline.newest.setup.model)
+                    titles[position] = model_family(baseline.newest.setup.model.name)
         return self._unique(titles)
 
     def labels(self, group: RowGroup) -> list[str]:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bench.analysis import guard
-from bench.analysis.naming import model_family, subject_name
+from bench.analysis.naming import subject_name
+from bench.catalog.model_names import model_family
 from bench.publish.plan.page import Blocker, PagePlan, RowGroup
 from bench.publish.plan.run_index import SetupRuns
 from bench.store.database import RunInfo
@@ -88,7 +89,7 @@ def group_by_model(setups: list[SetupRuns], by_family: bool = False) -> list[lis
     for setup in setups:
         model = setup.newest.setup.model
         if model and by_family:
-            groups[model_family(model).lower()].append(setup)
+            groups[model_family(model.name).lower()].append(setup)
         elif model and all_hashed:
             groups[model.sha256].append(setup)
         else:

@@ -1,4 +1,4 @@
-"""What publishing asks git. A site need not be in git, and then every answer is empty."""
+"""Questions to git. A site need not be in git, and then every answer is empty."""
 
 import subprocess
 from collections.abc import Iterator, Sequence
