@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bench.files import SITE_SETTINGS, Home
-from bench.publish import git
-from bench.publish.published import INDEX, PublishedStore, Receipt
+from bench import git
+from bench.files import Home
+from bench.publish.published import PublishedStore, Receipt
 from bench.publish.site_settings import docs_folder, source_files
 from bench.site.starter import is_starter, starter_files
+from bench.upgrade.own_files import inherited_content, is_as_inherited, predates_settings_approval
 
 MAX_KEPT_CHARACTERS = 200_000  # Of a longer file, no copy is kept to show its changes against.
 
@@ -62,19 +63,17 @@ def earlier_text(home: Home, store: PublishedStore, name: str) -> str | None:
         return receipt.text
     if receipt:
         committed = git.ask(home.root, "cat-file", "blob", f"HEAD:./{name}")
-        for content in (committed, _at_last_old_approval(home, name)):
+        for content in (committed, inherited_content(home, name)):
             if content is not None and _hash(content) == receipt.sha256:
                 return _as_text(content)
         return None
-    if predates_settings_approval(store) and (content := _at_last_old_approval(home, name)):
+    if _may_inherit(store) and (content := inherited_content(home, name)):
         return _as_text(content)
     return starter_files().get(name)
 
 
-def predates_settings_approval(store: PublishedStore) -> bool:
-    """Whether all approvals were made in format 1, which took settings and templates unapproved."""
-    was_format_1 = store.index is not None and bool(store.index.pages or store.index.files)
-    return was_format_1 and SITE_SETTINGS not in store.file_receipts
+def _may_inherit(store: PublishedStore) -> bool:
+    return predates_settings_approval(store.index, store.file_receipts)
 
 
 def _own_file(home: Home, store: PublishedStore, name: str, path: Path) -> OwnFile:
@@ -84,10 +83,9 @@ def _own_file(home: Home, store: PublishedStore, name: str, path: Path) -> OwnFi
     state: FileState = "waiting"
     if (receipt and receipt.sha256 == sha) or is_starter(name, text or ""):
         state = "settled"
-    elif predates_settings_approval(store) and not path.is_relative_to(docs_folder(home)):
-        # Without git, nothing tells a change since then from the file as it was.
-        is_in_git = _last_old_approval(home) != ""
-        if not is_in_git or _hash(_at_last_old_approval(home, name) or b"") == sha:
+    elif _may_inherit(store):
+        is_page = path.is_relative_to(docs_folder(home))  # Those always needed approval.
+        if not is_page and is_as_inherited(home, name, content):
             state = "inherited"
     return OwnFile(name, path, sha, text, state)
 
@@ -102,14 +100,3 @@ def _as_text(content: bytes) -> str | None:
     except UnicodeDecodeError:
         return None
     return None if "\0" in text else text.replace("\r\n", "\n")
-
-
-def _last_old_approval(home: Home) -> str:
-    """The last commit that changed one of the index's entries, which only format 1 did."""
-    index = str(home.published / INDEX)
-    return git.ask_text(home.root, "log", "-1", "--format=%H", "-s", '-G^  "', "--", index)
-
-
-def _at_last_old_approval(home: Home, name: str) -> bytes | None:
-    commit = _last_old_approval(home)
-    return git.ask(home.root, "cat-file", "blob", f"{commit}:./{name}") if commit else None
