@@ -21,12 +21,13 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from filelock import FileLock
-from pydantic import Field, TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
-from bench.edition import EDITION_FORMAT, Edition, PageName, Public
+from bench.edition import EDITION_FORMAT, Edition, Public
 from bench.errors import BenchError, Refused
 from bench.files import Home, read_text, write_whole
 from bench.upgrade.editions import read_edition
+from bench.upgrade.published import receipts_in_index, staged_edition
 
 STORE_FORMAT = 2
 INDEX = "index.json"
@@ -57,15 +58,10 @@ class Receipt(Public):
 
 
 class Index(Public):
-    """Gives the folder's format. In format 1 it also held what receipts hold now.
+    """Gives the folder's format. Anything else in it is for `bench.upgrade.published`."""
 
-    Those entries are never rewritten. A receipt takes the place of the entry with its name.
-    """
-
+    model_config = ConfigDict(extra="allow")
     format: int = STORE_FORMAT
-    pages: dict[PageName, str] = {}
-    files: dict[str, str] = {}
-    allowed: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -271,21 +267,12 @@ def _receipts(
     index = None
     if INDEX in texts:
         index = _unsealed(Index, home.published / INDEX, texts.pop(INDEX))
-    receipts = _index_receipts(index or Index())
+    receipts = [Receipt(**fields) for fields in receipts_in_index(index)]
     for name in [name for name in texts if name.startswith(f"{RECEIPTS}/")]:
         receipts.append(_unsealed(Receipt, home.published / name, texts.pop(name)))
     pages = {receipt.name: receipt for receipt in receipts if receipt.kind == "page"}
     files = {receipt.name: receipt for receipt in receipts if receipt.kind == "file"}
     return index, pages, files
-
-
-def _index_receipts(index: Index) -> list[Receipt]:
-    receipts = []
-    for name, sha in index.pages.items():
-        receipts.append(Receipt(kind="page", name=name, sha256=sha, allowed=index.allowed))
-    for name, sha in index.files.items():
-        receipts.append(Receipt(kind="file", name=name, sha256=sha, allowed=index.allowed))
-    return receipts
 
 
 def _approved_edition(path: Path, text: str, receipt: Receipt | None) -> Edition:
@@ -295,9 +282,7 @@ def _approved_edition(path: Path, text: str, receipt: Receipt | None) -> Edition
             f"Restore the folder with `git restore results/published`, or remove {path}."
         )
     if sha256(text) != receipt.sha256:
-        # A killed approval of format 1 left the edition beside its page.
-        staged = path.with_suffix(".next")
-        text = read_text(staged) if staged.exists() else text
+        text = staged_edition(path) or text
     if sha256(text) != receipt.sha256:
         raise Refused(
             f"The page '{path.stem}' was edited outside bench: {path}. {_RESTORE}. "

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bench.edition import Earlier, Edition, Series
 from bench.site.addresses import hardware_address, model_address
 from bench.site.results.result_set import ResultSet
-from bench.site.results.rows import card_name, model_family, model_name
+from bench.site.results.rows import card_name, family_tag, model_name
 
 COLOURS = 12
 
@@ -119,7 +119,7 @@ class Catalogue:
         if not topic.is_model:
             return topic.rows
         rows = []
-        for family in dict.fromkeys(model_family(row.series) for row in topic.rows):
+        for family in dict.fromkeys(family_tag(row.series) for row in topic.rows):
             rows += self._families[family]
         return rows
 
@@ -127,7 +127,7 @@ class Catalogue:
     def _families(self) -> dict[str, list[PublishedRow]]:
         families = defaultdict(list)
         for row in self.rows:
-            families[model_family(row.series)].append(row)
+            families[family_tag(row.series)].append(row)
         return families
 
     def newer_than(self, article: IndexedPage) -> list[IndexedPage]:

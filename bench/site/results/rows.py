@@ -1,7 +1,6 @@
 """Plain facts about a row."""
 
-import re
-
+from bench.catalog.model_names import model_family
 from bench.edition import Hardware, Series
 from bench.site.addresses import slug
 
@@ -34,13 +33,10 @@ def unsaid_quantisation(series: Series) -> str:
     return ""
 
 
-def model_family(series: Series) -> str:
-    """The model's name without its quantisation, which all the files of one model share."""
+def family_tag(series: Series) -> str:
+    """What all the quantisations of the row's model share. Empty for a system under test."""
     model = series.setup.model
-    if model is None:
-        return ""
-    name = re.sub(re.escape(model.quantisation or ""), "", model.name, flags=re.IGNORECASE)
-    return slug(name.removesuffix(".gguf"))
+    return slug(model_family(model.name)) if model else ""
 
 
 def file_bytes(series: Series) -> int | None:
