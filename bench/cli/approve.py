@@ -10,7 +10,7 @@ from bench.errors import BenchError, Refused, Say
 from bench.files import BUILD_COMMAND, SITE_SETTINGS, Home
 
 if TYPE_CHECKING:
-    from bench.publish.proposal import Proposal
+    from bench.publish.approval.proposal import Proposal
 
 
 @click.command("approve")
@@ -31,8 +31,9 @@ def approve_command(yes: bool, details: bool, as_json: bool, **options: Any) -> 
     """
     if not options["names"] and not options["everything"]:
         raise click.UsageError("Name the pages to approve, or give --all. See `bench pages`.")
-    from bench.publish.approval import commit, prepare
-    from bench.publish.proposal import ApprovalRequest
+    from bench.publish.approval.preparing import prepare
+    from bench.publish.approval.proposal import ApprovalRequest
+    from bench.publish.approval.saving import commit
     from bench.publish.report import report_data, report_lines
 
     asking = not yes and at_terminal()
@@ -116,7 +117,7 @@ def _tell_done(home: Home, accepted: "Proposal", tell: Say) -> None:
 @json_option
 def withdraw_command(page: str, reason: str, as_json: bool) -> None:
     """Replace a page with a dated notice. Its corrections stay."""
-    from bench.publish.page_actions import withdraw
+    from bench.publish.approval.page_actions import withdraw
     from bench.publish.report.sections import replacements
 
     done = withdraw(Home.find(), page.lower(), reason)
@@ -139,7 +140,7 @@ def withdraw_command(page: str, reason: str, as_json: bool) -> None:
 @json_option
 def rename_command(page: str, name: str, as_json: bool) -> None:
     """Give a published page a new address. The old one redirects, and its notes move along."""
-    from bench.publish.page_actions import rename
+    from bench.publish.approval.page_actions import rename
 
     new_name = rename(Home.find(), page.lower(), name)
     if as_json:
@@ -153,7 +154,7 @@ def rename_command(page: str, name: str, as_json: bool) -> None:
 @json_option
 def mend_command(as_json: bool) -> None:
     """Put back the corrections and withdrawals that a merge, revert or reset has undone."""
-    from bench.publish.page_actions import mend
+    from bench.publish.approval.page_actions import mend
 
     pages = mend(Home.find())
     if as_json:

@@ -37,7 +37,7 @@ def article_command(
     It writes results/notes/NAME.md. In each suite, the first run is the baseline.
     """
     from bench.publish.article import start_article
-    from bench.publish.front_matter import ChosenRuns, split_variables
+    from bench.publish.notes.front_matter import ChosenRuns, split_variables
     from bench.store.database import open_database
 
     home = Home.find()

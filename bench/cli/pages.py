@@ -92,7 +92,7 @@ def _row(summary: dict[str, Any]) -> list[object]:
 
 
 def _show_figures(drafter: "Drafter", page: str, as_json: bool) -> None:
-    from bench.publish.quotes import figure_names, quoted_values
+    from bench.publish.notes.quotes import figure_names, quoted_values
 
     if page not in drafter.plans.pages:
         raise BenchError(f"There is no page '{page}'.{suggestion(page, drafter.plans.pages)}")

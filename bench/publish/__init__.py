@@ -1,12 +1,10 @@
 """From stored runs to a public site. Read it in this order.
 
-1. `plan/` decides which pages there are, from the runs and the owner's `notes`.
+1. `plan/` decides which pages there are, from the runs and the owner's `notes/`.
 2. `compose/` fills a page's plan with figures, findings and words, which `scrubbing` cleans.
 3. `drafts` adds `confirmations`, and finds the `corrections` that a page would need.
-4. `approval` makes a `proposal` of drafts and `own_files`, which `report/` shows to the owner, and
-   saves it as `published` editions. `page_actions` withdraws, renames and mends a page.
+4. `approval/` makes a proposal of drafts and `own_files`, which `report/` shows to the owner, and
+   saves it as `published` editions.
 5. `build` turns those editions into a scanned site. It needs no database, and refuses if a
    correction was `undone`.
 """
-
-from bench import git as git

@@ -9,15 +9,15 @@ from bench.config import load_config
 from bench.edition import Block, BlockKind, Edition, Finding, Quote, Series, Text
 from bench.errors import BenchError, Refused
 from bench.files import Home, write_whole
-from bench.publish.blocks import block_text, lack_for
 from bench.publish.compose.pages import PageComposer
-from bench.publish.front_matter import ChosenRuns, write_front_matter
-from bench.publish.notes import Notes, split_file_name
+from bench.publish.notes.blocks import block_text, lack_for
+from bench.publish.notes.files import Notes, split_file_name
+from bench.publish.notes.front_matter import ChosenRuns, write_front_matter
+from bench.publish.notes.quotes import figure_names, name_of
 from bench.publish.plan.all_pages import plan_pages, taken_addresses
 from bench.publish.plan.from_note import plan_from_note
 from bench.publish.plan.run_index import RunIndex
 from bench.publish.published import read_published
-from bench.publish.quotes import figure_names, name_of
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.site.addresses import slug
 from bench.store.database import Database

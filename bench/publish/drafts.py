@@ -17,8 +17,8 @@ from bench.publish.compose.pages import PageComposer
 from bench.publish.confirmations import Reruns
 from bench.publish.corrections import ChangedClaims
 from bench.publish.doubts import DoubtFinder, question_about
-from bench.publish.lost_notes import find_renames, recover_notes
-from bench.publish.notes import Notes, read_notes
+from bench.publish.notes.files import Notes, read_notes
+from bench.publish.notes.recovery import find_renames, recover_notes
 from bench.publish.owner_text import typed_text
 from bench.publish.plan.all_pages import plan_pages
 from bench.publish.plan.page import Blocker, PagePlan, published_runs

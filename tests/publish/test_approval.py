@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from bench.errors import Refused
-from bench.publish.approval import commit, prepare
+from bench.publish.approval.preparing import prepare
+from bench.publish.approval.proposal import ApprovalRequest
+from bench.publish.approval.saving import commit
 from bench.publish.drafts import drafts
-from bench.publish.proposal import ApprovalRequest
 from bench.records import ModelFile, ModelInfo
 from bench.store.journal import journal_path
 from tests.support.publishing import PAGE, approve, note, pages, published, states, values, write

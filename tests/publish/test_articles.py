@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import pytest
 
 from bench.edition import Block
+from bench.publish.notes.quotes import note_source, quoted_values
 from bench.publish.plan.lookup import runs_on_page
-from bench.publish.quotes import note_source, quoted_values
 from bench.records import Job
 from tests.support.publishing import (
     DECODE,

@@ -18,14 +18,15 @@ PRELUDE = """
 import os, random, signal, sys, time
 from pathlib import Path
 from bench.files import Home
-from bench.publish import approval
-from bench.publish.proposal import ApprovalRequest
-approval.store_charts = lambda *arguments: None
+from bench.publish.approval import saving
+from bench.publish.approval.preparing import prepare
+from bench.publish.approval.proposal import ApprovalRequest
+saving.store_charts = lambda *arguments: None
 """
 # Folder N is killed at its Nth file operation, or at a random moment.
 KILLER = """
 when, original, *folders = sys.argv[1:]
-proposal = approval.prepare(Home(Path(original)), ApprovalRequest(everything=True, reason="Cold."))
+proposal = prepare(Home(Path(original)), ApprovalRequest(everything=True, reason="Cold."))
 random.seed(8)
 
 def commit(folder):
@@ -38,7 +39,7 @@ def commit(folder):
                     if left[0] < 0:
                         os.kill(os.getpid(), signal.SIGKILL)
             sys.addaudithook(count)
-        approval.commit(Home(Path(folder)), proposal)
+        saving.commit(Home(Path(folder)), proposal)
         os._exit(0)
     return child
 
@@ -95,8 +96,8 @@ def test_approvals_at_the_same_time_all_arrive(bench, home):
     for name in names:
         speed_run(home, on=setup(name, gpu=name.removeprefix("speed-")))
     script = PRELUDE + (
-        "home = Home.find(); proposal = approval.prepare(home, ApprovalRequest(sys.argv[1:]))\n"
-        "print(flush=True); input(); approval.commit(home, proposal)"
+        "home = Home.find(); proposal = prepare(home, ApprovalRequest(sys.argv[1:]))\n"
+        "print(flush=True); input(); saving.commit(home, proposal)"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     approvers = [subprocess.Popen([sys.executable, "-c", script, name], **pipes) for name in names]

@@ -33,7 +33,7 @@ def correct(clones, home, speed=50):
 
 
 def test_approvals_of_different_things_merge_and_deploy(clones, site, monkeypatch):
-    monkeypatch.setattr("bench.publish.approval.store_charts", store_charts)
+    monkeypatch.setattr("bench.publish.approval.saving.store_charts", store_charts)
     measure(site, 30, on=setup("gemma3:4b", gpu="X1"))
     clones.approve(site, "--all")
     git(site.root, "push")

@@ -11,8 +11,8 @@ from typing import TypeVar
 from bench.edition import Edition, Figure, Quote, Ratio, Series
 from bench.errors import BenchError, suggestion
 from bench.publish.compose.findings import rounded
+from bench.publish.notes.quotes import find_quote, name_of
 from bench.publish.plan.run_index import RunIndex, is_rerun
-from bench.publish.quotes import find_quote, name_of
 
 _Item = TypeVar("_Item")
 

@@ -14,9 +14,9 @@ from bench.publish.compose.excerpts import Excerpts
 from bench.publish.compose.results import ResultReader
 from bench.publish.compose.row_names import setup_ids
 from bench.publish.compose.scorecard import scorecard
+from bench.publish.notes.quotes import resolve_note
 from bench.publish.plan.page import Blocker, PagePlan, published_parts, published_runs
 from bench.publish.plan.run_index import RunIndex
-from bench.publish.quotes import resolve_note
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.store.database import Database
 

@@ -7,7 +7,7 @@ from bench.analysis import guard
 from bench.edition import Edition
 from bench.errors import suggestion
 from bench.files import Home
-from bench.publish.notes import Notes, read_notes
+from bench.publish.notes.files import Notes, read_notes
 from bench.publish.plan.from_note import plan_from_note
 from bench.publish.plan.gpu_pairs import NearMiss, card, find_pairs, pair_key
 from bench.publish.plan.names import page_names

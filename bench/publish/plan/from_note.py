@@ -7,8 +7,8 @@ from bench.analysis import guard
 from bench.catalog.labels import OWN_SET
 from bench.edition import Edition
 from bench.errors import BenchError
-from bench.publish.front_matter import ChosenRuns
-from bench.publish.notes import Notes, chosen_runs_of
+from bench.publish.notes.files import Notes, chosen_runs_of
+from bench.publish.notes.front_matter import ChosenRuns
 from bench.publish.plan.comparing import plan_comparison
 from bench.publish.plan.names import free_name
 from bench.publish.plan.page import Blocker, PagePlan, RowGroup, published_runs

@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from bench.config import load_config
 from bench.files import Home
-from bench.publish.notes import split_file_name
+from bench.publish.notes.files import split_file_name
 from bench.publish.plan.all_pages import plan_pages
 from bench.publish.plan.page import PagePlan
 from bench.publish.plan.run_index import RunIndex

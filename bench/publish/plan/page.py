@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from bench.analysis.guard import Fairness
 from bench.edition import Edition, Series
-from bench.publish.notes import Notes
+from bench.publish.notes.files import Notes
 from bench.publish.plan.run_index import RowHistory, SetupRuns
 from bench.store.database import RunInfo
 

@@ -6,8 +6,8 @@ each, and the details show them all.
 
 from collections.abc import Iterator
 
+from bench.publish.approval.proposal import Proposal
 from bench.publish.drafts import DIGEST_LENGTH
-from bench.publish.proposal import Proposal
 from bench.publish.report.files import file_heading, file_section
 from bench.publish.report.pages import page_heading, page_sections
 from bench.publish.report.sections import ReportSection, replacements

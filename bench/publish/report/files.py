@@ -1,7 +1,7 @@
 """What is new in one of the owner's own files."""
 
+from bench.publish.approval.proposal import ProposedFile
 from bench.publish.drafts import DIGEST_LENGTH
-from bench.publish.proposal import ProposedFile
 from bench.publish.published import PublishedStore
 from bench.publish.report.sections import ReportSection, difference
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from bench.edition import BLOCK, QUOTE, Answer, Edition, Note
-from bench.publish.blocks import block_text
 from bench.publish.drafts import Draft
-from bench.publish.quotes import quoted_values
+from bench.publish.notes.blocks import block_text
+from bench.publish.notes.quotes import quoted_values
 from bench.publish.report.changes import changes_section
 from bench.publish.report.rows import confirmations_section, rows_section
 from bench.publish.report.sections import ReportSection, difference, replacements

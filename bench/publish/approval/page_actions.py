@@ -11,11 +11,12 @@ from bench.edition import Edition, Figure, Text, Withdrawal
 from bench.errors import BenchError, CouldNotFinish, Refused, suggestion
 from bench.files import Home
 from bench.privacy.scrub import Replacement
-from bench.publish import approval
+from bench.publish.approval.preparing import public_reason
+from bench.publish.approval.saving import draw_charts, publish
 from bench.publish.corrections import number_groups_in
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.drafts import open_drafter
-from bench.publish.notes import split_file_name
+from bench.publish.notes.files import split_file_name
 from bench.publish.published import PublishedStore, locked_store, restore_editions
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.publish.site_settings import docs_folder, public_addresses
@@ -42,7 +43,7 @@ def withdraw(home: Home, page: str, typed_reason: str) -> WithdrawalReport:
         if published.withdrawal and not earlier:
             raise BenchError(f"{page} was withdrawn on {published.withdrawal.at:%Y-%m-%d}.")
         doubts = DoubtFinder(store, secrets.public, [*secrets.allow, *public_addresses(home)])
-        reason = approval.public_reason(typed_reason, scrubber, doubts)
+        reason = public_reason(typed_reason, scrubber, doubts)
         notice = published.withdrawal or Withdrawal(at=now(), reason=reason)
         edition = _without_words(published).model_copy(update={"withdrawal": notice})
         _publish(home, store, [(scrubber.model(edition), scrubber.cleared)])
@@ -128,5 +129,5 @@ def _published(store: PublishedStore, page: str, action: str) -> Edition:
 
 def _publish(home: Home, store: PublishedStore, editions: list[tuple[Edition, set[str]]]) -> None:
     with suppress(CouldNotFinish):  # These must always work. The build draws what is missing.
-        approval.draw_charts(home, store, [edition for edition, _ in editions])
-    approval.publish(home, store, editions)
+        draw_charts(home, store, [edition for edition, _ in editions])
+    publish(home, store, editions)

@@ -7,13 +7,13 @@ from pathlib import Path
 from bench import git
 from bench.files import SITE_SETTINGS, Home
 from bench.privacy.scrub import Scrubber
+from bench.publish.approval.proposal import Proposal, ProposedFile
 from bench.publish.doubts import question_about
 from bench.publish.drafts import Drafter
+from bench.publish.notes.quotes import has_quote
 from bench.publish.own_files import OwnFile, earlier_text
 from bench.publish.own_scan import OwnFileLeak, is_settings, leaks_in
 from bench.publish.plan.page import Blocker
-from bench.publish.proposal import Proposal, ProposedFile
-from bench.publish.quotes import has_quote
 from bench.publish.scrubbing import decision_wanted
 from bench.publish.site_settings import docs_folder, settings_texts, unapprovable_settings
 from bench.site.starter import IGNORE_ALL

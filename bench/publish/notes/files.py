@@ -11,7 +11,7 @@ from typing import Any, get_args
 from bench.edition import Edition, LanguageCode
 from bench.errors import BenchError
 from bench.files import Home, read_text
-from bench.publish.front_matter import ChosenRuns, read_front_matter
+from bench.publish.notes.front_matter import ChosenRuns, read_front_matter
 
 MAX_NOTE_CHARACTERS = 1_000_000
 

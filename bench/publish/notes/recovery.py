@@ -11,10 +11,10 @@ from typing import get_args
 
 from bench.edition import Edition, LanguageCode, Note
 from bench.files import Home, write_whole
-from bench.publish.notes import NoteFile, Notes
+from bench.publish.notes.files import NoteFile, Notes
+from bench.publish.notes.quotes import note_source
 from bench.publish.plan.page import all_series, published_runs
 from bench.publish.plan.run_index import RunIndex
-from bench.publish.quotes import note_source
 
 MIN_SAME_WORDS = 0.5  # Of a renamed note, the share that must be as it was published.
 

@@ -1,34 +1,19 @@
-"""`prepare` makes a proposal for the owner to read, and `commit` publishes exactly that."""
+"""Making the proposal that the owner reads: its pages, its files and what blocks them."""
 
 import shlex
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from bench.edition import Approval, Correction, Edition
 from bench.errors import BenchError, Refused, suggestion
 from bench.files import Home
-from bench.privacy.decoded import DecodedText
-from bench.publish import choosing, file_approval
+from bench.publish.approval import choosing
+from bench.publish.approval.files import git_notices, named_paths, propose_file, take_over_inherited
+from bench.publish.approval.proposal import ApprovalRequest, Proposal
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.drafts import DIGEST_LENGTH, Draft, Drafter, open_drafter
 from bench.publish.own_files import OwnFile, name_in_site, own_files
 from bench.publish.plan.page import Blocker
-from bench.publish.proposal import ApprovalRequest, Proposal
-from bench.publish.published import (
-    PublishedStore,
-    Receipt,
-    edition_text,
-    locked_store,
-    save,
-    sha256,
-    shown,
-)
 from bench.publish.scrubbing import PageScrubber, decision_wanted
-from bench.publish.site_settings import site_languages
-from bench.publish.states import remember_approved
-from bench.publish.undone import explain, remember_notices, undone_pages
-from bench.records import new_id, now
-from bench.site.charts.store import store_charts
+from bench.publish.undone import explain, undone_pages
 
 MAX_REASON_CHARACTERS = 2000
 
@@ -76,24 +61,24 @@ def _public_text(option: str, typed: str, scrubber: PageScrubber, doubts: DoubtF
 def _add_files(
     home: Home, proposal: Proposal, request: ApprovalRequest, names: list[str], drafter: Drafter
 ) -> None:
-    typed = [path for name in names for path in file_approval.named_paths(home, name)]
+    typed = [path for name in names for path in named_paths(home, name)]
     typed = [path for path in typed if not path.resolve().is_relative_to(home.results.resolve())]
     files = own_files(home, drafter.store, typed)
     named = {file for name in names for file in _files_named(home, name, files, drafter)}
     for file in files:
         if file.state == "waiting" and (request.everything or file.name in named):
             _check_digest(file.name, file.sha256[:DIGEST_LENGTH], request)
-            file_approval.propose_file(home, proposal, file, drafter)
+            propose_file(home, proposal, file, drafter)
         elif file.state == "waiting":
             proposal.notices.append(f"Still waiting: bench approve {shlex.quote(file.name)}")
-    file_approval.take_over_inherited(home, proposal, files, drafter)
-    proposal.notices += file_approval.git_notices(home, proposal.files)
+    take_over_inherited(home, proposal, files, drafter)
+    proposal.notices += git_notices(home, proposal.files)
 
 
 def _files_named(home: Home, name: str, files: list[OwnFile], drafter: Drafter) -> list[str]:
     """The file at a typed path, or those in the folder there."""
     found = []
-    for path in file_approval.named_paths(home, name):
+    for path in named_paths(home, name):
         wanted = name_in_site(home, path)
         found += [file.name for file in files if f"{file.name}/".startswith(f"{wanted}/")]
     if not found:
@@ -173,75 +158,3 @@ def _check_digest(name: str, digest: str, request: ApprovalRequest) -> None:
             f"{' or '.join(request.digests)}. Read it again, in the preview or with "
             "`bench approve` without --yes, and give one --digest for each page or file."
         )
-
-
-def commit(home: Home, proposal: Proposal) -> None:
-    """Publish exactly what was proposed, whatever has been measured or written since."""
-    proposal.check()
-    approval = Approval(
-        at=now().replace(microsecond=0),
-        by=proposal.by,
-        mode="terminal" if proposal.attended else "unattended",
-        newest_run=proposal.newest_run,
-    )
-    correction_id = new_id()
-    editions = []
-    for draft in proposal.drafts:
-        record = list(draft.edition.corrections)
-        if proposal.reason and draft.page in proposal.corrected:
-            correction = Correction(
-                id=correction_id,
-                at=approval.at,
-                reason=proposal.reason,
-                changes=draft.changes.figures,
-                ratios=draft.changes.ratios,
-                findings=draft.changes.findings,
-            )
-            record.append(correction)
-        edition = draft.edition.model_copy(update={"corrections": record, "approval": approval})
-        editions.append((edition, draft.cleared | proposal.cleared))
-    receipts = [proposed.receipt for proposed in proposal.files]
-
-    with locked_store(home) as store:
-        for draft in proposal.drafts:
-            for page in (draft.page, *draft.edition.former_pages):
-                if store.page_hash(page) != proposal.store.page_hash(page):
-                    raise Refused(f"{page} was approved or withdrawn meanwhile. Try again.")
-        draw_charts(home, store, [edition for edition, _ in editions])
-        publish(home, store, editions, [*proposal.inherited, *receipts])
-    marks = {e.page: proposal.fingerprints[e.page] + sha256(edition_text(e)) for e, _ in editions}
-    remember_approved(home, marks)
-
-
-def draw_charts(home: Home, store: PublishedStore, editions: Sequence[Edition]) -> None:
-    """Store the charts of the site as it will be with these editions, before they are published."""
-    after = dict(store.editions)
-    for edition in editions:
-        for former in edition.former_pages:
-            after.pop(former, None)
-        after[edition.page] = edition
-    store_charts(home, [shown(edition) for edition in after.values()], site_languages(home))
-
-
-def publish(
-    home: Home,
-    store: PublishedStore,
-    editions: Sequence[tuple[Edition, set[str]]],
-    files: Iterable[Receipt] = (),
-) -> None:
-    """Save editions, each with the values in it that only look private, within `locked_store`."""
-    with_allowed = [(e, cleared | _still_allowed(store, e, cleared)) for e, cleared in editions]
-    save(home, store, with_allowed, files)
-    remember_notices(home, [edition for edition, _ in editions])
-
-
-def _still_allowed(store: PublishedStore, edition: Edition, cleared: set[str]) -> set[str]:
-    """The values that the page's last approval allowed, and that it still holds."""
-    earlier: set[str] = set()
-    for page in (edition.page, *edition.former_pages):
-        if page in store.page_receipts:
-            earlier |= set(store.page_receipts[page].allowed) - cleared
-    if not earlier:
-        return earlier
-    text = DecodedText(edition_text(edition)).folded
-    return {value for value in earlier if value in text}

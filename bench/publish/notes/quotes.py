@@ -10,9 +10,9 @@ from difflib import get_close_matches
 
 from bench.edition import BLOCK, QUOTE, Block, Edition, Note, Quote
 from bench.errors import BenchError
-from bench.publish.blocks import block_text, find_block, is_block
-from bench.publish.front_matter import write_front_matter
-from bench.publish.notes import NoteFile, chosen_runs_of
+from bench.publish.notes.blocks import block_text, find_block, is_block
+from bench.publish.notes.files import NoteFile, chosen_runs_of
+from bench.publish.notes.front_matter import write_front_matter
 from bench.site.text.numbers import Numbers
 
 NEAREST_NAMES = 3
