@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from bench.cli.output import print_table
-from tests.support.real import free_port
+from tests.support.loopback import free_port
 from tests.support.runs import setup, speed_run, write_set
 from tests.support.scripted import ScriptedEngine
 

@@ -17,7 +17,7 @@ from bench.records import Exchange, Message, Request, Sampling, ToolCall
 from bench.subjects.tool_loop import ToolLoop
 from bench.subjects.tools import MAX_RESULT_CHARS, fenced, open_tools
 from tests.support.assistants import overall, write_set
-from tests.support.real import free_port
+from tests.support.loopback import free_port
 from tests.support.scripted import Reply, ScriptedEngine
 
 OWN = [sys.executable, str(Path(__file__).parents[1] / "support" / "cve_tool_server.py")]
@@ -170,8 +170,9 @@ def test_a_busy_server_does_not_outlive_a_killed_run(home):
             while ran.poll() is None and not (home.root / "stalled").exists():
                 time.sleep(0.05)
             started = psutil.Process(ran.pid).children(recursive=True)
+            commands = [each.cmdline() for each in started]
             ran.kill()
-    assert any(OWN[1] in each.cmdline() for each in started)
+    assert any(OWN[1] in command for command in commands)
     left = psutil.wait_procs(started, timeout=20)[1]
     assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
 

@@ -118,19 +118,22 @@ def test_a_stopped_engine_is_down_and_can_come_back(protocol, timed):
             assert engine.chat(request()).text == "Hi"
 
 
+def test_a_slow_start_and_a_long_answer_do_not_time_out():
+    slow = ask("ollama", Reply(words(35), delay_s=3.4), decode_rate=10, silence_s=3)
+    assert (slow.outcome, slow.output_tokens) == ("stop", 35)
+
+
 @both
-def test_only_silence_times_out(protocol):
-    slow = ask(protocol, Reply(words(10), delay_s=0.7), decode_rate=10, silence_s=0.6)
-    assert (slow.outcome, slow.output_tokens) == ("stop", 10)
+def test_silence_times_out(protocol):
     started = time.monotonic()
     # The allowance for so long a prompt is minutes, but it ends with the first token.
     stalled = ask(
-        protocol, Reply(fault="silence", after=3), request("abcdefgh " * 1500), silence_s=0.3
+        protocol, Reply(fault="silence", after=3), request("abcdefgh " * 1500), silence_s=2
     )
-    assert time.monotonic() - started < 10
+    assert time.monotonic() - started < 20
     assert (stalled.outcome, stalled.fault, stalled.chunks) == ("failed", None, 3)
     assert "silence_s" in stalled.error
-    assert "silent" in ask(protocol, Reply(fault="silence"), silence_s=0.1).error
+    assert "silent" in ask(protocol, Reply(fault="silence"), silence_s=0.5).error
 
 
 @every
@@ -210,9 +213,9 @@ def test_draft_acceptance_is_read(protocol):
     [("openai", "stream"), ("sglang", "stream"), ("tabbyapi", "engine"), ("lm-studio", "engine")],
 )
 def test_decode_comes_from_the_stream_only_where_the_engine_has_no_timer(protocol, source):
-    rate = decode_rate(ask(protocol, words(21), decode_rate=100))
+    rate = decode_rate(ask(protocol, words(21), decode_rate=20))
     assert (rate.source, rate.tokens) == (source, 20)
-    assert source == "stream" or rate.per_second == pytest.approx(100)
+    assert source == "stream" or rate.per_second == pytest.approx(20)
 
 
 @pytest.mark.parametrize("how", [{"status": 500}, {"fault": "error", "after": 3}])

@@ -30,11 +30,11 @@ def test_each_of_64_threads_gets_its_own_answer(protocol):
 
 def test_each_request_has_its_own_deadline():
     def reply(body):
-        return Reply(fault="silence", after=2) if question(body) == "hang" else words(40)
+        return Reply(fault="silence", after=2) if question(body) == "hang" else words(80)
 
     with (
         ScriptedEngine("llama.cpp", reply, decode_rate=20) as server,
-        opened(server.url, silence_s=1) as engine,
+        opened(server.url, silence_s=3) as engine,
         ThreadPoolExecutor(3) as pool,
     ):
         exchanges = list(pool.map(engine.chat, map(request, ["hang", "talk", "hang"])))

@@ -14,7 +14,7 @@ from bench.engines.identity import public_name
 from bench.errors import BenchError, CouldNotFinish
 from bench.rigs import Rig
 from tests.engines.helpers import opened, request
-from tests.support.real import free_port
+from tests.support.loopback import free_port
 from tests.support.scripted import Model, Reply, ScriptedEngine
 from tests.support.scripted_dialects import PROTOCOLS
 

@@ -1,10 +1,25 @@
 """What the tests' small HTTP servers share."""
 
 import json
+import os
+import socket
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
+
+# Below the range from which the system hands out ports, and apart for each process.
+_FIRST_PORT = 10_000 + os.getpid() % 200 * 100
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
+
+
+def free_port():
+    """A port that nothing listens on, and that no server of another test will be given."""
+    for port in _PORTS:
+        with suppress(OSError), socket.socket() as holder:
+            holder.bind(("127.0.0.1", port))
+            return port
 
 
 class QuietHandler(BaseHTTPRequestHandler):

@@ -21,7 +21,7 @@ from bench import net
 from bench.demo.model import demo_models
 from bench.engines import install
 from bench.errors import BenchError
-from bench.rigs.probe.keeper import free_port
+from tests.support.loopback import free_port
 
 OLLAMA_MODELS = ["smol:q8_0", "smol:q4_0"]  # The files of `models()`, in the same order.
 

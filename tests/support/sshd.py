@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.rigs.probe.keeper import free_port
+from tests.support.loopback import free_port
 
 SSHD = shutil.which("sshd", path=f"{os.environ.get('PATH')}:/usr/sbin")
 

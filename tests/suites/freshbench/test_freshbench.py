@@ -57,7 +57,7 @@ def test_a_row_of_digits_may_be_spaced_out(between):
 
 
 def test_with_no_right_answer_its_cost_is_unknown(run):
-    assert "tokens_per_right_answer" not in overall(run("--problems", 2))
+    assert "tokens_per_right_answer" not in overall(run("--problems", 2, "--seed", 7))
 
 
 def test_the_site_keeps_its_seed_until_another_is_drawn(run, bench):
