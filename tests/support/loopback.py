@@ -16,7 +16,8 @@ _PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
 
 def free_port():
     """A port that nothing listens on, and that no server of another test will be given."""
-    for port in _PORTS:
+    while True:
+        port = next(_PORTS)
         with suppress(OSError), socket.socket() as holder:
             holder.bind(("127.0.0.1", port))
             return port
