@@ -37,20 +37,23 @@ def article_command(
     It writes results/notes/NAME.md. In each suite, the first run is the baseline.
     """
     from bench.publish.article import start_article
+    from bench.publish.drafts import open_drafter
     from bench.publish.notes.front_matter import ChosenRuns, split_variables
-    from bench.store.database import open_database
 
     home = Home.find()
-    with open_database(home) as db:
+    with open_drafter(home) as drafter:
+        for sentence in drafter.recovered:
+            say(sentence)
         ids = []
-        for run in map(db.run, runs):
+        for run in map(drafter.db.run, runs):
             if whole_jobs and run.job:
-                ids += [sibling.id for sibling in db.runs_of_job(run.job.id)]
+                ids += [sibling.id for sibling in drafter.db.runs_of_job(run.job.id)]
             else:
                 ids.append(run.id)
         chosen = ChosenRuns("", tuple(dict.fromkeys(ids)), split_variables(varies or ""))
         today = datetime.now().astimezone().date()
-        paths = start_article(home, db, name, chosen, title, list(dict.fromkeys(languages)), today)
+        distinct = list(dict.fromkeys(languages))
+        paths = start_article(home, drafter, name, chosen, title, distinct, today)
 
     page = paths[0].stem
     if as_json:

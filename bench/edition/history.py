@@ -32,7 +32,9 @@ class Earlier:
     series: Series
     figures: list[Figure]
     replaced_on: date
-    changed: list[str]  # The parts of the setup that differ from the next one.
+    # The parts of the setup that differ from the next one. "conditions" means that the next one
+    # was measured on a quiet rig and this on a busy one, or serially and this in parallel.
+    changed: list[str]
 
 
 @part

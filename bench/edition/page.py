@@ -69,7 +69,8 @@ class Edition(Public):
     sections: list["Edition"] = []
     section: str = ""  # In a section, its name. Its `page` is the article's.
     scorecard: Scorecard | None = None
-    # What the notes quote from other pages: each holds only those figures, under that page's name.
+    # What the notes quote from other pages. Each holds only those figures, and its `page` is the
+    # name that the note uses, which may be a former one.
     excerpts: list["Edition"] = []
 
     # Of the whole page, so never in a section.
@@ -82,6 +83,20 @@ class Edition(Public):
     def results(self) -> list["Edition"]:
         """The tests and comparisons on this page: its sections, or else the page itself."""
         return self.sections or [self]
+
+    @property
+    def all_series(self) -> list[Series]:
+        """The rows of the page and its sections, with those in their history."""
+        found = []
+        for part in self.results:
+            found += part.series
+            found += [earlier.series for earlier in part.history]
+        return found
+
+    @property
+    def runs(self) -> list[str]:
+        """The ids of the runs behind `all_series`."""
+        return [run for series in self.all_series for run in series.runs]
 
     def holding(self, series: str) -> "Edition":
         """The section or excerpt, or this edition itself, that has the row with this key."""

@@ -30,6 +30,9 @@ class Figure(Value):
     gpu_share: float | None = None
     busy: bool = False  # Timed on a busy rig, so it is never ranked.
 
+    def as_value(self) -> Value:
+        return Value(value=self.value, low=self.low, high=self.high, n=self.n)
+
 
 @part
 class Gap:

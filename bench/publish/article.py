@@ -5,22 +5,17 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from bench.config import load_config
 from bench.edition import Block, BlockKind, Edition, Finding, Quote, Series, Text
 from bench.errors import BenchError, Refused
 from bench.files import Home, write_whole
-from bench.publish.compose.pages import PageComposer
+from bench.publish.drafts import Drafter
 from bench.publish.notes.blocks import block_text, lack_for
-from bench.publish.notes.files import Notes, split_file_name
+from bench.publish.notes.files import Notes
 from bench.publish.notes.front_matter import ChosenRuns, write_front_matter
 from bench.publish.notes.quotes import figure_names, name_of
-from bench.publish.plan.all_pages import plan_pages, taken_addresses
 from bench.publish.plan.from_note import plan_from_note
-from bench.publish.plan.run_index import RunIndex
-from bench.publish.published import read_published
-from bench.publish.scrubbing import PageScrubber, Secrets
+from bench.publish.scrubbing import PageScrubber
 from bench.site.addresses import slug
-from bench.store.database import Database
 
 _DECISION = Text(en="Decision", tr="Karar")
 _MARKDOWN_SIGN = re.compile(r"[\\`*{}<]")
@@ -28,7 +23,7 @@ _MARKDOWN_SIGN = re.compile(r"[\\`*{}<]")
 
 def start_article(
     home: Home,
-    db: Database,
+    drafter: Drafter,
     name: str,
     chosen: ChosenRuns,
     title: str | None,
@@ -36,22 +31,18 @@ def start_article(
     today: date,
 ) -> list[Path]:
     """Write a note in each language, and give their paths. The first holds the runs."""
-    config, published = load_config(home), read_published(home).editions
-    index = RunIndex(db)
-    scrubber = PageScrubber(Secrets(config, index.runs.values()))
+    scrubber = PageScrubber(drafter.secrets)
     page = slug(scrubber.text(name))
-    taken = set(plan_pages(home, index, published, scrubber.secrets).pages)
-    taken |= {slug(split_file_name(path)[0]) for path in home.notes.glob("*")}
-    if page in taken | taken_addresses(home, published):
+    if page in drafter.plans.taken:
         raise BenchError(f"There is a page or a note called '{page}' already. Choose another name.")
 
-    plan = plan_from_note(index, Notes(chosen=(chosen,)), None, scrubber)
+    plan = plan_from_note(drafter.index, Notes(chosen=(chosen,)), None, scrubber)
     problems = [blocker.text for blocker in plan.blockers]
     if problems or not plan.rows:
         raise Refused("\n  ".join(["These runs make no article.", *problems, *plan.hints]))
     for part in (plan, *plan.sections):
         part.page = page
-    draft = PageComposer(db, index, config, {}, {page: plan}).compose(plan, scrubber).edition
+    draft = drafter.composer.compose(plan, scrubber).edition
 
     title = title or name.replace("-", " ")
     first, *others = languages

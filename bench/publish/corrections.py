@@ -1,6 +1,6 @@
 """What a draft would change about figures, ratios and findings that are already public."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from bench.analysis.figures import GROUP, is_group
@@ -19,8 +19,7 @@ from bench.edition import (
     Series,
     Value,
 )
-from bench.publish.plan.run_index import is_rerun
-from bench.store.database import RunInfo
+from bench.publish.plan.run_index import RunIndex
 
 # A setup's id, a metric and a case. It names the same figure on every page.
 FigureId = tuple[str, str, str | None]
@@ -55,7 +54,7 @@ def shown_values(edition: Edition) -> dict[FigureId, Value]:
     values = {}
     for part in (edition, *edition.excerpts):
         for series, figure in shown_figures(part):
-            values[series.setup_id, figure.metric, figure.case] = value_of(figure)
+            values[series.setup_id, figure.metric, figure.case] = figure.as_value()
     return values
 
 
@@ -68,9 +67,7 @@ def relied_on(edition: Edition) -> set[FigureId]:
     return keys
 
 
-def changed_claims(
-    published: Edition, draft: Edition, runs: Mapping[str, RunInfo]
-) -> ChangedClaims:
+def changed_claims(published: Edition, draft: Edition, index: RunIndex) -> ChangedClaims:
     """Compare a draft with the published page.
 
     A ratio or a finding counts only where a figure behind it changes. It also moves when a row is
@@ -78,7 +75,7 @@ def changed_claims(
     """
     claims = ChangedClaims()
     for part in published.results:
-        changes = _changed_figures(part, draft, runs)
+        changes = _changed_figures(part, draft, index)
         claims.figures += changes
         moved = {(change.series, change.metric.name, change.case) for change in changes}
         if moved:
@@ -86,28 +83,28 @@ def changed_claims(
             claims.findings += _changed_findings(part, draft, moved)
     for old in published.excerpts:
         for new in draft.excerpts:
-            _add_changed_quotes(claims, old, new, runs)
+            _add_changed_quotes(claims, old, new, index)
     claims.keys |= {(change.setup_id, change.metric.name, change.case) for change in claims.figures}
     return claims
 
 
-def _changed_figures(part: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> list[Change]:
+def _changed_figures(part: Edition, draft: Edition, index: RunIndex) -> list[Change]:
     """The published figures that the draft alters or drops.
 
     Figures are matched by setup, so one that moves into the history unaltered is no change,
     unless a mere rerun has taken its place.
     """
-    drafted = {(s.setup_id, f.metric, f.case): value_of(f) for s, f in shown_figures(draft)}
+    drafted = {(s.setup_id, f.metric, f.case): f.as_value() for s, f in shown_figures(draft)}
     metrics = {metric.name: metric for metric in part.metrics}
     totalled = {figure.metric for figure in part.figures if figure.case is None}
-    reruns = _rerun_setups(part, draft, runs)
+    reruns = _rerun_setups(part, draft, index)
     changes = []
     for series, figure in shown_figures(part):
         successors: dict[str, Value | None] = {}
         for setup in (series.setup_id, reruns.get(series.setup_id, series.setup_id)):
             if (setup, figure.metric, figure.case) in drafted:
                 successors[setup] = drafted[setup, figure.metric, figure.case]
-        old, metric = value_of(figure), metrics[figure.metric]
+        old, metric = figure.as_value(), metrics[figure.metric]
         is_detail = figure.case is not None and figure.metric in totalled
         for setup, new in (successors or {series.setup_id: None}).items():
             if new != old:
@@ -142,16 +139,14 @@ def _is_close(first: float, second: float) -> bool:
     return abs(first - second) <= MIN_GAP * min(abs(first), abs(second))
 
 
-def _rerun_setups(part: Edition, draft: Edition, runs: Mapping[str, RunInfo]) -> dict[str, str]:
+def _rerun_setups(part: Edition, draft: Edition, index: RunIndex) -> dict[str, str]:
     """Map a published setup's id to that of its newest rerun, if that was recorded otherwise."""
     published = {series.key: series for series in part.series}
     reruns = {}
     for drafted in draft.results:
         for new in (*(earlier.series for earlier in drafted.history), *drafted.series):
             old = published.get(new.key)
-            if old is None or old.runs[0] not in runs or new.runs[0] not in runs:
-                continue
-            if is_rerun(runs[old.runs[0]], runs[new.runs[0]]):
+            if old and index.is_rerun(old.runs[0], new.runs[0]):
                 reruns[old.setup_id] = new.setup_id
     return reruns
 
@@ -228,13 +223,11 @@ def _conclusion(part: Edition, finding: Finding) -> Conclusion:
     return Conclusion(key=finding.key, label=labels[finding.series], others=others)
 
 
-def _add_changed_quotes(
-    claims: ChangedClaims, old: Edition, new: Edition, runs: Mapping[str, RunInfo]
-) -> None:
+def _add_changed_quotes(claims: ChangedClaims, old: Edition, new: Edition, index: RunIndex) -> None:
     """Add what is altered among the quotes from another page. A quote may be dropped freely."""
     if old.page != new.page:
         return
-    claims.figures += [change for change in _changed_figures(old, new, runs) if change.new]
+    claims.figures += [change for change in _changed_figures(old, new, index) if change.new]
     drafted = {_ratio_key(ratio): ratio for ratio in new.ratios}
     for ratio in old.ratios:
         successor = drafted.get(_ratio_key(ratio), ratio)
@@ -256,7 +249,3 @@ def number_groups_in(record: list[Correction]) -> list[Correction]:
 
 def full_label(series: Series) -> str:
     return f"{series.group}, {series.label}" if series.group else series.label
-
-
-def value_of(figure: Figure) -> Value:
-    return Value(value=figure.value, low=figure.low, high=figure.high, n=figure.n)

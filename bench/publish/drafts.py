@@ -14,6 +14,7 @@ from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.publish import corrections
 from bench.publish.compose.pages import PageComposer
+from bench.publish.compose.results import ResultReader
 from bench.publish.confirmations import Reruns
 from bench.publish.corrections import ChangedClaims
 from bench.publish.doubts import DoubtFinder, question_about
@@ -21,14 +22,13 @@ from bench.publish.notes.files import Notes, read_notes
 from bench.publish.notes.recovery import find_renames, recover_notes
 from bench.publish.owner_text import typed_text
 from bench.publish.plan.all_pages import plan_pages
-from bench.publish.plan.page import Blocker, PagePlan, published_runs
+from bench.publish.plan.page import Blocker, PagePlan
 from bench.publish.plan.run_index import RunIndex
 from bench.publish.published import PublishedStore, edition_text, read_published, sha256
 from bench.publish.scrubbing import PageScrubber, Secrets, decision_wanted
 from bench.publish.site_settings import public_addresses
 from bench.publish.undone import carried_over, renamed
 from bench.records import digest
-from bench.site.addresses import RESERVED, slug
 from bench.store.database import Database, open_database
 from bench.upgrade.editions import is_unchanged
 
@@ -58,6 +58,11 @@ class Draft:
     def is_waiting(self) -> bool:
         return self.state in ("draft", "changed")
 
+    @property
+    def has_faulty_note(self) -> bool:
+        """If so, the edition lacks that note, and perhaps the rows that it names."""
+        return any(blocker.gate == "note" for blocker in self.blockers)
+
 
 class Drafter:
     """Makes drafts from the runs, notes and published editions as they stood at one moment."""
@@ -72,26 +77,26 @@ class Drafter:
         self.secrets = Secrets(self.config, self.index.runs.values())
         self.public_addresses = public_addresses(home)
 
-        notes = read_notes(home, self._page_of_note)
-        renames = find_renames(store.editions, notes, self.index)
-        self._old_names = {new: old for old, new in renames.items() if new not in RESERVED}
-        # The published editions, with a renamed article under its new name.
+        notes = read_notes(home, store.editions, self.secrets)
+        # By page. An article whose note was renamed stands under its new name in both. `_stored`
+        # has it as it is on disk, and `editions` as it will be.
+        self._stored = dict(store.editions)
         self.editions = dict(store.editions)
-        for new, old in self._old_names.items():
+        for old, new in find_renames(store.editions, notes, self.index).items():
+            self._stored[new] = self._stored.pop(old)
             self.editions[new] = renamed(self.editions.pop(old), new)
         self.recovered: list[str] = []  # A sentence for each note file that was written again.
         for page, edition in self.editions.items():
             if not self.missing_journal(page):
                 self.recovered += recover_notes(home, edition, notes.get(page, Notes()))
 
-        self._reruns = Reruns(db, self.index, self.editions.values(), replacing)
-        self.index.set_confirming(self._reruns.agreeing)
+        self._reader = ResultReader(db, self.index)
+        self._reruns = Reruns(self._reader, self.editions.values(), replacing)
         self.plans = plan_pages(home, self.index, self.editions, self.secrets)
 
-    def _page_of_note(self, file_name: str) -> str:
-        if file_name in self.store.editions:
-            return file_name
-        return slug(PageScrubber(self.secrets).text(file_name))
+    @cached_property
+    def composer(self) -> PageComposer:
+        return PageComposer(self._reader, self.config, self.editions, self.plans.pages)
 
     @cached_property
     def doubts(self) -> DoubtFinder:
@@ -103,7 +108,7 @@ class Drafter:
         published = self.editions.get(page)
         if published is None or published.withdrawal:
             return None
-        absent = [run for run in published_runs(published) if run not in self.index.runs]
+        absent = [run for run in published.runs if run not in self.index.runs]
         if not absent:
             return None
         return Blocker(
@@ -113,50 +118,40 @@ class Drafter:
         )
 
     def draft(self, pages: Iterable[str]) -> Iterator[Draft]:
-        wanted = list(pages)
-        if wanted:
-            plans = self.plans.pages
-            composer = PageComposer(self.db, self.index, self.config, self.editions, plans, wanted)
-            for page in wanted:
-                yield self._draft(plans[page], composer)
+        plans = [self.plans.pages[page] for page in pages]
+        if plans:
+            self.composer.read_ahead(plans)
+        return map(self._draft, plans)
 
-    def _draft(self, plan: PagePlan, composer: PageComposer) -> Draft:
-        published = self.editions.get(plan.page)
-        stored = self.store.editions.get(self._old_names.get(plan.page, plan.page))
+    def _draft(self, plan: PagePlan) -> Draft:
+        published, stored = self.editions.get(plan.page), self._stored.get(plan.page)
         if published and (lacking := self.missing_journal(plan.page)):
             edition = published.model_copy(update={"approval": None})
             return Draft(edition, _digest(edition), "published", stored, [lacking])
 
         scrubber = PageScrubber(self.secrets)
-        composed = composer.compose(plan, scrubber)
+        composed = self.composer.compose(plan, scrubber)
         edition = self._reruns.with_confirmations(composed.edition)
         changes = ChangedClaims()
         if published:
             edition, changes = self._with_corrections(plan, edition, published, scrubber)
 
-        flagged = list(_flag_blockers(plan, composed.unread))
-        if published and _admits_as_much(published, edition):
-            flagged = []
-        blockers = [*plan.blockers, *flagged, *composed.blockers]
+        blockers = list(plan.blockers)
+        if not (published and _admits_as_much(published, edition)):
+            blockers += _flag_blockers(plan, composed.unread)
+        blockers += composed.blockers
         if not (plan.rows or published or blockers):
             blockers.append(Blocker("runs", "Every run of this page is excluded."))
         if changes:
             count = len(changes.figures) or len(changes.ratios)
             text = f"It changes {count} published figure(s), which takes --reason."
             blockers.append(Blocker("reason", text))
-        if scrubber.undecided:
-            blockers.append(Blocker("private", decision_wanted(scrubber.undecided)))
-        if doubts := [doubt for text in typed_text(edition) for doubt in self.doubts.find(text)]:
-            blockers.append(Blocker("private", question_about(doubts)))
+        blockers += self._privacy_blockers(edition, scrubber)
 
-        mark = _digest(edition)
-        state = _state(stored, edition, mark, blockers)
-        if state == "published":
-            blockers = []
-        return Draft(
+        draft = Draft(
             edition=edition,
-            digest=mark,
-            state=state,
+            digest=_digest(edition),
+            state="draft",
             published=stored,
             blockers=blockers,
             hints=plan.hints,
@@ -164,6 +159,19 @@ class Drafter:
             replaced=scrubber.replaced,
             cleared=scrubber.cleared,
         )
+        draft.state = _state(draft)
+        if draft.state == "published":
+            draft.blockers = []
+        return draft
+
+    def _privacy_blockers(self, edition: Edition, scrubber: PageScrubber) -> Iterator[Blocker]:
+        if scrubber.undecided:
+            yield Blocker("private", decision_wanted(scrubber.undecided))
+        doubts = []
+        for text in typed_text(edition):
+            doubts += self.doubts.find(text)
+        if doubts:
+            yield Blocker("private", question_about(doubts))
 
     def _with_corrections(
         self, plan: PagePlan, edition: Edition, published: Edition, scrubber: PageScrubber
@@ -172,7 +180,7 @@ class Drafter:
         record = [scrubber.model(correction) for correction in carried_over(published)]
         changes = ChangedClaims()
         if plan.rows or not plan.blockers:  # Runs that could not be chosen remove nothing yet.
-            changes = corrections.changed_claims(published, edition, self.index.runs)
+            changes = corrections.changed_claims(published, edition, self.index)
         changes.figures = [scrubber.model(change) for change in changes.figures]
         changes.ratios = [scrubber.model(change) for change in changes.ratios]
         changes.findings = [scrubber.model(change) for change in changes.findings]
@@ -182,7 +190,7 @@ class Drafter:
         return edition.model_copy(update={"corrections": record}), changes
 
     def fingerprint(self, page: str) -> str:
-        """Stays the same while the page's draft would. Approval never relies on it."""
+        """A hash of what the page's draft is made from. It is for caches, never for approval."""
         return self.input_fingerprint(page) + self.store.page_hash(page)
 
     def input_fingerprint(self, page: str) -> str:
@@ -248,21 +256,22 @@ def _digest(edition: Edition) -> str:
     return sha256(edition_text(content))[:DIGEST_LENGTH]
 
 
-def _state(
-    stored: Edition | None, draft: Edition, mark: str, blockers: list[Blocker]
-) -> DraftState:
+def _state(draft: Draft) -> DraftState:
+    stored = draft.published
     if stored is None:
         return "draft"
     if stored.withdrawal:
         return "withdrawn"
-    if any(blocker.gate == "note" for blocker in blockers):
+    if draft.has_faulty_note:
         return "changed"
-    return "published" if is_unchanged(stored, draft) or _digest(stored) == mark else "changed"
+    if is_unchanged(stored, draft.edition) or _digest(stored) == draft.digest:
+        return "published"
+    return "changed"
 
 
 def _admits_as_much(published: Edition, draft: Edition) -> bool:
     """Whether the page already says, of the same runs, what is unread and what is not verified."""
-    if published.withdrawal or not set(published_runs(draft)) <= set(published_runs(published)):
+    if published.withdrawal or not set(draft.runs) <= set(published.runs):
         return False
     admitted = {name for part in published.results for name in part.unverified}
     if any(not admitted.issuperset(part.unverified) for part in draft.results):

@@ -63,8 +63,8 @@ def check_built_site(
 def _scrubber(home: Home, store: PublishedStore, public_addresses: Iterable[str]) -> Scrubber:
     products = set()
     for edition in store.shown:
-        for part in (*edition.results, *edition.excerpts):
-            for series in (*part.series, *(earlier.series for earlier in part.history)):
+        for part in (edition, *edition.excerpts):
+            for series in part.all_series:
                 hardware = series.setup.hardware
                 products |= {series.setup.engine, hardware.cpu}
                 products |= {card.name for card in hardware.cards}

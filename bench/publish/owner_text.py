@@ -17,7 +17,7 @@ def typed_text(edition: Edition) -> Iterator[str]:
     if edition.approval:
         yield edition.approval.by
     for part in edition.results:
-        for series in (*part.series, *(earlier.series for earlier in part.history)):
+        for series in part.all_series:
             yield from _typed_in_row(series)
         for answer in part.answers:
             yield answer.reason or ""
@@ -29,7 +29,7 @@ def free_text(edition: Edition) -> Iterator[str]:
     yield edition.page
     yield from typed_text(edition)
     for part in edition.results:
-        for series in (*part.series, *(earlier.series for earlier in part.history)):
+        for series in part.all_series:
             setup = series.setup
             yield from (series.label, setup.hardware.name, setup.target or "", setup.judge or "")
             yield from (value or "" for value in setup.settings.values())

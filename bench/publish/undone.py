@@ -172,7 +172,7 @@ def outdated_pages(editions: list[Edition]) -> list[str]:
             key = setups[figure.series], figure.metric, figure.case
             if key not in old_values:
                 continue
-            value = Value(value=figure.value, low=figure.low, high=figure.high, n=figure.n)
+            value = figure.as_value()
             may_be_back = value in new_values[key] or None in new_values[key]
             if value in old_values[key] and not may_be_back:
                 outdated.append(edition.page)

@@ -7,7 +7,7 @@ from bench.edition import Edition
 from bench.publish.confirmations import confirming_runs
 from bench.publish.corrections import FigureId, relied_on, shown_values
 from bench.publish.drafts import Draft, Drafter
-from bench.publish.plan.page import Blocker, all_series
+from bench.publish.plan.page import Blocker
 
 
 def linked_drafts(asked: Sequence[Draft], drafter: Drafter) -> list[Draft]:
@@ -25,7 +25,7 @@ def linked_drafts(asked: Sequence[Draft], drafter: Drafter) -> list[Draft]:
         touched = changed.union(*(relied_on(draft.edition) for draft in fresh))
         setups = {setup for setup, _, _ in touched}
         for draft in fresh:  # A rerun that was recorded otherwise has a new setup id.
-            setups |= {row.setup_id for row in all_series(draft.published or draft.edition)}
+            setups |= {row.setup_id for row in (draft.published or draft.edition).all_series}
         sharing = [page for page, keys in others.items() if any(key[0] in setups for key in keys)]
         fresh = []
         for draft in drafter.draft(sharing):
@@ -52,11 +52,11 @@ def unasked_blocker(
     """For a page that is only to be corrected, but would publish something of its own besides."""
     assert draft.published
     read = [draft.published, *(other.edition for other in asked)]
-    known_setups = {series.setup_id for edition in read for series in all_series(edition)}
+    known_setups = {series.setup_id for edition in read for series in edition.all_series}
     known_questions = {question for edition in read for question in _questions(edition)}
     brings_more = (
         any(note not in draft.published.notes for note in draft.edition.notes)
-        or any(series.setup_id not in known_setups for series in all_series(draft.edition))
+        or any(series.setup_id not in known_setups for series in draft.edition.all_series)
         or not _questions(draft.edition) <= known_questions
         or draft.page != draft.published.page
     )

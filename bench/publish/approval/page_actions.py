@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from bench.analysis.figures import is_group
 from bench.catalog.labels import OWN_SET, OWN_SET_TITLE
@@ -16,13 +15,13 @@ from bench.publish.approval.saving import draw_charts, publish
 from bench.publish.corrections import number_groups_in
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.drafts import open_drafter
-from bench.publish.notes.files import split_file_name
+from bench.publish.notes.files import Notes, read_notes, split_file_name
 from bench.publish.published import PublishedStore, locked_store, restore_editions
 from bench.publish.scrubbing import PageScrubber, Secrets
-from bench.publish.site_settings import docs_folder, public_addresses
+from bench.publish.site_settings import public_addresses
 from bench.publish.undone import committed_files, mended, renamed, undone_pages
 from bench.records import now
-from bench.site.addresses import RESERVED, slug
+from bench.site.addresses import slug
 from bench.store.database import open_database
 
 
@@ -47,7 +46,8 @@ def withdraw(home: Home, page: str, typed_reason: str) -> WithdrawalReport:
         notice = published.withdrawal or Withdrawal(at=now(), reason=reason)
         edition = _without_words(published).model_copy(update={"withdrawal": notice})
         _publish(home, store, [(scrubber.model(edition), scrubber.cleared)])
-    quoting = [e.page for e in store.shown if any(part.page == page for part in e.excerpts)]
+    names = {page, *published.former_pages}
+    quoting = [e.page for e in store.shown if any(part.page in names for part in e.excerpts)]
     return WithdrawalReport(notice, scrubber.replaced, quoting)
 
 
@@ -79,25 +79,18 @@ def rename(home: Home, page: str, typed_name: str) -> str:
             raise Refused(f"'{typed_name}' holds something private. Choose another name.")
         if doubts := drafter.doubts.find(name):
             raise Refused(question_about(doubts, "choose another name"))
-        taken = {*drafter.plans.pages, *RESERVED}
-    taken |= {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
-
     with locked_store(home) as store:
         published = _published(store, page, "rename")
-        others = [edition for edition in store.editions.values() if edition is not published]
-        taken |= {used for e in others for used in (e.page, *e.former_pages)}
-        if name in taken or _note_files(home, name):
+        # A page may go back to a name that it had.
+        taken = drafter.plans.taken - set(published.former_pages)
+        notes = read_notes(home, store.editions, drafter.secrets)
+        if name in taken or name in notes or name in store.editions:
             raise BenchError(f"The name '{name}' is taken. Choose another.")
         _publish(home, store, [(renamed(published, name), set())])
-    for path in _note_files(home, page):
+    for path in notes.get(page, Notes()).paths:
         _, language = split_file_name(path)
         path.rename(path.with_name(f"{name}.{language}.md" if language else f"{name}.md"))
     return name
-
-
-def _note_files(home: Home, page: str) -> list[Path]:
-    paths = [path for path in home.notes.glob("[!.]*") if path.suffix.lower() == ".md"]
-    return [path for path in paths if slug(split_file_name(path)[0]) == page]
 
 
 def mend(home: Home) -> list[str]:

@@ -24,7 +24,10 @@ from bench.publish.compose.row_names import NamedRow, named_rows
 from bench.publish.plan.page import PagePlan
 from bench.publish.plan.run_index import SetupKey, SetupRuns, run_order
 from bench.publish.scrubbing import PageScrubber
+from bench.records import Figure, Metric
 from bench.store.database import RunInfo
+
+BETTER_CONDITIONS = "conditions"  # See `Earlier.changed`.
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class ResultsComposer:
         self.groups = named_rows(
             plan, published, self.reader.index, scrubber, site.names, other_keys
         )
-        self.results = {setup: self.reader.results(setup) for setup in plan.setups}
+        self.results = {s: self.reader.results(self.reader.index.sources(s)) for s in plan.setups}
         runs = [run for results in self.results.values() for run in results.runs]
         self.runs = sorted(runs, key=run_order, reverse=True)
         self.recipe = self.runs[0].recipe
@@ -122,9 +125,9 @@ class ResultsComposer:
         )
 
     def unread(self) -> dict[str, int]:
-        """How many penalised answers nobody has read, by run."""
-        unread = self.reader.unread
-        return {run.id: unread[run.id] for run in self.runs if run.id in unread}
+        """How many penalised answers nobody has read, by run. The history shows no answers."""
+        runs = [row[-1].newest.id for row in self.plan.rows]
+        return {run: self.reader.unread[run] for run in runs if run in self.reader.unread}
 
     def _shown_figures(self, setup: SetupRuns) -> Figures:
         """By public case id. A page's length decides the detail, so that all rows have the same."""
@@ -206,18 +209,7 @@ class ResultsComposer:
 
     def _figures(self, row: NamedRow, setup: SetupRuns) -> list[edition.Figure]:
         return [
-            edition.Figure(
-                series=row.key,
-                metric=metric,
-                case=case,
-                value=rounded(figure.value),
-                low=None if figure.low is None else rounded(figure.low),
-                high=None if figure.high is None else rounded(figure.high),
-                n=figure.n,
-                source=figure.source,
-                gpu_share=figure.gpu_share,
-                busy=is_busy(self.metrics[metric], figure),
-            )
+            public_figure(row.key, self.metrics[metric], case, figure)
             for (metric, case), figure in self.figures[setup].items()
         ]
 
@@ -286,13 +278,15 @@ class ResultsComposer:
             if is_long and self.site.setup_ids[setup.key] not in self._published_by_case:
                 figures = [figure for figure in figures if not is_single_case(figure.case)]
             later_runs = [run for run in successor.runs if run_order(run) > setup.order]
-            changes = guard.changes(setup.newest, successor.newest)
+            changed = [change.name for change in guard.changes(setup.newest, successor.newest)]
+            if setup.newest.id in self.reader.index.retaken:
+                changed.append(BETTER_CONDITIONS)
             history.append(
                 edition.Earlier(
                     series=self._series(row, setup),
                     figures=figures,
                     replaced_on=day_of(min(later_runs, key=run_order, default=successor.newest)),
-                    changed=[change.name for change in changes],
+                    changed=changed,
                 )
             )
         return history
@@ -308,6 +302,23 @@ class ResultsComposer:
             if any(is_single_case(figure.case) for figure in earlier.figures):
                 setups.add(earlier.series.setup_id)
         return setups
+
+
+def public_figure(
+    series: str, metric: Metric | edition.Metric, case: str | None, figure: Figure
+) -> edition.Figure:
+    return edition.Figure(
+        series=series,
+        metric=metric.name,
+        case=case,
+        value=rounded(figure.value),
+        low=None if figure.low is None else rounded(figure.low),
+        high=None if figure.high is None else rounded(figure.high),
+        n=figure.n,
+        source=figure.source,
+        gpu_share=figure.gpu_share,
+        busy=is_busy(metric, figure),
+    )
 
 
 def _is_slowed_by_its_build(run: RunInfo) -> bool:

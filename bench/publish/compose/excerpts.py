@@ -12,7 +12,7 @@ from bench.edition import Edition, Figure, Quote, Ratio, Series
 from bench.errors import BenchError, suggestion
 from bench.publish.compose.findings import rounded
 from bench.publish.notes.quotes import find_quote, name_of
-from bench.publish.plan.run_index import RunIndex, is_rerun
+from bench.publish.plan.run_index import RunIndex
 
 _Item = TypeVar("_Item")
 
@@ -54,7 +54,7 @@ class Excerpts:
             value = rounded(figures[0].value / figures[1].value)
             ratios = [replace(ratio, series=series[0].key, baseline=series[1].key, ratio=value)]
 
-        held = self._excerpts.get((prefix, part.section)) or _empty_excerpt(source.page, part)
+        held = self._excerpts.get((prefix, part.section)) or _empty_excerpt(page_name, part)
         metrics = [metric for metric in part.metrics if metric.name == quote.metric]
         self._excerpts[prefix, part.section] = held.model_copy(
             update={
@@ -108,17 +108,14 @@ class Excerpts:
         for part in results:
             earlier = [(past.series, past.figures) for past in part.history]
             for series, figures in [*earlier, *((series, part.figures) for series in part.series)]:
-                if series.setup_id == row.setup_id or self._reruns(row, series):
+                is_rerun = self.index.is_rerun(row.runs[0], series.runs[0])
+                if series.setup_id == row.setup_id or is_rerun:
                     for figure in figures:
                         if _is_cell(figure, series.key, quote):
                             found = series, figure
         if found is None:
             raise BenchError(f"the page '{page}' no longer has this figure. Quote another.")
         return found
-
-    def _reruns(self, old: Series, new: Series) -> bool:
-        runs = self.index.runs
-        return old.runs[0] in runs and is_rerun(runs[old.runs[0]], runs[new.runs[0]])
 
 
 def _is_cell(figure: Figure | Ratio, series: str, quote: Quote) -> bool:
@@ -130,6 +127,7 @@ def _ratio_of(part: Edition, quote: Quote) -> Ratio:
 
 
 def _empty_excerpt(page: str, part: Edition) -> Edition:
+    """It goes by the name in the note, so renaming the other page does not change this one."""
     return Edition(
         page=page,
         section=part.section,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from bench import edition
 from bench.analysis import guard
 from bench.analysis.figures import Figures
 from bench.analysis.ranking import best_first, leaders, separated
@@ -28,7 +29,7 @@ def is_speed(metric: Metric) -> bool:
     return metric.topic == "speed" and metric.better == "higher"
 
 
-def is_busy(metric: Metric, figure: Figure) -> bool:
+def is_busy(metric: Metric | edition.Metric, figure: Figure) -> bool:
     """A busy rig spoils times and rates, but not scores or sizes."""
     return figure.conditions == "busy" and metric.topic not in ("quality", "memory")
 

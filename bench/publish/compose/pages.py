@@ -1,11 +1,12 @@
 """Builds whole pages: their results, their notes, and what an article has besides."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 from bench.config import Config
-from bench.edition import Edition, Note
+from bench.edition import Edition
 from bench.errors import BenchError
 from bench.publish.compose import descriptions
 from bench.publish.compose.composer import ResultsComposer, SiteFacts
@@ -15,10 +16,8 @@ from bench.publish.compose.results import ResultReader
 from bench.publish.compose.row_names import setup_ids
 from bench.publish.compose.scorecard import scorecard
 from bench.publish.notes.quotes import resolve_note
-from bench.publish.plan.page import Blocker, PagePlan, published_parts, published_runs
-from bench.publish.plan.run_index import RunIndex
+from bench.publish.plan.page import Blocker, PagePlan, published_parts
 from bench.publish.scrubbing import PageScrubber, Secrets
-from bench.store.database import Database
 
 # What a page keeps when no row is left, so that it can still show its corrections.
 _KEPT_WITHOUT_ROWS = (
@@ -37,23 +36,25 @@ class ComposedPage:
 class PageComposer:
     def __init__(
         self,
-        db: Database,
-        index: RunIndex,
+        reader: ResultReader,
         config: Config,
         published: Mapping[str, Edition],
         plans: Mapping[str, PagePlan],
-        wanted: Iterable[str] | None = None,
     ) -> None:
-        """The results of the `wanted` pages, by default all, are read at once."""
-        self.index, self.published, self.plans = index, published, plans
-        setups = [s for page in (plans if wanted is None else wanted) for s in plans[page].setups]
+        self.index, self.published, self.plans = reader.index, published, plans
         self.site = SiteFacts(
-            reader=ResultReader(db, index, setups),
-            setup_ids=setup_ids(index, published.values()),
-            names=DisplayNames(config, index.runs.values()),
+            reader=reader,
+            setup_ids=setup_ids(self.index, published.values()),
+            names=DisplayNames(config, self.index.runs.values()),
             prices=config.prices,
         )
         self._quoted_pages: dict[str, list[Edition]] = {}
+
+    def read_ahead(self, plans: Sequence[PagePlan]) -> None:
+        """Read what these pages need at once, which is quicker than page by page."""
+        setups = [setup for plan in plans for setup in plan.setups]
+        self.site.reader.read(run for setup in setups for run in self.index.sources(setup))
+        self.site.reader.read_answers([row[-1].newest for plan in plans for row in plan.rows])
 
     def compose(self, plan: PagePlan, scrubber: PageScrubber) -> ComposedPage:
         published = self.published.get(plan.page)
@@ -72,14 +73,17 @@ class PageComposer:
             page = page.model_copy(update={"dated": dated, "scorecard": scorecard(results)})
         if published:
             page = page.model_copy(update={"former_pages": published.former_pages})
-
         # Quotes name the rows as they are published, so the notes come after the scrubbing.
-        def redraft(other: str) -> list[Edition]:
-            return self._redraft(other, scrubber.secrets)
+        page, blockers = self._with_notes(page, plan, scrubber)
+        return ComposedPage(page, unread, blockers)
 
-        excerpts = Excerpts(published, self.published, redraft, self.index)
-        notes: list[Note] = []
-        blockers = []
+    def _with_notes(
+        self, page: Edition, plan: PagePlan, scrubber: PageScrubber
+    ) -> tuple[Edition, list[Blocker]]:
+        """Add the notes and what they quote. A faulty note is left out, and gives a blocker."""
+        redraft = partial(self._redraft, secrets=scrubber.secrets)
+        excerpts = Excerpts(self.published.get(plan.page), self.published, redraft, self.index)
+        notes, blockers = [], []
         for file in plan.notes.files:
             if file.title or file.body:
                 try:
@@ -87,8 +91,7 @@ class PageComposer:
                 except BenchError as error:
                     blockers.append(Blocker("note", str(error)))
         quoted = [scrubber.model(excerpt) for excerpt in excerpts.editions]
-        page = page.model_copy(update={"notes": notes, "excerpts": quoted})
-        return ComposedPage(page, unread, blockers)
+        return page.model_copy(update={"notes": notes, "excerpts": quoted}), blockers
 
     def _results(
         self, plan: PagePlan, scrubber: PageScrubber
@@ -112,7 +115,7 @@ class PageComposer:
     def _redraft(self, page: str, secrets: Secrets) -> list[Edition]:
         """Today's results of a published page. Empty if they cannot be worked out here."""
         plan = self.plans[page]
-        has_journals = all(run in self.index.runs for run in published_runs(self.published[page]))
+        has_journals = all(run in self.index.runs for run in self.published[page].runs)
         if not has_journals or (plan.blockers and not plan.rows):
             return []
         if page not in self._quoted_pages:

@@ -1,24 +1,23 @@
 """The results of the setups that pages show, read from the database in bulk."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bench.analysis.answers import ScoredAnswer, each_answer, unread_counts
-from bench.analysis.figures import Measured, UncountedSamples, measure
+from bench.analysis.figures import Measured, UncountedSamples, measure_each
 from bench.publish.compose.telemetry import Telemetry
-from bench.publish.plan.run_index import RunIndex, SetupRuns
+from bench.publish.plan.run_index import RunIndex
 from bench.records import Case, Figure
 from bench.store.answers import Selection
 from bench.store.database import Database, RunInfo
 
-_RUNS_AT_ONCE = 100  # The rows behind a figure take more memory than the figure.
-
 
 @dataclass
 class SetupResults:
-    """One setup's results. Each case comes whole from the newest run that has it."""
+    """One setup's results. Each case comes whole from the first of its runs that has it."""
 
-    runs: list[RunInfo]  # Newest first.
+    runs: list[RunInfo]  # See `RunIndex.sources`.
     figures: dict[tuple[str, str | None], Figure] = field(default_factory=dict)
     gaps: list[UncountedSamples] = field(default_factory=list)
     short_context: bool = False
@@ -37,43 +36,34 @@ class SetupResults:
 class ResultReader:
     """Holds what runs measured. Its dicts are by run id."""
 
-    def __init__(self, db: Database, index: RunIndex, setups: Iterable[SetupRuns]) -> None:
-        """Reads the results of `setups` at once, which is quicker. Others are read on demand."""
+    def __init__(self, db: Database, index: RunIndex) -> None:
         self.db, self.index = db, index
         self.cases: dict[str, list[Case]] = {}
-        self.unread = unread_counts(db)
-        self._answers: dict[str, dict[str, ScoredAnswer]] = {}
         self._measured: dict[str, Measured] = {}
+        self._answers: dict[str, dict[str, ScoredAnswer]] = {}
         self._with_readings: set[str] = set()
         self._telemetry: dict[str, Telemetry] = {}
-        self._read(run for setup in setups for run in index.sources(setup))
 
-    def _read(self, wanted: Iterable[RunInfo]) -> None:
-        missing = {run.id: run for run in wanted if run.id not in self._measured}
-        ids = sorted(missing)
-        for start in range(0, len(ids), _RUNS_AT_ONCE):
-            batch = ids[start : start + _RUNS_AT_ONCE]
-            self._measured |= measure(self.db, [missing[run_id] for run_id in batch])
-            self.cases |= self.db.cases_by_run(batch)
-            self._with_readings |= self.db.runs_with_readings(batch)
-            self._read_answers([run_id for run_id in batch if self._measured[run_id].scores])
+    @cached_property
+    def unread(self) -> dict[str, int]:
+        """How many penalised answers nobody has read."""
+        return unread_counts(self.db)
 
-    def _read_answers(self, run_ids: list[str]) -> None:
-        public = [run for run in run_ids if not self.index.runs[run].recipe.confidential]
-        wanted = {Selection.MAYBE_REVIEWED_OR_WITH_TOOLS: run_ids, Selection.MAYBE_TO_READ: public}
-        for selection, runs in wanted.items():
-            for answer in each_answer(self.db, runs, selection) if runs else ():
-                self._answers.setdefault(answer.run_id, {})[answer.name] = answer
+    def read(self, runs: Iterable[RunInfo]) -> None:
+        """Read many runs at once, which is quicker than reading each when it is asked for."""
+        missing = {run.id: run for run in runs if run.id not in self._measured}
+        if not missing:
+            return
+        for run, measured in measure_each(self.db, list(missing.values())):
+            self._measured[run.id] = measured
+        self.cases |= self.db.cases_by_run(missing)
+        self._with_readings |= self.db.runs_with_readings(missing)
 
-    def answers(self, run: RunInfo) -> list[ScoredAnswer]:
-        """At least those that were reviewed, used tools, or lost points on a public set."""
-        return list(self._answers.get(run.id, {}).values())
-
-    def results(self, setup: SetupRuns) -> SetupResults:
-        results = SetupResults(self.index.sources(setup))
-        self._read(results.runs)
+    def results(self, sources: list[RunInfo]) -> SetupResults:
+        self.read(sources)
+        results = SetupResults(sources)
         settled: set[str | None] = set()
-        for run in results.runs:
+        for run in sources:
             measured = self._measured[run.id]
             fresh = [figure for figure in measured.figures if figure.case not in settled]
             for figure in fresh:
@@ -84,6 +74,24 @@ class ResultReader:
                 settled.update(self.index.cases.get(run.id, ()))
                 settled.update(figure.case for figure in fresh)
         return results
+
+    def read_answers(self, runs: Sequence[RunInfo]) -> None:
+        """As `read`, for the answers that a page may tell of."""
+        self.read(runs)
+        scored = {run.id: run for run in runs if self._measured[run.id].scores}
+        missing = [run_id for run_id in scored if run_id not in self._answers]
+        self._answers |= {run_id: {} for run_id in missing}
+        public = [run_id for run_id in missing if not scored[run_id].recipe.confidential]
+        wanted = {Selection.MAYBE_REVIEWED_OR_WITH_TOOLS: missing, Selection.MAYBE_TO_READ: public}
+        for selection, run_ids in wanted.items():
+            if run_ids:
+                for answer in each_answer(self.db, run_ids, selection):
+                    self._answers[answer.run_id][answer.name] = answer
+
+    def answers(self, run: RunInfo) -> list[ScoredAnswer]:
+        """At least those that were reviewed, used tools, or lost points on a public set."""
+        self.read_answers([run])
+        return list(self._answers.get(run.id, {}).values())
 
     def telemetry(self, results: SetupResults) -> Telemetry:
         """Of the run that gave the power figures, else of the newest that has any readings."""

@@ -11,8 +11,8 @@ from bench.edition import Edition
 from bench.publish.compose.commands import job_of
 from bench.publish.compose.display_names import DisplayNames
 from bench.publish.plan.names import free_name
-from bench.publish.plan.page import PagePlan, RowGroup, all_series
-from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey, SetupRuns, is_rerun
+from bench.publish.plan.page import PagePlan, RowGroup
+from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey, SetupRuns
 from bench.publish.scrubbing import PageScrubber
 from bench.site.addresses import slug
 from bench.store.database import RunInfo
@@ -42,7 +42,7 @@ def setup_ids(index: RunIndex, editions: Iterable[Edition]) -> dict[SetupKey, st
     """
     published: dict[SetupKey, str] = {}
     for edition in editions:
-        for series in all_series(edition):
+        for series in edition.all_series:
             known_runs = [run for run in series.runs if run in index.keys]
             if known_runs:
                 published.setdefault(index.keys[known_runs[0]], series.setup_id)
@@ -94,17 +94,16 @@ def _inherited_keys(
 ) -> dict[SetupKey, str]:
     """The row key that each setup inherits from the published page."""
     keys: dict[SetupKey, str] = {}
-    for series in all_series(published):
+    for series in published.all_series:
         if scrubber.text(series.key) == series.key:  # A name in it may have become private.
             keys |= {index.keys[run]: series.key for run in series.runs if run in index.keys}
 
     # A row whose runs were all excluded leaves its key to their rerun.
     orphaned = set(keys.values()) - {keys.get(setup.key) for setup in plan.setups}
     for series in published.series:
-        run = index.runs.get(series.runs[0])
-        if run and series.key in orphaned:
+        if series.key in orphaned:
             for setup in plan.setups:
-                if is_rerun(run, setup.newest):
+                if index.is_rerun(series.runs[0], setup.newest.id):
                     keys.setdefault(setup.key, series.key)
     return keys
 

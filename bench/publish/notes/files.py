@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path, PurePath
@@ -12,6 +12,8 @@ from bench.edition import Edition, LanguageCode
 from bench.errors import BenchError
 from bench.files import Home, read_text
 from bench.publish.notes.front_matter import ChosenRuns, read_front_matter
+from bench.publish.scrubbing import PageScrubber, Secrets
+from bench.site.addresses import slug
 
 MAX_NOTE_CHARACTERS = 1_000_000
 
@@ -49,13 +51,15 @@ class Notes:
         return None
 
 
-def read_notes(home: Home, page_of: Callable[[str], str]) -> dict[str, Notes]:
-    """By page. `page_of` is given a file's name, without the language and the extension."""
+def read_notes(home: Home, published: Collection[str], secrets: Secrets) -> dict[str, Notes]:
+    """By page. A file's name is scrubbed to make the page's, unless that is `published` already."""
+    scrubber = PageScrubber(secrets)
     paths: dict[str, list[Path]] = defaultdict(list)
     for path in sorted(home.notes.glob("*")):
         if path.suffix.lower() == ".md" and not path.name.startswith("."):
             name, _ = split_file_name(path)
-            paths[page_of(name)].append(path)
+            page = name if name in published else slug(scrubber.text(name))
+            paths[page].append(path)
     notes = {}
     for page, own_paths in paths.items():
         try:

@@ -13,8 +13,8 @@ from bench.edition import Edition, LanguageCode, Note
 from bench.files import Home, write_whole
 from bench.publish.notes.files import NoteFile, Notes
 from bench.publish.notes.quotes import note_source
-from bench.publish.plan.page import all_series, published_runs
 from bench.publish.plan.run_index import RunIndex
+from bench.site.addresses import RESERVED
 
 MIN_SAME_WORDS = 0.5  # Of a renamed note, the share that must be as it was published.
 
@@ -30,7 +30,7 @@ def find_renames(
         if edition.anchors or edition.withdrawal or is_held:
             continue
         for name, candidate in notes.items():
-            is_free = name not in editions and name not in renames.values()
+            is_free = name not in (*editions, *renames.values(), *RESERVED)
             if is_free and _is_same_article(edition, candidate, index):
                 renames[page] = name
                 break
@@ -61,9 +61,9 @@ def recover_notes(home: Home, edition: Edition, notes: Notes) -> Iterator[str]:
 
 def _is_same_article(edition: Edition, notes: Notes, index: RunIndex) -> bool:
     # After a correction, the page shows a rerun of the run that its note names.
-    setups = {index.keys.get(run) for run in published_runs(edition)}
+    setups = {index.keys.get(run) for run in edition.runs}
     runs = [run for run, setup in index.keys.items() if setup in setups]
-    runs += [series.setup_id for series in all_series(edition)]  # The id of its first run.
+    runs += [series.setup_id for series in edition.all_series]  # The id of its first run.
     named = [prefix for chosen in notes.chosen for prefix in chosen.runs]
     if not any(run.startswith(prefix) for run in runs for prefix in named):
         return False

@@ -16,13 +16,12 @@ from bench.publish.plan.page import (
     PagePlan,
     RowGroup,
     published_parts,
-    published_runs,
 )
 from bench.publish.plan.run_index import RowHistory, RunIndex, run_order, twins_advice
 from bench.publish.plan.sweeps import find_sweeps, is_only_swept, sweep_key
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.publish.site_settings import docs_folder
-from bench.site.addresses import RESERVED, slug
+from bench.site.addresses import RESERVED
 
 # The plans of the pages that draft themselves, by what each is about: a table, a pair or a sweep.
 UnnamedPlans = dict[Hashable, PagePlan]
@@ -32,6 +31,7 @@ class SitePlan(NamedTuple):
     pages: dict[str, PagePlan]
     near_misses: list[NearMiss]
     hints: list[str]  # About no page in particular.
+    taken: set[str]  # Every name that is in use: by a page, a note, a redirect or the site.
 
 
 def plan_pages(
@@ -39,11 +39,7 @@ def plan_pages(
 ) -> SitePlan:
     """Plan every page. `published` has the stored editions by page, withdrawn ones too."""
     scrubber = PageScrubber(secrets)
-
-    def page_of(file_name: str) -> str:
-        return file_name if file_name in published else slug(scrubber.text(file_name))
-
-    notes = read_notes(home, page_of)
+    notes = read_notes(home, published, secrets)
     unnamed, near_misses = _plan_unnamed(index)
 
     # Published pages and articles come first, since their names are fixed.
@@ -64,7 +60,7 @@ def plan_pages(
             hint = suggestion(page, pages)
             hints.append(f"{note.paths[0]} belongs to no page, and has no `runs`.{hint}")
 
-    taken = taken_addresses(home, published)
+    taken = _taken_addresses(home, published)
     for page, plan in pages.items():
         for part in (plan, *plan.sections):
             part.page, part.notes = page, notes.get(page, Notes())
@@ -75,10 +71,10 @@ def plan_pages(
         elif page in taken:
             text = f"The site already has the address '{page}'. Rename the note or your own page."
             plan.blockers.append(Blocker("name", text))
-    return SitePlan(dict(sorted(pages.items())), near_misses, hints)
+    return SitePlan(dict(sorted(pages.items())), near_misses, hints, {*taken, *pages, *notes})
 
 
-def taken_addresses(home: Home, published: Mapping[str, Edition]) -> set[str]:
+def _taken_addresses(home: Home, published: Mapping[str, Edition]) -> set[str]:
     """What no new page may be called: the site's own pages, the owner's, and former names."""
     own_pages = {path.name.partition(".")[0] for path in docs_folder(home).glob("*")}
     return own_pages | RESERVED | _former_pages(published)
@@ -177,7 +173,7 @@ def _continue_published(plan: PagePlan, published: Edition, index: RunIndex) -> 
 def _keep_history(plan: PagePlan, published: Edition, index: RunIndex) -> None:
     """Put the setups that the page once showed behind the newer ones that took their place."""
     planned = {setup.key for setup in plan.setups}
-    for run in published_runs(published):
+    for run in published.runs:
         setup = index.setups.get(index.keys.get(run, ""))
         if setup is None or setup.key in planned:
             continue

@@ -11,12 +11,11 @@ from bench.publish.notes.files import Notes, chosen_runs_of
 from bench.publish.notes.front_matter import ChosenRuns
 from bench.publish.plan.comparing import plan_comparison
 from bench.publish.plan.names import free_name
-from bench.publish.plan.page import Blocker, PagePlan, RowGroup, published_runs
+from bench.publish.plan.page import Blocker, PagePlan, RowGroup
 from bench.publish.plan.run_index import (
     RunIndex,
     SetupKey,
     SetupRuns,
-    is_rerun,
     run_order,
     twins_advice,
 )
@@ -147,7 +146,8 @@ def _reruns(index: RunIndex, chosen: RunInfo, all_chosen: list[RunInfo]) -> list
             is_same = setup.key == index.keys[chosen.id]
             if setup.key not in chosen_keys and not chosen.setup.imported_from:
                 # It must not be a rerun of another of the article's rows as well.
-                is_same = [run for run in all_chosen if is_rerun(run, setup.newest)] == [chosen]
+                repeated = [run for run in all_chosen if index.is_rerun(run.id, setup.newest.id)]
+                is_same = repeated == [chosen]
             if is_same:
                 found += [run for run in setup.runs if run_order(run) > run_order(chosen)]
     return found
@@ -164,7 +164,7 @@ def _correcting(
     if published.approval is None:
         return []
     approved_at = published.approval.newest_run or sequence_at(published.approval.at)
-    already_shown = set(published_runs(published))
+    already_shown = set(published.runs)
     named_cases = {case for run in named for case in index.cases.get(run.id, ())}
     found = []
     for run in reruns:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from bench.analysis.guard import Fairness
-from bench.edition import Edition, Series
+from bench.edition import Edition
 from bench.publish.notes.files import Notes
 from bench.publish.plan.run_index import RowHistory, SetupRuns
 from bench.store.database import RunInfo
@@ -76,19 +76,6 @@ class PagePlan:
     @property
     def unverified(self) -> list[str]:
         return sorted({name for group in self.all_groups for name in group.fairness.unverified})
-
-
-def all_series(edition: Edition) -> list[Series]:
-    """The rows of a page and its sections, with those in their history."""
-    found = []
-    for part in edition.results:
-        found += part.series
-        found += [earlier.series for earlier in part.history]
-    return found
-
-
-def published_runs(edition: Edition) -> list[str]:
-    return [run for series in all_series(edition) for run in series.runs]
 
 
 def published_parts(plan: PagePlan, published: Edition | None) -> list[Edition | None]:

@@ -50,33 +50,64 @@ def run_order(run: RunInfo) -> tuple[int, str]:
 
 
 class RunIndex:
+    """Its dicts are by run id, unless their type says otherwise."""
+
     def __init__(self, db: Database, planned: Sequence[RunInfo] = ()) -> None:
         """`planned` runs are not made yet, and count as the newest."""
-        self.runs = {run.id: run for run in (*db.runs(), *planned)}
+        self.runs = {run.id: run for run in (*db.runs(), *planned)}  # Oldest first.
         self.cases = db.measured_cases(self.runs)
         self.keys = {run.id: guard.setup_key(run) for run in self.runs.values()}
         self.twins = self._find_twins(db)
-        self.first_run: dict[SetupKey, RunInfo] = {}
-        for run in self.runs.values():
-            self.first_run.setdefault(self.keys[run.id], run)
-        self.confirming: set[str] = set()
+        # `confirmations.Reruns` fills these two, and then calls `regroup`.
+        self.confirming: set[str] = set()  # Reruns that agree, and so replace no figure.
+        self.retaken: dict[str, str] = {}  # See `mark_retaken`.
         self._group()
 
-    def set_confirming(self, run_ids: Iterable[str]) -> None:
-        """Name the reruns that agree with published figures, and so replace none of them."""
-        confirming = set(run_ids)
-        if confirming != self.confirming:
-            self.confirming = confirming
+    def mark_retaken(self, runs: Sequence[RunInfo]) -> None:
+        """End the setup of these runs with the last of them, so that any later run updates it.
+
+        Each run of that setup up to there gets a new key, and maps to the last one in `retaken`.
+        """
+        last = max(runs, key=run_order)
+        keys = {self.keys[run.id] for run in runs if run.id not in self.retaken}
+        for run in self.runs.values():
+            if self.keys[run.id] in keys and run_order(run) <= run_order(last):
+                self.keys[run.id] += f" until {last.id}"
+                self.retaken[run.id] = last.id
+
+    def regroup(self) -> None:
+        if self.confirming or self.retaken:
             self._group()
 
     def usable(self, run: RunInfo) -> bool:
         return run.status == "complete" and run.excluded is None and run.id not in self.twins
 
+    def is_rerun(self, old_id: str, new_id: str) -> bool:
+        """Whether one run is a later run of what is, for all that is known, the other's setup.
+
+        A part that only one of them recorded is no change, nor is a driver's minor version.
+        """
+        old, new = self.runs.get(old_id), self.runs.get(new_id)
+        if old is None or new is None or run_order(new) <= run_order(old):
+            return False
+        if self.retaken.get(old_id) != self.retaken.get(new_id):
+            return False
+        if _intent(old) != _intent(new) or old.setup.sampling != new.setup.sampling:
+            return False
+        for name, first, second in guard.check([old, new]).mismatches:
+            if name != "driver" or _major_version(first) != _major_version(second):
+                return False
+        return True
+
     def sources(self, setup: SetupRuns) -> list[RunInfo]:
-        """The runs that its figures come from: the newest, then each that has some other case."""
+        """The runs that a setup's figures come from, the leading one first."""
+        return self.with_own_cases(setup.runs[::-1])
+
+    def with_own_cases(self, runs: Sequence[RunInfo]) -> list[RunInfo]:
+        """The first run, then each that has a case which none before it has."""
         seen: set[str] = set()
         found: list[RunInfo] = []
-        for run in reversed(setup.runs):
+        for run in runs:
             cases = self.cases.get(run.id, ())
             if not found or run.setup.imported_from or not seen.issuperset(cases):
                 found.append(run)
@@ -101,6 +132,9 @@ class RunIndex:
         return twins
 
     def _group(self) -> None:
+        self.first_run: dict[SetupKey, RunInfo] = {}
+        for run in self.runs.values():
+            self.first_run.setdefault(self.keys[run.id], run)
         self.setups = self._group_runs()
         self.tables = _group_setups(self.setups.values())
         self.row_of: dict[SetupKey, RowHistory] = {}
@@ -110,16 +144,23 @@ class RunIndex:
 
     def _group_runs(self) -> dict[SetupKey, SetupRuns]:
         usable = [run for run in self.runs.values() if self.usable(run)]
-        setups: dict[SetupKey, SetupRuns] = {}
+        keys = [self.keys[run.id] for run in usable if run.id not in self.confirming]
+        setups = {key: SetupRuns(key, []) for key in keys}
         for run in usable:
-            if run.id not in self.confirming:
-                key = self.keys[run.id]
-                setups.setdefault(key, SetupRuns(key, [])).runs.append(run)
-        # A confirming run goes first, where it only supplies the cases that no other run has.
-        for run in usable:
-            if run.id in self.confirming and self.keys[run.id] in setups:
-                setups[self.keys[run.id]].runs.insert(0, run)
+            for key in self._keys_served(run) & setups.keys():
+                if run.id in self.confirming:
+                    setups[key].runs.insert(0, run)  # There it only supplies the missing cases.
+                else:
+                    setups[key].runs.append(run)
         return setups
+
+    def _keys_served(self, run: RunInfo) -> set[SetupKey]:
+        """A run's own setup. A retaken one also supplies the cases that were not taken again."""
+        if run.id not in self.retaken:
+            return {self.keys[run.id]}
+        plain_key = guard.setup_key(run)
+        later = [other for other in self.runs.values() if run_order(other) >= run_order(run)]
+        return {self.keys[o.id] for o in later if self.keys[o.id].startswith(plain_key)}
 
 
 def _group_setups(setups: Iterable[SetupRuns]) -> dict[TableKey, list[RowHistory]]:
@@ -150,21 +191,6 @@ def twins_advice(runs: Sequence[str]) -> str:
         "page. Say what differed with `bench import RUN --label KEY=VALUE` (one for each), or "
         "`bench exclude` the extra ones."
     )
-
-
-def is_rerun(old: RunInfo, new: RunInfo) -> bool:
-    """Whether `new` is a later run of what is, for all that is known, the same setup.
-
-    A part that only one of them recorded is no change, nor is a driver within its major version.
-    """
-    if run_order(new) <= run_order(old):
-        return False
-    if _intent(old) != _intent(new) or old.setup.sampling != new.setup.sampling:
-        return False
-    for name, first, second in guard.check([old, new]).mismatches:
-        if name != "driver" or _major_version(first) != _major_version(second):
-            return False
-    return True
 
 
 def _major_version(version: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
+from bench.analysis import guard
 from bench.publish.plan.comparing import group_by_model, plan_comparison, that_vary
 from bench.publish.plan.page import PagePlan
 from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey
@@ -31,7 +32,7 @@ def find_sweeps(index: RunIndex) -> dict[Hashable, PagePlan]:
     earlier: list[set[SetupKey]] = []
     for key, parts in jobs.items():
         parts.sort(key=lambda part: part[0].part)  # The order in which the values were typed.
-        setup_keys = list(dict.fromkeys(index.keys[run.id] for _, run in parts))
+        setup_keys = list(dict.fromkeys(_current_key(index, run) for _, run in parts))
         if any(swept.issuperset(setup_keys) for swept in earlier):
             continue
         earlier.append(set(setup_keys))
@@ -46,6 +47,12 @@ def find_sweeps(index: RunIndex) -> dict[Hashable, PagePlan]:
         plans[key] = plan_comparison(compared, varied or first_job.swept)
         plans[key].anchors = [first_run.id]
     return plans
+
+
+def _current_key(index: RunIndex, run: RunInfo) -> SetupKey:
+    """A sweep moves on to the runs that took its values again under better conditions."""
+    plain_key = guard.setup_key(run)
+    return plain_key if plain_key in index.setups else index.keys[run.id]
 
 
 def is_only_swept(row: RowHistory) -> bool:

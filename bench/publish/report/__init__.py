@@ -15,6 +15,9 @@ from bench.publish.report.sections import ReportSection, replacements
 
 def report_lines(proposal: Proposal, *, details: bool) -> Iterator[str]:
     for draft in proposal.drafts:
+        if draft.has_faulty_note:  # Its draft is incomplete, and would seem to drop the words.
+            yield f"{draft.page}: its note has a fault"
+            continue
         yield page_heading(draft, is_linked=draft.page in proposal.linked)
         sections = page_sections(draft, details)
         if draft.page in proposal.corrected and proposal.reason:

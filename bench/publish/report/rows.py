@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from bench.edition import Edition, Series
 from bench.publish.corrections import full_label
-from bench.publish.plan.page import all_series
 from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
 
@@ -16,7 +15,7 @@ _numbers = Numbers("en")
 def rows_section(edition: Edition, before: Edition, details: bool) -> ReportSection:
     """A summary gives a row one line, with its leading figure. The details add all the rest."""
     old_rows = {series.key: series for part in before.results for series in part.series}
-    known_setups = {series.setup_id for series in all_series(before)}
+    known_setups = {series.setup_id for series in before.all_series}
     lines = []
     for part in edition.results:
         section = f"{part.section}: " if part.section else ""
@@ -47,7 +46,7 @@ def confirmations_section(edition: Edition, before: Edition) -> ReportSection:
     known = {(c.series, *c.runs) for part in before.results for c in part.confirmations}
     lines = []
     for part in edition.results:
-        labels = {series.key: full_label(series) for series in all_series(part)}
+        labels = {series.key: full_label(series) for series in part.all_series}
         for rerun in part.confirmations:
             if (rerun.series, *rerun.runs) not in known:
                 lines.append(
