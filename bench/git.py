@@ -1,7 +1,7 @@
 """Questions to git. A site need not be in git, and then every answer is empty."""
 
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 _BLOBS_AT_ONCE = 200
@@ -32,20 +32,23 @@ def ignored(folder: Path, paths: Sequence[str]) -> list[str]:
     return [path for path in found.decode(errors="replace").split("\0") if path]
 
 
-def all_versions(folder: Path, pattern: str) -> Iterator[tuple[str, bytes]]:
-    """Every version ever committed of the files that match, newest first, with its path.
+def all_versions(
+    folder: Path, pattern: str, is_wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, bytes]]:
+    """Every version ever committed of the wanted files that match, newest first, with its path.
 
     It covers the current branch, and the upstream branch as it was last fetched.
     """
     branches = ["HEAD", *ask_text(folder, "rev-parse", "--verify", "-q", "@{upstream}").split()]
     options = ["--full-history", "--topo-order", "-m", "--root", "--raw", "--no-renames"]
-    log = ask_text(folder, "log", *options, "--no-abbrev", "--format=", *branches, "--", pattern)
+    options += ["--no-abbrev", "--format=", "--relative"]
+    log = ask_text(folder, "log", *options, *branches, "--", pattern)
     paths = {}
     for line in log.splitlines():
         if line.startswith(":"):  # Such as ":100644 100644 OLD NEW M\tPATH".
             fields, _, path = line.partition("\t")
             blob = fields.split()[3]
-            if blob.strip("0"):
+            if blob.strip("0") and is_wanted(path):
                 paths[blob] = path
     blobs = list(paths)
     for start in range(0, len(blobs), _BLOBS_AT_ONCE):

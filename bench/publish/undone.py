@@ -7,7 +7,7 @@ There are three witnesses: the git history, the site as deployed to the `gh-page
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,7 +56,7 @@ def undone_pages(home: Home, store: PublishedStore) -> dict[str, list[Edition]]:
     new_names = {old: e.page for e in store.editions.values() for old in e.former_pages}
     current = {receipt.sha256 for receipt in store.page_receipts.values()}
     undone = defaultdict(list)
-    for text in dict.fromkeys([*_texts_in_git(home), *_texts_on_this_machine(home)]):
+    for text in dict.fromkeys([*_texts_in_git(home, current), *_texts_on_this_machine(home)]):
         if sha256(text) in current:
             continue
         try:
@@ -212,22 +212,33 @@ def _texts_on_this_machine(home: Home) -> Iterator[str]:
         yield read_text(path)
 
 
-def committed_files(home: Home) -> Iterator[tuple[str, str]]:
+def committed_files(
+    home: Home, is_wanted: Callable[[str], bool] = lambda path: True
+) -> Iterator[tuple[str, str]]:
     """The path and text of every version of an edition or receipt in the git history."""
-    for path, content in git.all_versions(home.root, "results/published/*.json"):
+    for path, content in git.all_versions(home.root, "results/published/*.json", is_wanted):
         yield path, content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-def _texts_in_git(home: Home) -> list[str]:
+def _is_receipt(path: str) -> bool:
+    return path.endswith(f"/{INDEX}") or f"/published/{RECEIPTS}/" in path
+
+
+def _texts_in_git(home: Home, current: set[str]) -> list[str]:
     """The committed editions that have a correction or withdrawal, newest first.
 
-    One that no receipt vouches for was edited by hand, and is no witness.
+    One that no receipt vouches for was edited by hand, and is no witness. So a page's history is
+    read only if a receipt vouches for something other than the `current` hashes.
     """
-    texts = []
     approved: set[str] = set()
-    for path, text in committed_files(home):
-        if Path(path).name == INDEX or Path(path).parent.name == RECEIPTS:
-            approved.update(re.findall(r'"([0-9a-f]{64})"', text))
-        elif _HAS_NOTICE.search(text):
-            texts.append(text)
+    names = set()  # Of those receipts' files, which are also the names of their editions' files.
+    for path, text in committed_files(home, _is_receipt):
+        earlier = set(re.findall(r'(?<!"seal": )"([0-9a-f]{64})"', text)) - current
+        if earlier:
+            approved |= earlier
+            names.add(Path(path).name)
+    if not names:
+        return []
+    editions = committed_files(home, lambda path: INDEX in names or Path(path).name in names)
+    texts = [text for _, text in editions if _HAS_NOTICE.search(text)]
     return [text for text in texts if sha256(text) in approved]

@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -148,7 +149,7 @@ def test_such_a_rerun_corrects_every_page_and_strikes_the_old_value(bench, site,
     approve(bench)
     if excluded:
         exclude(site, cold)
-    later = now().replace(year=2100)
+    later = now() + timedelta(days=27_000)
     speed_run(site, 68, lengths=[1000], on=with_driver("580.159.05"), at=later)
     approve(bench, PAGE, "--reason", COLD)
     assert set(states(bench).values()) == {"published"}
@@ -179,7 +180,7 @@ def test_one_approval_corrects_every_page_that_shows_the_figure(bench, home):
     speed_run(home, 120, on=setup(gpu="RTX 4090"))
     note(home, "my-pick", runs=cold)
     approve(bench)
-    speed_run(home, 68, at=now().replace(year=2100))
+    speed_run(home, 68, at=now() + timedelta(days=27_000))
     speed_run(home, 200, on=setup("gemma3:4b", gpu="RTX 4090"))
     approve(bench, PAGE, "--reason", COLD)
     corrections = [published(home, page).corrections for page in (PAGE, VERSUS, "my-pick")]
@@ -247,7 +248,7 @@ def test_withdrawal_leaves_a_dated_notice_and_no_figure(bench, site):
     assert "Nothing to approve" in approve(bench).stdout
     mkdocs(site)
     assert "The card was faulty." in text_of(site, PAGE)
-    assert str(now().year) in text_of(site, PAGE)
+    assert str(published(site).withdrawal.at.year) in text_of(site, PAGE)
     for path in (site.root / "site").rglob("*"):
         if path.suffix in (".html", ".json", ".csv"):
             assert "qwen3" not in path.read_text(encoding="utf-8"), path
