@@ -21,6 +21,8 @@ _PRIVATE_BY_START = {
 }
 _MARKUP = (".html", ".htm", ".svg", ".xml")
 _PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".avif", ".tif", ".tiff")
+_PRINTABLE_AS_X = bytes.maketrans(bytes(range(32, 127)), b"x" * 95)
+_PNG_TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt", b"eXIf")
 _HIGHLIGHTED_CODE = rb"<code\b[^<]*+<(?=span|a )(?:[^<]++|<(?!/?code))*+"
 
 
@@ -44,8 +46,7 @@ def readable_content(path: str) -> bytes:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         return content.decode("utf-16", errors="replace").encode()
     if b"\0" in content:
-        # Short stretches of a binary file look like text by chance.
-        texts = re.findall(rb"[ -~]{16,}", content)
+        texts = _stretches_of_text(content)
         if name.endswith(_PICTURES):
             texts += _picture_metadata(content)
         return b" ".join(texts)
@@ -59,6 +60,13 @@ def readable_content(path: str) -> bytes:
 def readable_text(path: Path) -> str:
     """The same as a string, for a caller that applies every rule to one file."""
     return readable_content(str(path)).decode("utf-8", errors="replace")
+
+
+def _stretches_of_text(content: bytes) -> list[bytes]:
+    """Those of a binary file. Short ones look like text by chance, and are left out."""
+    if b"x" * 16 not in content.translate(_PRINTABLE_AS_X):
+        return []  # True of most pictures, and ten times quicker than the search below.
+    return re.findall(rb"[ -~]{16,}", content)
 
 
 def _unpacked(path: str) -> bytes:
@@ -89,10 +97,10 @@ def _zip_members(path: str, limit: int) -> bytes:
 
 def _picture_metadata(content: bytes) -> list[bytes]:
     """Text chunks, comments, XMP and EXIF, of any length and also when compressed."""
+    if content.startswith(b"\x89PNG") and not any(chunk in content for chunk in _PNG_TEXT_CHUNKS):
+        return []  # It has none, and decoding a site's pictures takes seconds.
     from PIL import ExifTags, Image
 
-    if content.startswith(b"\x89PNG") and not re.search(rb"tEXt|zTXt|iTXt|eXIf", content):
-        return []  # It has none, and decoding a site's pictures takes seconds.
     try:
         with Image.open(BytesIO(content)) as picture:
             exif = picture.getexif()
