@@ -198,11 +198,12 @@ def test_a_finding_is_traced_to_its_source(tmp_path):
 def test_time_grows_no_faster_than_a_line(scan, unit):
     def seconds(size):
         text = unit * (size // len(unit))
-        started = time.process_time()
+        started = time.thread_time()
         scan({"a.html": text})
         Scrubber(NAMES).scrub(text)
-        return time.process_time() - started
+        return time.thread_time() - started
 
     seconds(1000)
     # Sixteen times the text: quadratic work would take 256 times as long.
-    assert seconds(80_000) < 64 * max(seconds(5_000), 0.005)
+    # A garbage collection may spoil one try.
+    assert any(seconds(80_000) < 64 * max(seconds(5_000), 0.005) for _ in range(3))
