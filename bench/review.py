@@ -116,19 +116,28 @@ class Reviewer:
     name: str
     kind: Literal["person", "agent"]
 
-    def give(self, answer: ScoredAnswer, score: float, reason: str) -> Verdict:
-        verdict = Verdict(
-            case=answer.sample.case,
-            repeat=answer.sample.repeat,
-            score=score,
-            scorer_score=answer.scorer_score,
-            scorer_deductions=answer.deductions,
-            reason=reason.strip(),
-            by=self.name,
-            reviewer=self.kind,
-        )
-        append_reviews(self.home, answer.run_id, [verdict])
-        return verdict
+    def give(
+        self, answers: Sequence[ScoredAnswer], scores: Sequence[float], reason: str
+    ) -> list[Verdict]:
+        """Store a verdict on each answer, with one write for each run."""
+        verdicts = []
+        by_run = defaultdict(list)
+        for answer, score in zip(answers, scores, strict=True):
+            verdict = Verdict(
+                case=answer.sample.case,
+                repeat=answer.sample.repeat,
+                score=score,
+                scorer_score=answer.scorer_score,
+                scorer_deductions=answer.deductions,
+                reason=reason.strip(),
+                by=self.name,
+                reviewer=self.kind,
+            )
+            verdicts.append(verdict)
+            by_run[answer.run_id].append(verdict)
+        for run_id, its_verdicts in by_run.items():
+            append_reviews(self.home, run_id, its_verdicts)
+        return verdicts
 
 
 @dataclass(frozen=True)

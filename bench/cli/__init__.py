@@ -3,6 +3,7 @@
 Those modules import their heavy parts inside the command, which keeps `--help` quick.
 """
 
+import atexit
 import gc
 import io
 import os
@@ -70,6 +71,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         gc.set_threshold(20_000)  # Records are many and have no cycles, so sweep less often.
+        atexit.register(gc.freeze)  # Nor is there any point in a last sweep.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows has no Turkish letters.
         try:

@@ -85,8 +85,8 @@ def verdict_command(
     if not reason.strip() and scores != [answer.scorer_score for answer in answers]:
         raise BenchError("A verdict that changes a score needs its reason. Add --reason TEXT.")
 
-    reviewer, reason = reviewer_here(home, by, agent=agent), plain(reason)
-    given = [(a, reviewer.give(a, new, reason)) for a, new in zip(answers, scores, strict=True)]
+    verdicts = reviewer_here(home, by, agent=agent).give(answers, scores, plain(reason))
+    given = list(zip(answers, verdicts, strict=True))
     if as_json:
         print_json([{"sample": answer.name, **verdict.model_dump()} for answer, verdict in given])
         return

@@ -54,21 +54,25 @@ def walk(found: Sequence[LikeAnswers], reviewer: Reviewer) -> None:
             place += 1
         elif key == "b":
             place = max(0, place - 1)
-        elif decision := _decision(key, group[0].answer):
-            groups[place] = _settle(group, reviewer, *decision)
-            settled.add(place)
-            place += 1
+        else:
+            decision = _decision(key, group[0].answer)
+            if decision:
+                groups[place] = _settle(group, reviewer, *decision)
+                settled.add(place)
+                place += 1
 
     answers = [queued for group in groups for queued in group]
     left = sum(queued.queued_for is not None for queued in answers)
+    settled_count = sum(len(groups[place]) for place in settled)
     then = f"{left} still to read." if left else "Next: bench pages"
-    say(f"\n{sum(len(groups[place]) for place in settled)} of {len(answers)} settled. {then}")
+    say(f"\n{settled_count} of {len(answers)} settled. {then}")
 
 
 def _settle(group: LikeAnswers, reviewer: Reviewer, score: float, reason: str) -> LikeAnswers:
+    verdicts = reviewer.give([queued.answer for queued in group], [score] * len(group), reason)
     settled = []
-    for queued in group:
-        answer = replace(queued.answer, verdict=reviewer.give(queued.answer, score, reason))
+    for queued, verdict in zip(group, verdicts, strict=True):
+        answer = replace(queued.answer, verdict=verdict)
         settled.append(replace(queued, answer=answer, queued_for=None))
     say("Upheld." if score == group[0].answer.scorer_score else f"Set to {score:g}.")
     return settled

@@ -166,7 +166,7 @@ class Database:
         return cases
 
     def cases(self, run_id: str) -> list[Case]:
-        return list(map(Case.model_validate_json, self._records("cases", run_id, "position")))
+        return self.cases_by_run([run_id])[run_id]
 
     def samples(self, run_id: str) -> list[Sample]:
         return list(map(Sample.model_validate_json, self._records("samples", run_id, "position")))
@@ -234,7 +234,8 @@ def _runs_without_figures(db: Database, source: FigureSource) -> list[RunInfo]:
 
 
 def _store_figures(db: Database, source: FigureSource) -> None:
-    runs = _runs_without_figures(db, source)
+    # Rows are loaded in the order of their runs' ids, so a query for neighbours skips the rest.
+    runs = sorted(_runs_without_figures(db, source), key=lambda run: run.id)
     run_ids = [run.id for run in runs]
     db.connection.begin()
     db.query("DELETE FROM figures WHERE run_id IN ?", [run_ids])
