@@ -123,6 +123,8 @@ class Ollama:
         body = self._chat_body(request)
         answer, exchange = self._server.stream("/api/chat", body, lambda: OllamaAnswer(request))
         identity.check_answered_by(answer.model, [self._name], self._server.address)
+        if request.timed:
+            self._traffic.note_timed(exchange, answer.queued_s())
         if self._runs_on_mlx and exchange.decode_s and exchange.output_tokens:
             # Its time includes the first token, which every other engine counts as prefill.
             decode_s = exchange.decode_s * (exchange.output_tokens - 1) / exchange.output_tokens

@@ -9,11 +9,13 @@ from urllib.parse import quote
 from bench.engines.fields import count, objects_at, text_at
 from bench.engines.server import Server
 from bench.errors import BenchError
+from bench.records import Exchange
 
 # A server may count a request just after it has sent the last of the reply.
 COUNTING_DELAY_S = 0.05
 OLLAMA_IDLE_WAIT_S = 1.0
 OLLAMA_QUEUED_S = 0.1  # An idle Ollama takes a few milliseconds to get to a request.
+MOST_TOKENIZING_S = 0.0001  # For each token of a prompt.
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,21 @@ class OllamaTrafficWatch:
     def __init__(self, server: Server, model: str) -> None:
         self._server = server
         self._model = model
-        self.queued_s = 0.0  # Of the tiny request that goes before each timed one.
+        self.queued_s = 0.0  # Of a timed request, and of the tiny one that goes before it.
         self._expiries: dict[str, str] | None = None
         self._sent = 0
+
+    def note_timed(self, exchange: Exchange, uncounted_s: float) -> None:
+        """Add the time that a timed request spent in the queue.
+
+        Ollama's uncounted time may also have gone on sampling, and a late first token may have
+        been held back by its parser. Only a queue, or tokenizing, shows in both.
+        """
+        if exchange.first_token_s is None or exchange.prefill_s is None:
+            return
+        late_s = exchange.first_token_s - exchange.prefill_s
+        tokenizing_s = MOST_TOKENIZING_S * (exchange.prompt_tokens or 0)
+        self.queued_s += max(0.0, min(late_s, uncounted_s) - tokenizing_s)
 
     def other_clients(self) -> bool | None:
         ours = self._server.requests_sent - self._sent
