@@ -65,7 +65,7 @@ class Sample(Record):
     summary: Summary | None = None
     context_tokens: int | None = None  # The context that the model was loaded with.
     gpu_share: float | None = None  # How much of the model was on the GPU, from 0 to 1.
-    # What the watch on the rig saw. None in a sample that was not timed, or is of format 1.
+    # What the watch on the rig saw. None in a sample that was not timed or not watched.
     conditions: Conditions | None = None
 
     @property
@@ -144,7 +144,7 @@ class Header(Record):
     id: str = Field(pattern=r"^[0-9a-f]{12}$", default_factory=new_id)
     started_at: AwareDatetime
     # Its place in the order of runs, which `Journal.create` gives it. See `bench.store.order`.
-    # None in a run that is placed by its date: an imported result, or a run of format 1.
+    # None in a run that is placed by its date, such as an imported result.
     sequence: int | None = None
     bench_version: str
     rig: str | None = None

@@ -160,7 +160,7 @@ def _same_size(then: Job, now: Job) -> bool:
 def _work_ratio(past: Header, expected: ExpectedRun) -> float | None:
     if past.work:
         return expected.work / past.work
-    # A journal of format 1 does not say how much work it held.
+    # Where the amount of work is unknown, only a run of the same size can tell.
     same_questions = past.recipe.sha256 == expected.planned.recipe.sha256
     if past.job and same_questions and _same_size(past.job, expected.job):
         return 1.0
