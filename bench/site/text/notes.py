@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
@@ -54,15 +56,13 @@ def render_note(
     # The brackets of a scrubbed [host] would otherwise make links and link definitions.
     markdown = placeholder.sub(lambda found: found[0].translate(_HIDE_BRACKETS), note.markdown)
     parser = _parser()
-    footnotes: dict[str, object] = {}
+    footnotes: dict[str, object] = {}  # The parser collects them here, for the renderer.
     tokens = parser.parse(markdown, footnotes)
     _link_headings(tokens, language)
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        for child in token.children or ():
-            _settle_link(child, links)
-            is_title = before is not None and before.type == "admonition_title_open"
-            if is_title and child.content in _ADMONITIONS:
-                child.content = language.say(_ADMONITIONS[child.content])
+    _translate_admonitions(tokens, language)
+    for token in tokens:
+        if token.children:
+            token.children = list(_with_site_links(token.children, links))
     html = parser.renderer.render(tokens, parser.options, footnotes).translate(_SHOW_BRACKETS)
     html = QUOTE.sub(lambda found: _quoted(note.quotes[int(found[1])], page, language), html)
 
@@ -94,18 +94,29 @@ def _link_headings(tokens: list["Token"], language: Language) -> None:
         text.children = [*(text.children or ()), link, Token("link_close", "a", -1)]
 
 
-def _settle_link(token: "Token", links: Links) -> None:
-    if token.type == "link_open":
-        token.attrSet("href", _target(str(token.attrs["href"]), links))
-    elif token.type == "image":
-        source = str(token.attrs["src"])
-        if is_web_address(source):  # It becomes a link, so that no other site is asked for it.
-            token.type = "html_inline"
-            token.content = str(
-                Markup('<a href="{}">{}</a>').format(source, token.content or source)
-            )
-        else:
-            token.attrSet("src", _target(source, links))
+def _translate_admonitions(tokens: list["Token"], language: Language) -> None:
+    """An admonition without a title of its own is headed by its kind, such as "Tip"."""
+    for opening, title in pairwise(tokens):
+        if opening.type == "admonition_title_open":
+            for text in title.children or ():
+                if text.content in _ADMONITIONS:
+                    text.content = language.say(_ADMONITIONS[text.content])
+
+
+def _with_site_links(tokens: list["Token"], links: Links) -> Iterator["Token"]:
+    """Make addresses work from this page. A picture on another site becomes a link to it."""
+    from markdown_it.token import Token
+
+    for token in tokens:
+        source = str(token.attrs.get("src", ""))
+        if is_web_address(source):
+            yield Token("link_open", "a", 1, attrs={"href": source})
+            yield Token("text", "", 0, content=token.content or source)
+            yield Token("link_close", "a", -1)
+            continue
+        for name in token.attrs.keys() & {"href", "src"}:
+            token.attrSet(name, _target(str(token.attrs[name]), links))
+        yield token
 
 
 def _target(address: str, links: Links) -> str:
