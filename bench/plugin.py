@@ -29,7 +29,7 @@ from bench.publish.build import BuildOptions, build_site, preview_site, remove_s
 from bench.site.addresses import joined
 from bench.site.charts.store import ChartStore
 from bench.site.render import LANGUAGES, STATIC, SitePage
-from bench.site.search import SearchedPage
+from bench.site.search import SearchedPage, words_in
 
 if TYPE_CHECKING:
     from mkdocs.livereload import LiveReloadServer
@@ -197,7 +197,8 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
         page.title = Markup.escape(generated.title)  # The theme escapes nothing.
         page.meta["description"] = page.meta.get("description") or generated.description
         self._intros[page.file.src_uri] = html
-        return str(generated.searchable) + html  # For Material's search, where a site has it.
+        # For plugins that read a page at this point, such as Material's search or a feed's.
+        return generated.searchable() + html
 
     @event_priority(-50)  # After that search has read the summary.
     def on_page_context(
@@ -210,7 +211,7 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
                 page.content = self._build.body(generated, self._intros[page.file.src_uri])
         else:
             address, title = _address(page.file), _plain(page.title)
-            searched = SearchedPage(page.url, title, description, page.content or "")
+            searched = SearchedPage(page.url, title, description, words_in(page.content or ""))
             self._build.add_own_page(address, searched)
             description = description or config.site_description or title
 
@@ -226,6 +227,11 @@ class BenchPlugin(BasePlugin[PluginSettings]):  # type: ignore[no-untyped-call]
             root=root,
         )
         return context
+
+    @event_priority(LAST)
+    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> None:
+        if page.file.src_uri in self._generated:
+            page.content = ""  # MkDocs would keep every body until the build ends.
 
     def on_template_context(
         self, context: TemplateContext, /, *, template_name: str, config: MkDocsConfig

@@ -59,7 +59,10 @@ class SiteInProgress:
         link = f"{page.address}/" if page.address else ""
         if not self._options.directory_urls:
             link += "index.html"
-        self._searched[page.address] = search.SearchedPage(link, page.title, page.description, html)
+        words = search.words_in(html)
+        self._searched[page.address] = search.SearchedPage(
+            link, page.title, page.description, words
+        )
         return html
 
     def add_own_page(self, address: str, page: search.SearchedPage) -> None:
@@ -69,13 +72,16 @@ class SiteInProgress:
 
     def write_files(self) -> None:
         """Write all that stands beside the pages: downloads, feeds, redirects and search."""
-        files = dict(self.site.files)
+        for name, make in self.site.files.items():
+            self._write(name, make())
         for language in self._options.languages:
-            files[search.index_address(language)] = search.search_index(self._pages_in(language))
-        for name, content in files.items():
-            path = self.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            index = search.search_index(self._pages_in(language))
+            self._write(search.index_address(language), index)
+
+    def _write(self, name: str, content: bytes) -> None:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
 
     def _pages_in(self, language: str) -> list[search.SearchedPage]:
         """Those of that language, and the owner's that have no twin in it. Method comes first."""

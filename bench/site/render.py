@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup, escape
@@ -67,12 +68,11 @@ class SitePage:
         self._spec = spec
         self._links = links
 
-    @property
-    def searchable(self) -> Markup:
+    def searchable(self) -> str:
         """A short stand-in for the body, for a theme's own search."""
         plain = [unaccented(word) for word in (*self.keywords, self.title) if not word.isascii()]
-        text = " · ".join(filter(None, [self.description, *self.keywords, *plain]))
-        return Markup("<h1>{}</h1><p>{}</p>").format(self.title, text)
+        parts = filter(None, [self.description, *self.keywords, *plain])
+        return self._site.render("searchable.html", self._links, title=self.title, parts=parts)
 
     def body(self, intro_html: str = "") -> str:
         """`intro_html` comes from the owner's own file at the same address."""
@@ -84,7 +84,8 @@ class SitePage:
 class RenderedSite:
     def __init__(self, source: SiteInput) -> None:
         self.pages: list[SitePage] = []
-        self.files: dict[str, bytes] = {}  # By their paths from the site's root.
+        # What makes each file, by its path from the site's root. Together they are large.
+        self.files: dict[str, Callable[[], bytes]] = {}
         self._source = source
         self._url = source.url.rstrip("/") + "/" if source.url else ""
         self._pictures: dict[str, str] = {}  # The path of each page's picture, by its address.
@@ -96,10 +97,13 @@ class RenderedSite:
         for site in self._sites:
             self._add_pages(site)
             self._add_redirects(site)
-            self.files |= {path: feed.encode() for path, feed in site.feeds(self._url).items()}
+            self.files |= {path: feed.encode for path, feed in site.feeds(self._url).items()}
         for page in catalogue.newest:  # Every language links to the same downloads.
-            self.files[f"{page.name}/data.csv"] = as_csv(page).encode()
-            self.files[f"{page.name}/data.json"] = as_json(page.edition).encode()
+            self._add_downloads(page.name, page)
+
+    def _add_downloads(self, address: str, page: IndexedPage) -> None:
+        self.files[f"{address}/data.csv"] = partial(as_csv, page)
+        self.files[f"{address}/data.json"] = partial(as_json, page.edition)
 
     def _language_site(self, catalogue: Catalogue, code: str) -> LanguageSite:
         source = self._source
@@ -120,7 +124,7 @@ class RenderedSite:
             stored = self._source.charts.stored_preview(preview_of(site.context.texts[page.name]))
             if stored:
                 pictures[page.name] = f"{joined(site.prefix, page.name)}/preview.png"
-                self.files[pictures[page.name]] = stored[1]
+                self.files[pictures[page.name]] = stored.read_bytes
         for spec in site.pages:
             address = joined(site.prefix, spec.address)
             self.pages.append(SitePage(site, spec, self._links(site, root_from(address))))
@@ -135,10 +139,9 @@ class RenderedSite:
                 html = site.render(
                     "redirect.html", self._links(site, root_from(address)), text=text
                 )
-                self.files[f"{address}/index.html"] = html.encode()
+                self.files[f"{address}/index.html"] = html.encode
                 if not site.prefix and not text.edition.withdrawal:
-                    self.files[f"{former}/data.csv"] = as_csv(text.page).encode()
-                    self.files[f"{former}/data.json"] = as_json(text.edition).encode()
+                    self._add_downloads(former, text.page)
 
     def _links(self, site: LanguageSite, root: str) -> Links:
         index = "" if self._source.directory_urls else "index.html"

@@ -11,8 +11,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_UNREAD_ELEMENT = re.compile(r"<(svg|script|style|math)\b.*?</\1>", re.DOTALL)
-_TAG = re.compile(r"<[^<>]*>")
+_UNREAD_ELEMENT = re.compile(r"<(script|style|math)\b.*?</\1>", re.DOTALL)
+# What stands between two tags, unless it is only a figure, as in most cells of a table.
+_TEXT = re.compile(r">(?![\d\n .,–±%×/]*+<)([^<]+)")
 _WORTH_FINDING = re.compile(r"[^\W\d_]{2}|[^\W\d_]\d|^\d{4}\b")  # Not a measured figure.
 _LONGEST_WORD = 80
 
@@ -21,7 +22,7 @@ class SearchedPage(NamedTuple):
     link: str  # From the site's root, such as "tr/method/".
     title: str
     summary: str
-    html: str  # The page's body, without the menu and footer.
+    words: tuple[str, ...]  # Of the page's body, without the menu and footer.
 
 
 def index_address(language: str) -> str:
@@ -32,7 +33,7 @@ def search_index(pages: Sequence[SearchedPage]) -> bytes:
     """The index, as JSON. Of pages that match equally well, the earlier is listed first."""
     pages_with_word: dict[str, list[int]] = defaultdict(list)
     for number, page in enumerate(pages):
-        for word in _words(page.html):
+        for word in page.words:
             pages_with_word[word].append(number)
     index = {
         "pages": [[page.link, page.title, page.summary] for page in pages],
@@ -45,6 +46,7 @@ def search_index(pages: Sequence[SearchedPage]) -> bytes:
     return json.dumps(index, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def _words(body: str) -> set[str]:
-    text = _TAG.sub(" ", _UNREAD_ELEMENT.sub(" ", body))
-    return set(html.unescape(text).split())
+def words_in(body: str) -> tuple[str, ...]:
+    """Each word of some HTML, once."""
+    texts = set(_TEXT.findall(_UNREAD_ELEMENT.sub("<br>", body)))
+    return tuple(set(html.unescape(" ".join(texts)).split()))

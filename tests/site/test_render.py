@@ -135,7 +135,7 @@ def test_a_correction_leads_with_the_old_conclusion_and_ratio_and_folds_the_rest
         shown, _, folded = text(site, address).partition("1 more figure changed")
         assert "B is ahead of A → A is ahead of B" in shown and "0.67× → 1.11×" in shown
         assert "Prefill" not in shown and folded.startswith(" qwen3:8b — Prefill")
-    first = next(csv.DictReader(site.files[f"{PAGE}/data.csv"].decode().splitlines()))
+    first = next(csv.DictReader(site.files[f"{PAGE}/data.csv"]().decode().splitlines()))
     assert (first["previous_value"], first["correction_reason"]) == ("27.3", correction.reason)
 
 
@@ -144,7 +144,9 @@ def test_every_line_of_the_csv_has_every_column(render):
     [correction] = edition.corrections
     gone = replace(correction.changes[0], case="500", new=None)
     corrections = [replace(correction, changes=[*correction.changes, gone])]
-    data = render(edition.model_copy(update={"corrections": corrections})).files[f"{PAGE}/data.csv"]
+    data = render(edition.model_copy(update={"corrections": corrections})).files[
+        f"{PAGE}/data.csv"
+    ]()
     rows = list(csv.DictReader(data.decode().splitlines()))
     assert not [row for row in rows if None in row or None in row.values()]
     assert {row["status"] for row in rows} == {"ok", "out_of_memory", "removed"}
@@ -219,8 +221,8 @@ def test_a_question_is_shown_in_the_readers_language_and_as_it_was_asked(render)
 
 def test_a_renamed_page_redirects_and_a_withdrawn_one_has_a_title(render):
     site = render(plain(former_pages=["old"]), editions.withdrawn())
-    assert f'url=../../tr/{PAGE}/"' in site.files["tr/old/index.html"].decode()
-    assert site.files["old/data.csv"] == site.files[f"{PAGE}/data.csv"]
+    assert f'url=../../tr/{PAGE}/"' in site.files["tr/old/index.html"]().decode()
+    assert site.files["old/data.csv"]() == site.files[f"{PAGE}/data.csv"]()
     assert text(site, "speed-gtx-1080").startswith("Speed (withdrawn)")
 
 
@@ -236,7 +238,7 @@ def test_one_weights_file_is_one_model_at_both_its_addresses(render):
 def test_an_edited_preview_picture_is_not_published(render, tmp_path):
     store_charts(Home(tmp_path), [plain()], ["en"])
     [picture] = (Home(tmp_path).published / "charts").glob("*.png")
-    assert render(plain()).files[f"{PAGE}/preview.png"] == picture.read_bytes()
+    assert render(plain()).files[f"{PAGE}/preview.png"]() == picture.read_bytes()
     picture.write_bytes(picture.read_bytes() + b"192.168.1.20")
     assert f"{PAGE}/preview.png" not in render(plain()).files
 

@@ -6,12 +6,9 @@ that was damaged or edited could show another number, and is passed over.
 """
 
 import hashlib
-import multiprocessing
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from functools import cached_property
 from pathlib import Path
 
@@ -33,24 +30,26 @@ MAX_PROCESSES = 4
 class ChartStore:
     def __init__(self, home: Home) -> None:
         self.folder = home.published / "charts"
-        self._drawings: dict[str, str] = {}
+        self._drawn: dict[str, str] = {}  # Those that the store lacks.
 
     def svg(self, geometry: Geometry) -> str:
         """From the store, else drawn now. Only approval writes there, so no draft gets into git."""
-        if geometry.key not in self._drawings:
-            self._drawings[geometry.key] = self.stored_svg(geometry) or _draw(geometry)
-        return self._drawings[geometry.key]
+        key = geometry.key
+        svg = self.stored_svg(key) or self._drawn.get(key)
+        if svg is None:
+            svg = self._drawn[key] = _draw(geometry)
+        return svg
 
-    def stored_svg(self, geometry: Geometry) -> str | None:
+    def stored_svg(self, key: str) -> str | None:
         try:
-            text = (self.folder / f"{geometry.key}.svg").read_text("utf-8").strip()
+            text = (self.folder / f"{key}.svg").read_bytes().decode().strip()
         except (OSError, UnicodeDecodeError):
             return None
         svg = text.rpartition("<!--")[0]
-        return svg if text == _sealed_svg(geometry.key, svg) else None
+        return svg if text == _sealed_svg(key, svg) else None
 
-    def stored_preview(self, picture: PreviewPicture) -> tuple[str, bytes] | None:
-        """A picture's file name and bytes. A build never draws one."""
+    def stored_preview(self, picture: PreviewPicture) -> Path | None:
+        """A picture's file. A build never draws one."""
         key = picture.key
         for path in self._previews.get(key, ()):
             try:
@@ -58,7 +57,7 @@ class ChartStore:
             except OSError:
                 continue
             if path.name == _sealed_name(key, png):
-                return path.name, png
+                return path
         return None
 
     @cached_property
@@ -81,7 +80,7 @@ def store_charts(
             geometries.update({plot.geometry.key: plot.geometry for plot in Plots(results)})
 
     kept = {f"{key}.svg" for key in geometries}
-    missing = [geometry for geometry in geometries.values() if not store.stored_svg(geometry)]
+    missing = [geometry for key, geometry in geometries.items() if not store.stored_svg(key)]
     for geometry, svg in zip(missing, _draw_all(missing), strict=True):
         path = home.make(store.folder) / f"{geometry.key}.svg"
         write_whole(path, _sealed_svg(geometry.key, svg) + "\n")
@@ -100,7 +99,7 @@ def _store_preview(home: Home, store: ChartStore, picture: PreviewPicture) -> st
     """Draw a picture unless it is stored already, and give its file's name."""
     stored = store.stored_preview(picture)
     if stored:
-        return stored[0]
+        return stored.name
     png = draw_preview(picture)
     name = _sealed_name(picture.key, png)
     write_whole(home.make(store.folder) / name, png)
@@ -111,6 +110,9 @@ def _draw_all(geometries: Sequence[Geometry]) -> list[str]:
     processes = min(os.cpu_count() or 1, MAX_PROCESSES)
     if len(geometries) < POOL_FROM_CHARTS or processes == 1:
         return [_draw(geometry) for geometry in geometries]
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
     # Spawned, because a process that is forked after drawing hangs.
     context = multiprocessing.get_context("spawn")
     try:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from io import StringIO
 
 from bench.edition import Change, Correction, Edition, Series
@@ -22,7 +22,7 @@ COLUMNS = [
 _Corrected = dict[tuple[str, str, str, str | None], tuple[Correction, Change]]
 
 
-def as_csv(page: IndexedPage) -> str:
+def as_csv(page: IndexedPage) -> bytes:
     """A line for each figure, each prompt that gave none, and each figure that was removed."""
     corrected: _Corrected = {}
     for correction in page.edition.corrections:
@@ -38,7 +38,7 @@ def as_csv(page: IndexedPage) -> str:
             start = _texts(change.label, *[None] * 6)
             what = _texts(change.metric.name, change.metric.unit, change.case)
             lines.append(f"{start},{what},,,,,,,removed,,,,{_correction(correction, change)}")
-    return "\r\n".join([*lines, ""])
+    return "\r\n".join([*lines, ""]).encode()
 
 
 def _lines(results: ResultSet, corrected: _Corrected) -> Iterator[str]:
@@ -52,8 +52,9 @@ def _lines(results: ResultSet, corrected: _Corrected) -> Iterator[str]:
     units = {metric.name: metric.unit for metric in edition.metrics}
     for series, (start, end), figure in figures:
         what = _texts(figure.metric, units.get(figure.metric), figure.case)
-        fields = (figure.value, figure.low, figure.high, figure.n, figure.source, figure.gpu_share)
-        numbers = ",".join(["" if field is None else str(field) for field in fields])
+        numbers = _plain(
+            figure.value, figure.low, figure.high, figure.n, figure.source, figure.gpu_share
+        )
         last = corrected.get((series.key, series.setup_id, figure.metric, figure.case))
         yield f"{start},{what},{numbers},ok,{end},{_correction(*last) if last else ',,'}"
     for gap in edition.gaps:
@@ -77,6 +78,12 @@ def _correction(correction: Correction, change: Change) -> str:
     return f"{change.old.value},{_texts(correction.at.date().isoformat(), correction.reason)}"
 
 
+@lru_cache(maxsize=2**14)
+def _plain(*fields: float | str | None) -> str:
+    """Some fields that need no quoting. Every comparison repeats the figures of its test pages."""
+    return ",".join(["" if field is None else str(field) for field in fields])
+
+
 @cache
 def _texts(*texts: str | None) -> str:
     """Some fields of a line. Most of a site's lines share their texts, and quoting is slow."""
@@ -93,5 +100,6 @@ def _text(text: str | None) -> str:
     return "".join(map(spreadsheet_text, re.split(r'([;\t\r\n]"*)', text or "")))
 
 
-def as_json(edition: Edition) -> str:
-    return edition.model_dump_json(exclude={"anchors": True, "sections": {"__all__": {"anchors"}}})
+def as_json(edition: Edition) -> bytes:
+    text = edition.model_dump_json(exclude={"anchors": True, "sections": {"__all__": {"anchors"}}})
+    return text.encode()
