@@ -1,6 +1,6 @@
 """Draws a chart's geometry with Altair. It is slow to import, so only a missing chart comes here.
 
-Every word and colour is a slot, written `@@kind:number@@`, which `captions` fills in.
+Every word and colour is a field for `str.format`, such as `{tip[3]}`, which `captions` fills in.
 """
 
 from functools import cache
@@ -13,8 +13,6 @@ from bench.site.charts.geometry import HEIGHT, WIDTH, Form, Geometry
 from bench.site.charts.legend import DASHES, SHAPES
 from bench.site.charts.svg import compact
 
-_INK = "currentColor"
-_GRID = "var(--bench-rule)"
 _PADDING = {"left": 42, "right": 18, "top": 24, "bottom": 38}
 
 
@@ -22,13 +20,13 @@ def draw(geometry: Geometry) -> str:
     marks = []
     for index, mark in enumerate(geometry.marks):
         tip = mark.line if geometry.form == "trace" else index
-        slots = {"colour": f"@@colour:{mark.line}@@", "tip": f"@@tip:{tip}@@"}
+        slots = {"colour": f"{{colour[{mark.line}]}}", "tip": f"{{tip[{tip}]}}"}
         looks = {"shape": list(SHAPES)[mark.line % len(SHAPES)], "dash": mark.line % len(DASHES)}
         marks.append(mark._asdict() | slots | looks | {"order": index})
     labels = []
-    for label in geometry.labels:
+    for index, label in enumerate(geometry.labels):
         colour = marks[label.mark]["colour"]
-        labels.append(label._asdict() | {"text": f"@@label:{label.mark}@@", "colour": colour})
+        labels.append(label._asdict() | {"text": f"{{label[{index}]}}", "colour": colour})
 
     datasets = {
         "all": marks,
@@ -61,15 +59,13 @@ def _design(form: Form) -> dict[str, Any]:
     if form == "trace":
         dashes = alt.Scale(domain=list(range(len(DASHES))), range=DASHES)
         dash = alt.StrokeDash("dash:N", scale=dashes, legend=None)
-        line = _layer("all").mark_line(strokeWidth=1.5)
+        line = _layer("all").mark_line()
         layers.append(line.encode(x, up("y"), stroke, dash, description="tip:N"))
     if form == "lines":
-        line = _layer("all").mark_line(
-            strokeWidth=1.6, aria=False, invalid="break-paths-show-domains"
-        )
+        line = _layer("all").mark_line(aria=False, invalid="break-paths-show-domains")
         layers.append(line.encode(x, up("y"), stroke, alt.Order("order:Q")))
     if form != "trace":
-        interval = _layer("intervals").mark_rule(strokeWidth=1.1, aria=False)
+        interval = _layer("intervals").mark_rule(aria=False)
         layers.append(interval.encode(x, up("low"), alt.Y2("high"), stroke))
         point = _layer("measured").mark_point(size=52 if form == "points" else 30, opacity=1)
         shape = alt.Shape("shape:N", scale=None)
@@ -86,7 +82,6 @@ def _design(form: Form) -> dict[str, Any]:
     )
     chart = chart.configure(background="transparent").configure_view(stroke=None)
     chart = chart.configure_axis(
-        labelColor=_INK, titleColor=_INK, gridColor=_GRID, domainColor=_GRID, tickColor=_GRID,
         labelFontSize=11, titleFontSize=11, labelLimit=0, labelOverlap=False, labelFlush=False,
         tickSize=4,
     )  # fmt: skip
@@ -105,7 +100,7 @@ def _scale(name: str) -> alt.Scale:
 def _axis(name: str, **options: Any) -> alt.Axis:
     return alt.Axis(
         values=alt.ExprRef(f"{name}_ticks"),
-        labelExpr=f"'@@{name}_tick:' + indexof({name}_ticks, datum.value) + '@@'",
-        title=f"@@{name}_title:0@@",
+        labelExpr=f"'{{{name}_tick[' + indexof({name}_ticks, datum.value) + ']}}'",
+        title=f"{{{name}_title}}",
         **options,
     )

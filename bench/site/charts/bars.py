@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from math import log
 from typing import NamedTuple
 
-from bench.edition import Metric, Ratio, Series
+from bench.edition import Metric, Series
 from bench.site.results.catalogue import PublishedRow
-from bench.site.results.ratios import shown_ratios
+from bench.site.results.ratios import ShownRatio
 from bench.site.results.result_set import Measure, ResultSet
 from bench.site.results.rows import model_tag
 from bench.site.tables.table import Heading
@@ -41,7 +41,6 @@ class BarColumn(NamedTuple):
     title: str
     direction: str
     cases: Sequence[ColumnCase] = ()
-    origin: float | None = None  # Where to draw a line that the bars start from.
 
 
 class BarRow(NamedTuple):
@@ -55,6 +54,7 @@ class BarChart(NamedTuple):
     rows: list[BarRow]
     legend: Sequence[tuple[str, str]] = ()  # CSS classes, and what they mean.
     look: str = ""
+    origin: float | None = None  # Where to draw a line that the bars start from.
 
     @property
     def digits(self) -> int:
@@ -139,19 +139,24 @@ def _bar(wording: Wording, row: PublishedRow | None, measure: Measure, top: floa
     if figure.low is not None and figure.high is not None:
         interval = position(figure.low), position(figure.high)
     name = ", ".join(text.marks)
-    return Bar(text.number, 0, position(figure.value), interval, wording.in_full(found), name=name)
+    return Bar(text.number, 0, position(figure.value), interval, text.in_full, name=name)
 
 
 def ratio_bars(
-    wording: Wording, results: ResultSet, colours: Mapping[str, int], links: Mapping[str, str]
+    wording: Wording,
+    results: ResultSet,
+    shown: Sequence[ShownRatio],
+    colours: Mapping[str, int],
+    links: Mapping[str, str],
 ) -> BarChart | None:
     """A comparison at a glance: each model's ratios, for a short and a long prompt.
 
     `links` lead from a model's name to its own tables.
     """
-    ratios: dict[tuple[str, str], dict[str | None, Ratio]] = {}  # By row and metric, then case.
+    # By row and metric, then by case.
+    ratios: dict[tuple[str, str], dict[str | None, ShownRatio]] = {}
     baselines = {}
-    for ratio in shown_ratios(results):
+    for ratio in shown:
         ratios.setdefault((ratio.series, ratio.metric), {})[ratio.case] = ratio
         baselines[ratio.series] = results.series[ratio.baseline]
     rated = {metric for _, metric in ratios}
@@ -184,12 +189,9 @@ def ratio_bars(
                 note = wording.say("not measured")
             rows.append(BarRow(heading, cells if any(cells) else [], note))
 
-    columns = []
-    for metric, _ in measures:
-        columns.append(
-            BarColumn(wording.metric(metric), wording.direction(metric), (), scale.at(1))
-        )
-    return BarChart(columns, rows, _ratio_legend(wording, results, rows, colours), "ratios")
+    columns = [BarColumn(wording.metric(m), wording.direction(m)) for m, _ in measures]
+    legend = _ratio_legend(wording, results, rows, colours)
+    return BarChart(columns, rows, legend, "ratios", origin=scale.at(1))
 
 
 class _RatioScale(NamedTuple):
@@ -203,7 +205,7 @@ class _RatioScale(NamedTuple):
 def _ratio_cell(
     wording: Wording,
     results: ResultSet,
-    by_case: Mapping[str | None, Ratio],
+    by_case: Mapping[str | None, ShownRatio],
     measure: Measure,
     scale: _RatioScale,
     colours: Mapping[str, int],
@@ -219,12 +221,12 @@ def _ratio_cell(
     nearer = measure.case if measure.case in cases[:-1] else cases[0]
     shown = {nearer, cases[-1]}
 
-    bars = []
+    bars, level = [], scale.at(1)
     for case in cases:
         ratio = by_case[case]
         is_ahead = (ratio.ratio > 1) == (measure.metric.better != "lower")
         leader = results.series[ratio.series if is_ahead else ratio.baseline]
-        start, end = sorted((scale.at(1), scale.at(ratio.ratio)))
+        start, end = sorted((level, scale.at(ratio.ratio)))
         is_length = case is not None and results.cases[case].tokens is not None
         bar = Bar(
             wording.language.times(ratio.ratio),
@@ -240,7 +242,7 @@ def _ratio_cell(
     return bars
 
 
-def _ratio_tip(wording: Wording, results: ResultSet, ratio: Ratio) -> str:
+def _ratio_tip(wording: Wording, results: ResultSet, ratio: ShownRatio) -> str:
     parts = []
     for key in (ratio.series, ratio.baseline):
         found = results.find(results.series[key], results.metrics[ratio.metric], ratio.case)

@@ -1,6 +1,6 @@
 """Gives a stored drawing its words and colours, in one language."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from html import escape
 from typing import NamedTuple
@@ -16,8 +16,11 @@ from bench.site.text import labels
 from bench.site.text.numbers import symbol
 from bench.site.text.wording import Wording
 
+_SYMBOLS = list(SHAPES.values())
+
 
 class LegendEntry(NamedTuple):
+    line: int
     label: str
     colour: int
     shape: str  # Empty for a line with no marks, which has `dashes` instead.
@@ -36,25 +39,28 @@ class DrawnChart(NamedTuple):
 def captioned(
     wording: Wording, results: ResultSet, plot: Plot, drawing: str, colours: Mapping[str, int]
 ) -> DrawnChart:
-    slots = _Slots(wording, results, plot, colours)
-    parts = drawing.split("@@")  # Every second part is a slot.
-    filled = {slot: slots.fill(slot) for slot in set(parts[1::2])}
-    parts[1::2] = [filled[slot] for slot in parts[1::2]]
+    svg = drawing.format(
+        colour=[f"colour-{colours[line.colour_of]}" for line in plot.lines],
+        x_tick=[escape(_x_tick(wording, plot, tick)) for tick in plot.ticks],
+        y_tick=[wording.language.tick(tick, plot.metric) for tick in plot.geometry.y.ticks],
+        x_title=escape(_x_title(wording, plot)),
+        y_title=escape(_y_title(wording, plot)),
+        label=[escape(label) for label in _labels(wording, results, plot)],
+        tip=[escape(tip) for tip in _tips(wording, results, plot)],
+        summary=escape(_summary(wording, plot)),
+    )
 
     legend = []
     for index, line in enumerate(plot.lines):
-        is_trace = plot.geometry.form == "trace"
-        entry = LegendEntry(
-            label=line.label,
-            colour=colours[line.colour_of],
-            shape="" if is_trace else list(SHAPES.values())[index % len(SHAPES)],
-            dashes=" ".join(map(str, DASHES[index % len(DASHES)])),
-            remark=_why_it_breaks(wording, results, plot, line),
-            model=model_tag(line.series),
-            card=card_tag(line.series),
+        shape, dashes = _SYMBOLS[index % len(_SYMBOLS)], ""
+        if plot.geometry.form == "trace":
+            shape, dashes = "", " ".join(map(str, DASHES[index % len(DASHES)]))
+        remark = _why_it_breaks(wording, results, plot, line) if results.gaps else ""
+        tags = model_tag(line.series), card_tag(line.series)
+        legend.append(
+            LegendEntry(index, line.label, colours[line.colour_of], shape, dashes, remark, *tags)
         )
-        legend.append(entry)
-    return DrawnChart(Markup("".join(parts)), legend, plot.geometry.form)
+    return DrawnChart(Markup(svg), legend, plot.geometry.form)
 
 
 def _why_it_breaks(wording: Wording, results: ResultSet, plot: Plot, line: Line) -> str:
@@ -80,83 +86,73 @@ def _why_it_breaks(wording: Wording, results: ResultSet, plot: Plot, line: Line)
     return "; ".join(remarks)
 
 
-class _Slots:
-    """Each kind of slot in a drawing is filled by the method of that name."""
+def _x_tick(wording: Wording, plot: Plot, tick: float | str | date) -> str:
+    if isinstance(tick, date):
+        return wording.language.day(tick)
+    if isinstance(tick, str):
+        return tick
+    if isinstance(plot.along, Metric):
+        return wording.language.tick(tick, plot.along)
+    return wording.language.short(tick)
 
-    def __init__(
-        self, wording: Wording, results: ResultSet, plot: Plot, colours: Mapping[str, int]
-    ) -> None:
-        self.wording = wording
-        self.language = wording.language
-        self.results = results
-        self.plot = plot
-        self.colours = colours
 
-    def fill(self, slot: str) -> str:
-        kind, _, number = slot.partition(":")
-        return escape(getattr(self, kind)(int(number)))
+def _x_title(wording: Wording, plot: Plot) -> str:
+    along, say = plot.along, wording.say
+    if isinstance(along, Axis):
+        name = along.label.say(wording.code)
+        return say("%(axis)s, log scale", axis=name) if along.scale == "log" else name
+    if isinstance(along, Metric):
+        return _with_direction(wording, along)
+    if along:
+        return wording.setup_part(along)
+    return say("Seconds into the run") if plot.traces else say("Versions, by date")
 
-    def colour(self, line: int) -> str:
-        return f"var(--bench-{self.colours[self.plot.lines[line].colour_of]})"
 
-    def x_tick(self, index: int) -> str:
-        tick = self.plot.ticks[index]
-        if isinstance(tick, date):
-            return self.language.day(tick)
-        if isinstance(tick, str):
-            return tick
-        if isinstance(self.plot.along, Metric):
-            return self.language.tick(tick, self.plot.along)
-        return self.language.short(tick)
+def _y_title(wording: Wording, plot: Plot) -> str:
+    if isinstance(plot.along, Metric):
+        return _with_direction(wording, plot.metric)
+    return symbol(plot.metric)  # The chart's heading names the metric.
 
-    def y_tick(self, index: int) -> str:
-        return self.language.tick(self.plot.geometry.y.ticks[index], self.plot.metric)
 
-    def x_title(self, _: int) -> str:
-        along, say = self.plot.along, self.wording.say
-        if isinstance(along, Axis):
-            name = along.label.say(self.wording.code)
-            return say("%(axis)s, log scale", axis=name) if along.scale == "log" else name
-        if isinstance(along, Metric):
-            return self._with_direction(along)
-        if along:
-            return self.wording.setup_part(along)
-        return say("Seconds into the run") if self.plot.traces else say("Versions, by date")
+def _with_direction(wording: Wording, metric: Metric) -> str:
+    heading, direction = wording.heading(metric), wording.direction(metric)
+    return f"{heading}, {direction}" if direction else heading
 
-    def y_title(self, _: int) -> str:
-        if isinstance(self.plot.along, Metric):
-            return self._with_direction(self.plot.metric)
-        return symbol(self.plot.metric)  # The chart's heading names the metric.
 
-    def _with_direction(self, metric: Metric) -> str:
-        heading, direction = self.wording.heading(metric), self.wording.direction(metric)
-        return f"{heading}, {direction}" if direction else heading
+def _labels(wording: Wording, results: ResultSet, plot: Plot) -> Iterator[str]:
+    """The names that stand beside marks."""
+    for label in plot.geometry.labels:
+        case = plot.figures[label.mark][0].figure.case
+        line = plot.lines[plot.geometry.marks[label.mark].line]
+        yield wording.place(results, case) if case else line.label
 
-    def label(self, mark: int) -> str:
-        case = self.plot.figures[mark][0].figure.case
-        if case:
-            return self.wording.place(self.results, case)
-        return self.plot.lines[self.plot.geometry.marks[mark].line].label
 
-    def tip(self, index: int) -> str:
-        if self.plot.traces:
-            return self.plot.lines[index].label
-        found, *against = self.plot.figures[index]
-        where = [self.plot.lines[self.plot.geometry.marks[index].line].label]
-        if self.plot.along is None:
-            where.append(self.language.day(found.series.measured_on))
-        elif isinstance(self.plot.along, str):
-            where.append(found.series.label)
+def _tips(wording: Wording, results: ResultSet, plot: Plot) -> Iterator[str]:
+    """A tooltip for each mark, or in a trace for each line."""
+    if plot.traces:
+        yield from (line.label for line in plot.lines)
+        return
+    for mark, figures in zip(plot.geometry.marks, plot.figures, strict=True):
+        if not figures:
+            yield ""
+            continue
+        found = figures[0]
+        where = plot.lines[mark.line].label
+        if plot.along is None:
+            where += f", {wording.language.day(found.series.measured_on)}"
+        elif isinstance(plot.along, str):
+            where += f", {found.series.label}"
         elif found.figure.case:
-            where.append(self.wording.case(self.results, found.figure.case))
-        tip = f"{', '.join(where)}: {self.wording.in_full(found)}"
-        for other in against:
-            tip += f"; {self.wording.metric(other.metric)}: {self.wording.amount(other)}"
-        return tip
+            where += f", {wording.case(results, found.figure.case)}"
+        tip = f"{where}: {wording.figure(found).in_full}"
+        for other in figures[1:]:
+            tip += f"; {wording.metric(other.metric)}: {wording.amount(other)}"
+        yield tip
 
-    def summary(self, _: int) -> str:
-        return self.wording.say(
-            "Chart: %(what)s, for %(who)s. The table beside it has the numbers.",
-            what=self.wording.heading(self.plot.metric),
-            who=self.language.listing([line.label for line in self.plot.lines]),
-        )
+
+def _summary(wording: Wording, plot: Plot) -> str:
+    return wording.say(
+        "Chart: %(what)s, for %(who)s. The table beside it has the numbers.",
+        what=wording.heading(plot.metric),
+        who=wording.language.listing([line.label for line in plot.lines]),
+    )

@@ -1,13 +1,12 @@
 """The numbers of a line or point chart, which are all that a stored drawing depends on."""
 
 import hashlib
+from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import ceil, floor, log1p, log10
+from math import ceil, floor, log1p, log10, nan
 from typing import Literal, NamedTuple
 
-STYLE = 3  # Raise it when `altair_svg` or `svg` changes, so that stored charts are drawn again.
+STYLE = 4  # Raise it when `altair_svg` or `svg` changes, so that stored charts are drawn again.
 # One unit is one pixel on the narrowest phone, where the text must still be readable.
 WIDTH = 268
 HEIGHT = 180
@@ -45,22 +44,22 @@ class Label(NamedTuple):
     align: Literal["left", "right"]
 
 
-@dataclass(frozen=True)
-class Geometry:
+class Geometry(NamedTuple):
     form: Form
     x: Scale
     y: Scale
     marks: tuple[Mark, ...]
     labels: tuple[Label, ...] = ()
 
-    @cached_property
+    @property
     def key(self) -> str:
-        """The name of its stored drawing. Rounding hides the last bits, which vary by machine."""
-        numbers = [*self.x[:2], *self.x.ticks, *self.y[:2], *self.y.ticks]
-        numbers += [number or 0 for mark in self.marks for number in mark]
-        gaps = [(mark.y is None, mark.low is None) for mark in self.marks]
-        text = ("%.6g " * len(numbers)) % tuple(numbers) + f"{STYLE}{self.form}{gaps}{self.labels}"
-        return hashlib.sha256(text.encode()).hexdigest()[:20]
+        """The name of its stored drawing."""
+        numbers = [*self.x[:2], *self.x.ticks, nan, *self.y[:2], *self.y.ticks, nan]
+        numbers += [nan if number is None else number for mark in self.marks for number in mark]
+        # Single precision drops the last bits, which vary by machine.
+        rounded = array("f", numbers).tobytes()
+        rest = f"{STYLE}{self.form}{self.labels}".encode()
+        return hashlib.sha256(rest + rounded).hexdigest()[:20]
 
 
 def round_scale(low: float, high: float) -> Scale:

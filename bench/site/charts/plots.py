@@ -5,11 +5,10 @@ Nothing here depends on the language, so one stored drawing serves every languag
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
-from bench.catalog.metrics import TRACED_METRICS
 from bench.edition import Axis, Metric, Series, Text, Trace
 from bench.site.charts.geometry import (
     Form,
@@ -25,21 +24,19 @@ from bench.site.charts.geometry import (
 from bench.site.results.catalogue import COLOURS, PublishedRow
 from bench.site.results.result_set import Breakdown, ResultSet, RowFigure
 from bench.site.results.rows import full_label, model_name
-from bench.site.text.numbers import as_shown
+from bench.site.text.numbers import shown_scale
 
 MAX_LINES = COLOURS
 _DATE_CHARACTERS = 11
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     label: str
     colour_of: str  # The label whose colour it has.
     series: Series
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     metric: Metric
     # What runs along the bottom: an axis of cases, another metric, or a swept setting's name.
     # None is time: seconds in a trace, and otherwise dates.
@@ -54,35 +51,36 @@ class Plot:
     traces: Sequence[Trace] = ()
 
 
-@dataclass
 class _Marks:
     """Collects a plot's marks with the figures that they show."""
 
-    marks: list[Mark] = field(default_factory=list)
-    figures: list[list[RowFigure]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.marks: list[Mark] = []
+        self.figures: list[Sequence[RowFigure]] = []
 
     def add(self, line: int, x: float, *figures: RowFigure) -> None:
-        self.figures.append(list(figures))
+        self.figures.append(figures)
         if not figures:
             self.marks.append(Mark(line, x, None))
             return
-        metric, figure = figures[0].metric, figures[0].figure
-        mark = Mark(line, x, as_shown(figure.value, metric))
+        figure, scale = figures[0].figure, shown_scale(figures[0].metric)
+        low = high = None
         if figure.low is not None and figure.high is not None:
-            mark = mark._replace(
-                low=as_shown(figure.low, metric), high=as_shown(figure.high, metric)
-            )
-        self.marks.append(mark)
+            low, high = figure.low * scale, figure.high * scale
+        self.marks.append(Mark(line, x, figure.value * scale, low, high))
 
     def y_scale(self, metric: Metric, from_zero: bool = True) -> Scale:
+        if metric.format == "percent" and from_zero:
+            return round_scale(0, 100)
         values = [mark.y for mark in self.marks if mark.y is not None]
         # One very wide interval must not flatten every line, so it is cut off at the edge.
         reach = max(values) + abs(max(values)) / 2
-        ends = [min(end, reach) for m in self.marks for end in (m.low, m.high) if end is not None]
-        if metric.format == "percent" and from_zero:
-            return round_scale(0, 100)
-        highest = max(values + ends)
-        lowest = min(0, *values) if from_zero else max(min(values + ends), min(0, *values))
+        highs = [mark.high for mark in self.marks if mark.high is not None]
+        highest = min(max(values + highs), reach)
+        lowest = min(0, *values)
+        if not from_zero:
+            lows = [mark.low for mark in self.marks if mark.low is not None]
+            lowest = max(min(values + lows), lowest)
         if metric.format == "percent" and lowest == highest:
             return round_scale(0, 100)
         return round_scale(lowest, highest)
@@ -118,8 +116,10 @@ class Plots:
         assert part.axis is not None
         cases = []
         for case in part.cases:
-            if any(results.find(series, part.metric, case) for series in part.series):
-                cases.append(case)
+            for series in part.series:
+                if (series.key, part.metric.name, case) in results.figures:
+                    cases.append(case)
+                    break
         if len(cases) < 2:
             return None
         places = [results.cases[case].place or 0 for case in cases]
@@ -198,7 +198,7 @@ class Plots:
                 found = results.find(series, metric, case)
                 against = results.find(series, other, case)
                 if found and against:
-                    marks.add(len(lines), as_shown(against.figure.value, other), found, against)
+                    marks.add(len(lines), against.figure.value * shown_scale(other), found, against)
                     names.append(f"{results.cases[case].place or 0:,g}" if case else label)
             if len(marks.marks) > before:
                 lines.append(Line(label, series.label, series))
@@ -281,6 +281,8 @@ class Plots:
 
 
 def _traced_metric(quantity: str) -> Metric:
+    from bench.catalog.metrics import TRACED_METRICS
+
     described = TRACED_METRICS[quantity]
     label = Text(**described.label.model_dump()) if described.label else None
     return Metric(name=quantity, unit=described.unit, interval="none", label=label)

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from bench import records
-from bench.catalog.deductions import SENTENCES, sentence
 from bench.edition import Answer, Case, Series
 from bench.site.results.result_set import is_score
 from bench.site.tables.figures import MAX_QUESTIONS, FigureTables
@@ -28,7 +26,7 @@ class RowAnswers(NamedTuple):
     faults: list[Answer]
 
 
-class Question(NamedTuple):
+class ListedQuestion(NamedTuple):
     anchor: str
     name: str
     kind: str
@@ -71,7 +69,7 @@ class Answers:
     def are_folded(self) -> bool:
         return len(self._listed) > _QUESTIONS_UNFOLDED
 
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[ListedQuestion]:
         faults: dict[tuple[str, str], list[Answer]] = {}
         lost = [
             a for a in self.edition.answers if a.case in self.links and (a.deductions or a.reason)
@@ -89,7 +87,7 @@ class Answers:
                 # A long list keeps only what the grid above it does not say.
                 listed = [row for row in listed if (row.key, case.id) in faults]
             rows = [self._row(row, case, faults.get((row.key, case.id), [])) for row in listed]
-            question = Question(
+            question = ListedQuestion(
                 anchor=self.links[case.id].removeprefix("#"),
                 name=self.wording.case(self.results, case.id),
                 kind=self.wording.group(self.results, case.group) if case.group else "",
@@ -122,18 +120,19 @@ class Answers:
             if self.results.find(series, metric, case.id):
                 points = points_cell(self.wording, self.results, series, metric, case.id)
                 break
-        return RowAnswers(self.tables.row(series, []).heading, points, faults)
+        return RowAnswers(self.tables.headings[series.key], points, faults)
 
     def deductions(self, answer: Answer) -> str:
         """Why the scorer took points. English is shown as it was approved."""
         coded = answer.coded_deductions
-        can_translate = len(coded) == len(answer.deductions)
-        if (
-            self.wording.code == "en"
-            or not can_translate
-            or any(d.code not in SENTENCES for d in coded)
-        ):
-            return " ".join(answer.deductions)
+        approved = " ".join(answer.deductions)
+        if self.wording.code == "en" or len(coded) != len(answer.deductions):
+            return approved
+        from bench import records
+        from bench.catalog.deductions import SENTENCES, sentence
+
+        if any(deduction.code not in SENTENCES for deduction in coded):
+            return approved
         reasons = [records.Deduction.model_validate(asdict(deduction)) for deduction in coded]
         return " ".join(sentence(reason, self.wording.code) for reason in reasons)
 

@@ -18,7 +18,6 @@ from bench.site.charts.captions import DrawnChart, captioned
 from bench.site.charts.plots import Plot, Plots
 from bench.site.pages.context import LanguageContext
 from bench.site.results.catalogue import PublishedRow
-from bench.site.results.ratios import shown_ratios
 from bench.site.results.result_set import Measure, ResultSet
 from bench.site.tables.details import DetailTables
 from bench.site.tables.figures import FigureTables
@@ -91,7 +90,7 @@ class PanelMaker:
         sources = []
         for series in rows:
             published = [PublishedRow(self.results, series)] * len(measures)
-            sources.append(BarSource(self.tables.row(series, []).heading, published))
+            sources.append(BarSource(self.tables.headings[series.key], published))
         lengths = [case.id for case in self.results.lengths]
         bars = figure_bars(self.wording, sources, measures, lengths)
         names = [self.wording.metric(metric) for metric, _ in measures]
@@ -127,10 +126,10 @@ class PanelMaker:
         links = {}
         if len(self.results.groups) > 1 and self.results.along_axes:
             links = {group or "": f"#{self.model_anchor(group)}" for group in self.results.groups}
-        bars = ratio_bars(self.wording, self.results, self.colours, links)
+        ratios = self.tables.ratios_shown
+        bars = ratio_bars(self.wording, self.results, ratios, self.colours, links)
         if bars is None:
             return None
-        ratios = shown_ratios(self.results)
         sides = {self.results.series[ratio.series].label for ratio in ratios}
         baseline = self.results.series[ratios[0].baseline].label
         if len(sides) == 1:

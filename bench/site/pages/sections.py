@@ -78,7 +78,7 @@ class SectionMaker:
             own = [panel for panel in panels if panel.group == group]
             if own:
                 place = self.panels.model_anchor(group) if jump else self.anchor(anchor, group)
-                tag = self.tables.row(rows[0], []).heading.model
+                tag = self.tables.headings[rows[0].key].model
                 folded = len(models) >= (_MODELS_UNFOLDED if jump else 1)
                 models.append(ModelPanels(group or "", place, tag, own, folded))
         return Section(self.anchor(anchor), title, models=models)

@@ -1,9 +1,19 @@
 """A comparison's ratios, all in the direction that its headline uses."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
-from bench.edition import Ratio
 from bench.site.results.result_set import ResultSet
+
+
+class ShownRatio(NamedTuple):
+    """The figure of `series` divided by that of `baseline`, which may have changed places."""
+
+    series: str
+    baseline: str
+    metric: str
+    case: str | None
+    ratio: float
+    separated: bool
 
 
 def is_turned_over(results: ResultSet) -> bool:
@@ -21,10 +31,11 @@ def is_turned_over(results: ResultSet) -> bool:
     return led_by_baseline > len(findings) / 2
 
 
-def shown_ratios(results: ResultSet) -> list[Ratio]:
-    if not is_turned_over(results):
-        return results.edition.ratios
-    return [
-        replace(ratio, series=ratio.baseline, baseline=ratio.series, ratio=1 / ratio.ratio)
-        for ratio in results.edition.ratios
-    ]
+def shown_ratios(results: ResultSet) -> list[ShownRatio]:
+    is_turned, shown = is_turned_over(results), []
+    for ratio in results.edition.ratios:
+        top, bottom, value = ratio.series, ratio.baseline, ratio.ratio
+        if is_turned:
+            top, bottom, value = bottom, top, 1 / value
+        shown.append(ShownRatio(top, bottom, ratio.metric, ratio.case, value, ratio.separated))
+    return shown

@@ -36,9 +36,9 @@ def fit_cell(wording: Wording, results: ResultSet, series: Series) -> Cell:
         notes.append(wording.say("%(reason)s at %(length)s", reason=reason, length=length))
     longest = results.longest_on_gpu(series)
     if longest:
-        return Cell(wording.place(results, longest.id), notes, longest.tokens, "wraps")
+        return Cell(wording.place(results, longest.id), notes, look="wraps")
     if series.setup.hardware.placement == "partial":
-        return Cell(wording.say("never"), notes, 0, "none")
+        return Cell(wording.say("never"), notes, look="none", order=0)
     return Cell("–", notes, look="none")
 
 
@@ -140,7 +140,7 @@ class DetailTables:
         for trace in traces:
             values = [value for _, value in trace.points]
             ends = (values[0], max(values), values[-1])
-            cells = [Cell(self.language.fixed(value), order=value) for value in ends]
+            cells = [Cell(self.language.fixed(value)) for value in ends]
             rows.append(self.tables.row(self.results.series[trace.series], cells, in_group=True))
         columns = [Heading(say("Start")), Heading(say("Highest")), Heading(say("End"))]
         traced = {t.series for t in self.edition.traces if t.quantity == traces[0].quantity}
@@ -157,7 +157,7 @@ class DetailTables:
         for series in self.edition.series:
             if series.throttled is not None:
                 shares = [series.throttled.get(reason, 0) for reason in reasons]
-                cells = [Cell(self.language.percent(share), order=share) for share in shares]
+                cells = [Cell(self.language.percent(share)) for share in shares]
                 rows.append(self.tables.row(series, cells))
         columns = [Heading(self.wording.label(labels.THROTTLES, reason)) for reason in reasons]
         remark = self.say("The share of the time that the card reported holding back, by reason.")
@@ -171,7 +171,7 @@ class DetailTables:
             cells = [
                 text_cell(self.wording.case(self.results, gap.case)),
                 text_cell(self.wording.label(labels.GAPS, gap.status)),
-                Cell(self.language.fixed(gap.count), order=gap.count),
+                Cell(self.language.fixed(gap.count)),
             ]
             rows.append(self.tables.row(self.results.series[gap.series], cells))
         columns = [text_column(say("Prompt")), text_column(say("Reason")), Heading(say("Samples"))]
@@ -237,8 +237,8 @@ class DetailTables:
             found = RowFigure(self.results, series, figure)
             measure = Measure(found.metric, figure.case)
             published = measure_cell(self.wording, self.results, series, measure)
-            number, interval, _, marks = self.wording.figure(found)
-            rerun = Cell(number, [*filter(None, [interval]), *marks], figure.value)
+            text = self.wording.figure(found)
+            rerun = Cell(text.number, text.notes, figure.value)
             rows.append(TableRow(self._figure_name(found), [published, rerun]))
         say = self.say
         columns = [text_column(say("Figure")), Heading(say("Published"))]

@@ -1,9 +1,10 @@
 """The tables of figures of one test or comparison."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from bench.edition import Axis, Metric, Series
-from bench.site.results.ratios import shown_ratios
+from bench.site.results.ratios import ShownRatio, shown_ratios
 from bench.site.results.result_set import Breakdown, Measure, ResultSet, is_score
 from bench.site.results.rows import card_tag, model_tag
 from bench.site.tables.table import (
@@ -14,7 +15,6 @@ from bench.site.tables.table import (
     TableRow,
     measure_cell,
     points_cell,
-    row_heading,
     shaded,
     text_cell,
     text_column,
@@ -34,14 +34,19 @@ class FigureTables:
         self.say = wording.say
         self.results = results
         self.edition = results.edition
-        self.colours = colours
+        self.headings: dict[str, Heading] = {}  # By the key of their series.
+        for series in self.edition.series:
+            group = series.group if len(results.groups) > 1 else None
+            look = f"colour-{colours[series.label]}"
+            tags = model_tag(series), card_tag(series)
+            self.headings[series.key] = Heading(series.label, group, None, look, *tags)
         self.corner = text_column(wording.setup_part(self.edition.varies))
+        self._case_columns: dict[str, Heading] = {}
 
     def row(self, series: Series, cells: list[Cell], *, in_group: bool = False) -> TableRow:
         """`in_group` leaves out the row's group, which the table's title then names."""
-        group = None if in_group or len(self.results.groups) == 1 else series.group
-        heading = row_heading(series, series.label, group, self.colours[series.label])
-        return TableRow(heading, cells)
+        heading = self.headings[series.key]
+        return TableRow(heading._replace(under=None) if in_group else heading, cells)
 
     def of_measures(
         self, title: str, rows: Sequence[Series], measures: list[Measure], *, ranked: bool = True
@@ -126,9 +131,11 @@ class FigureTables:
         return self.say("Columns: %(axis)s.", axis=self.wording.axis(axis))
 
     def _case_column(self, case: str) -> Heading:
-        known = self.results.cases.get(case)
-        is_length = known is not None and known.tokens is not None
-        return Heading(self.wording.place(self.results, case), at=case if is_length else "")
+        if case not in self._case_columns:
+            known = self.results.cases.get(case)
+            at = case if known and known.tokens is not None else ""
+            self._case_columns[case] = Heading(self.wording.place(self.results, case), at=at)
+        return self._case_columns[case]
 
     def questions(self, part: Breakdown, links: Mapping[str, str]) -> Table:
         """Questions by rows, turned so that long names and long lists run down the page.
@@ -145,10 +152,11 @@ class FigureTables:
             )
         title = self.wording.heading(part.metric)
         look = "points" if is_score(part.metric) else "figures"
+        measures = {case: Measure(part.metric, case) for case in cases}
 
         def cell(series: Series, case: str) -> Cell:
-            if not is_score(part.metric):
-                return measure_cell(self.wording, self.results, series, Measure(part.metric, case))
+            if look == "figures":
+                return measure_cell(self.wording, self.results, series, measures[case])
             points = points_cell(self.wording, self.results, series, part.metric, case)
             return points if points.look == "full" else points._replace(href=links.get(case))
 
@@ -160,11 +168,7 @@ class FigureTables:
         columns = [
             text_column(self.say("Prompt") if self.results.is_timed else self.say("Question"))
         ]
-        for series in part.series:
-            group = series.group if len(self.results.groups) > 1 else None
-            columns.append(
-                Heading(series.label, group, None, "", model_tag(series), card_tag(series))
-            )
+        columns += [self.headings[series.key]._replace(look="") for series in part.series]
         rows = []
         for case in cases:
             heading = Heading(self.wording.case(self.results, case), href=links.get(case))
@@ -208,8 +212,12 @@ class FigureTables:
             rows.append(TableRow(Heading(name), cells))
         columns = [text_column(self.wording.setup_part(down))]
         columns += [Heading(f"{self.wording.setup_part(across)}={top}") for top in tops]
-        highest = max(cell.order or 0 for row in rows for cell in row.cells)
+        highest = max(cell.value or 0 for row in rows for cell in row.cells)
         return shaded(Table(self.wording.heading(measure.metric), columns, rows), highest)
+
+    @cached_property
+    def ratios_shown(self) -> list[ShownRatio]:
+        return shown_ratios(self.results)
 
     def ratios(self, only: str = "") -> list[Table]:
         """A table for each metric that has cases, then one for those over the whole run.
@@ -218,7 +226,7 @@ class FigureTables:
         """
         cells: dict[tuple[str, str | None], dict[str, Cell]] = {}  # By metric and case, then row.
         baselines: dict[str, None] = {}
-        for ratio in shown_ratios(self.results):
+        for ratio in self.ratios_shown:
             if only and ratio.metric != only:
                 continue
             notes = () if ratio.separated else [self.say("not separated")]
@@ -264,6 +272,6 @@ class FigureTables:
         rows = []
         for series in self.edition.series:
             if any(series.key in column for column in columns):
-                row = self.row(series, [column.get(series.key, EMPTY) for column in columns])
-                rows.append(row._replace(heading=row.heading._replace(card="")))
+                heading = self.headings[series.key]._replace(card="")  # A ratio has two cards.
+                rows.append(TableRow(heading, [cells.get(series.key, EMPTY) for cells in columns]))
         return rows

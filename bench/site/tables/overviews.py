@@ -59,7 +59,7 @@ class OverviewTables:
 
     def _linked(self, row: PublishedRow, cell: Cell) -> Cell:
         """A figure leads to its own page, which has its setup."""
-        if cell.order is None:
+        if cell.value is None:
             return cell
         return cell._replace(href=self.links.page(row.results.page.page))
 
@@ -119,7 +119,7 @@ class OverviewTables:
             hardware = wording.marked_hardware(row.series.setup.hardware)
             cells = [
                 text_cell(hardware, href=self._card_link(row.series)),
-                cell._replace(notes=[*cell.notes, case], order=None),
+                cell._replace(notes=[*cell.notes, case]),
                 text_cell(row.series.setup.imported_from or "bench", wording.origin(row.series)),
             ]
             heading = self.model_heading(row.series)._replace(card=card_tag(row.series))
@@ -141,8 +141,8 @@ class OverviewTables:
                 card_tag(r.series) if are_models else model_tag(r.series) for r in topic.rows
             }
             cells = [
-                Cell(language.fixed(len(partners)), order=len(partners)),
-                Cell(language.fixed(len(topic.pages)), order=len(topic.pages)),
+                Cell(language.fixed(len(partners))),
+                Cell(language.fixed(len(topic.pages))),
                 Cell(language.day(last), order=last.toordinal()),
             ]
             rows.append(TableRow(Heading(topic.name, href=self.links.page(topic.address)), cells))
@@ -254,7 +254,7 @@ class OverviewTables:
         if found:
             measure = wording.measure(results, Measure(found.metric, found.figure.case))
             result = self._with_warnings(found)
-            result = result._replace(text=with_unit(result.text, found.metric), order=None)
+            result = result._replace(text=with_unit(result.text, found.metric))
         cells = [
             text_cell(wording.suite(results.edition), measure, self.links.page(results.page.page)),
             text_cell(wording.engine(series), wording.language.day(series.measured_on)),

@@ -1,11 +1,12 @@
 """The parts of a table, and the cell that shows a figure."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from bench.edition import Metric, Series
 from bench.site.results.result_set import Measure, ResultSet, RowFigure
-from bench.site.results.rows import card_tag, model_tag
+from bench.site.text.language import Language
 from bench.site.text.wording import Wording
 
 LONG_NAME = 16  # Characters. On a phone, a longer name gets a line of its own above its figures.
@@ -15,10 +16,11 @@ SHADES = 5
 class Cell(NamedTuple):
     text: str
     notes: Sequence[str] = ()  # Small lines under the text.
-    order: float | None = None  # What the column is sorted by. Without it, by the text.
+    value: float | None = None  # Of the figure that it shows.
     look: str = ""  # CSS classes.
     href: str | None = None
     struck: Sequence[str] = ()  # The values that it had before it was corrected.
+    order: float | None = None  # What to sort by, where the number in its text will not do.
 
 
 class Heading(NamedTuple):
@@ -63,26 +65,19 @@ def text_cell(text: str, under: str = "", href: str | None = None) -> Cell:
     return Cell(text, [under] if under else (), look="text", href=href)
 
 
-def row_heading(series: Series, text: str, under: str | None, colour: int | None = None) -> Heading:
-    look = "" if colour is None else f"colour-{colour}"
-    return Heading(text, under, look=look, model=model_tag(series), card=card_tag(series))
-
-
 def figure_cell(wording: Wording, found: RowFigure, *, ranked: bool = False) -> Cell:
     """A figure with its interval, its marks and its corrections. `ranked` shades the leaders."""
     results, series, figure = found
-    key = (series.key, figure.metric, figure.case)
-    number, interval, tally, marks = wording.figure(found)
-    notes = [interval] if interval else []
-    if tally:
-        notes = [" · ".join([tally, *notes])]
-    notes += marks
+    text = wording.figure(found)
+    if not (ranked or results.changes):
+        return Cell(text.number, text.notes, figure.value)
 
-    look = ""
+    key = (series.key, figure.metric, figure.case)
+    number, notes, look = text.number, text.notes, ""
     if ranked and key in results.leaders:
         look = "best"
         if results.leaders[key]:
-            notes.append(wording.say("not separated"))
+            notes += (wording.say("not separated"),)
 
     struck = []
     language = wording.language
@@ -99,7 +94,7 @@ def measure_cell(
     wording: Wording, results: ResultSet, series: Series, measure: Measure, *, ranked: bool = False
 ) -> Cell:
     """A row's figure, or why it has none."""
-    found = results.find(series, *measure)
+    found = results.find(series, measure.metric, measure.case)
     if found:
         return figure_cell(wording, found, ranked=ranked)
     key = (series.key, measure.metric.name, measure.case)
@@ -113,24 +108,29 @@ def points_cell(
     wording: Wording, results: ResultSet, series: Series, metric: Metric, case: str
 ) -> Cell:
     """One question's points out of its repeats, shaded by how many were lost."""
-    found = results.find(series, metric, case)
-    if found is None or not found.figure.n:
+    key = (series.key, metric.name, case)
+    figure = results.figures.get(key)
+    if figure is None or not figure.n:
         return measure_cell(wording, results, series, Measure(metric, case))
+    cell = _points(wording.language, figure.value, figure.n)
+    if (key, series.setup_id) not in results.changes:
+        return cell
+    struck = []
+    for change in results.changes[key, series.setup_id]:
+        struck.append(_points(wording.language, change.old.value, change.old.n or 1).text)
+    return cell._replace(struck=struck)
 
-    def points(share: float, repeats: int) -> str:
-        return f"{wording.language.short(share * repeats, 2)}/{repeats}"
 
-    share = found.figure.value
+@cache
+def _points(language: Language, share: float, repeats: int) -> Cell:
     shade = {0.0: "zero", 1.0: "full"}.get(share, "part")
-    changes = results.changes.get(((series.key, metric.name, case), series.setup_id), ())
-    struck = [points(change.old.value, change.old.n or 1) for change in changes]
-    return Cell(points(share, found.figure.n), order=share, look=shade, struck=struck)
+    return Cell(f"{language.short(share * repeats, 2)}/{repeats}", value=share, look=shade)
 
 
 def shaded(table: Table, top: float) -> Table:
     """Shade each figure by its share of `top`, so that the table reads as a heat map."""
     for row in table.rows:
         for index, cell in enumerate(row.cells):
-            if cell.order is not None and top > 0:
-                row.cells[index] = cell._replace(look=f"shade-{round(SHADES * cell.order / top)}")
+            if cell.value is not None and top > 0:
+                row.cells[index] = cell._replace(look=f"shade-{round(SHADES * cell.value / top)}")
     return table

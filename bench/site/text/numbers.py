@@ -30,9 +30,9 @@ def with_unit(number: str, metric: Metric) -> str:
     return f"{number} {symbol(metric)}".rstrip()
 
 
-def as_shown(value: float, metric: Metric) -> float:
-    """A value in the unit that readers see: percent for a share, GiB for bytes."""
-    return value * _SCALES.get(metric.format, 1)
+def shown_scale(metric: Metric) -> float:
+    """What to multiply by for the unit that readers see: percent for a share, GiB for bytes."""
+    return _SCALES.get(metric.format, 1)
 
 
 def _percent_decimals(share: float, samples: int | None) -> int:
@@ -60,9 +60,7 @@ class Numbers:
         self._local = str.maketrans({",": symbols["group"], ".": symbols["decimal"]})
         pattern = locale.percent_formats[None]
         self._percent = f"{pattern.prefix[0]}{{}}{pattern.suffix[0]}"
-        # Every comparison repeats the figures of its test pages.
-        self._written = lru_cache(maxsize=2**14)(self._write)
-        self.short = lru_cache(maxsize=2**10)(self._short)
+        self.short = lru_cache(maxsize=2**10)(self._short)  # Ticks and lengths recur.
 
     def fixed(self, number: float, places: int = 0) -> str:
         return f"{number:z,.{places}f}".translate(self._local)
@@ -75,42 +73,29 @@ class Numbers:
         return self._percent.format(self.fixed(share * 100, _percent_decimals(share, None)))
 
     def tick(self, shown: float, metric: Metric) -> str:
-        """The label of a chart's tick, for a number that is already `as_shown`."""
+        """The label of a chart's tick, for a number in the unit that readers see."""
         if metric.format == "percent":
             return self._percent.format(self.short(shown))
         return self.short(shown)
 
     def with_interval(self, value: Value, metric: Metric, more_places: int = 0) -> tuple[str, str]:
         """The value and its interval, which is empty where there is none."""
-        return self._written(
-            value.value, value.low, value.high, value.n, metric.format, metric.unit, more_places
-        )
-
-    def _write(
-        self,
-        value: float,
-        low: float | None,
-        high: float | None,
-        samples: int | None,
-        form: str,
-        unit: str,
-        more_places: int,
-    ) -> tuple[str, str]:
+        low, high = value.low, value.high
         if low is None or high is None:
-            low = high = value
-        scale = _SCALES.get(form, 1)
+            low = high = value.value
+        scale = shown_scale(metric)
         frame = "{}"
-        if form == "percent":
-            places, frame = _percent_decimals(value, samples), self._percent
+        if metric.format == "percent":
+            places, frame = _percent_decimals(value.value, value.n), self._percent
             if 0 < high - low < _NARROW_SHARE:
                 places = max(places, 1)
-        elif form in _FIXED_PLACES:
-            places = _FIXED_PLACES[form]
+        elif metric.format in _FIXED_PLACES:
+            places = _FIXED_PLACES[metric.format]
         else:
             half_width = (high - low) * scale / 2
-            places = _decimals(abs(value) * scale, half_width, unit in ("", "tokens"))
+            places = _decimals(abs(value.value) * scale, half_width, metric.unit in ("", "tokens"))
         places += more_places
-        number = frame.format(self.fixed(value * scale, places))
+        number = frame.format(self.fixed(value.value * scale, places))
 
         start, end = self.fixed(low * scale, places), self.fixed(high * scale, places)
         if start != end:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bench.edition import Axis, Edition, Hardware, Metric, Series
+from bench.edition import Axis, Edition, Figure, Hardware, Metric, Series
 from bench.site.results.result_set import GROUP_PREFIX, Measure, ResultSet, RowFigure, is_score
 from bench.site.results.rows import card_name, is_foreign, model_name
 from bench.site.text import labels
@@ -14,10 +14,13 @@ _OWN_SET_PREFIX = "set-"
 
 
 class FigureText(NamedTuple):
+    """A figure in words, for each of the places that show it."""
+
     number: str
-    interval: str
-    tally: str  # The count behind a share of answers, such as 19/20.
-    marks: list[str]  # What must stand beside the figure wherever it is shown.
+    marks: tuple[str, ...]  # What must stand beside the figure wherever it is shown.
+    notes: tuple[str, ...]  # Under the number in a table: the count, the interval and the marks.
+    amount: str  # For a sentence, such as "95% (19/20)" or "41.7 tok/s".
+    in_full: str  # For a tooltip: the amount, the interval and the number of samples.
 
 
 class Wording:
@@ -25,8 +28,8 @@ class Wording:
         self.language = language
         self.code = language.code
         self.say = language.say
-        # A figure or a case is named several times: in a cell, a bar, a tooltip and other pages.
-        self._figures: dict[int, FigureText] = {}  # By identity. Its edition keeps it alive.
+        # A figure or a case is named many times: in a cell, a bar, a tooltip and every comparison.
+        self._figures: dict[tuple[object, ...], FigureText] = {}
         self._cases: dict[tuple[ResultSet, str], str] = {}
 
     def label(self, known: dict[str, str], name: str) -> str:
@@ -104,9 +107,10 @@ class Wording:
     def case(self, results: ResultSet, case: str | None) -> str:
         if case is None:
             return ""
-        if (results, case) not in self._cases:
-            self._cases[results, case] = self._case(results, case)
-        return self._cases[results, case]
+        name = self._cases.get((results, case))
+        if name is None:
+            name = self._cases[results, case] = self._case(results, case)
+        return name
 
     def _case(self, results: ResultSet, name: str) -> str:
         if name.startswith(GROUP_PREFIX):
@@ -143,28 +147,44 @@ class Wording:
         return self.language.short(known.place)
 
     def figure(self, found: RowFigure) -> FigureText:
-        text = self._figures.get(id(found.figure))
+        results, series, figure = found
+        metric = results.metrics[figure.metric]
+        marks = self._marks(series, figure)
+        tally = self._tally(found) if figure.case is None else ""
+        numbers = figure.value, figure.low, figure.high, figure.n
+        key = numbers, metric.format, metric.unit, tally, marks
+        text = self._figures.get(key)
         if text is None:
-            number, interval = self.language.with_interval(found.figure, found.metric)
-            text = FigureText(number, interval, self._tally(found), self._marks(found))
-            self._figures[id(found.figure)] = text
+            text = self._figures[key] = self._figure(figure, metric, tally, marks)
         return text
 
-    def _marks(self, found: RowFigure) -> list[str]:
-        figure, marks = found.figure, []
+    def _figure(
+        self, figure: Figure, metric: Metric, tally: str, marks: tuple[str, ...]
+    ) -> FigureText:
+        number, interval = self.language.with_interval(figure, metric)
+        spread = " · ".join(filter(None, [tally, interval]))
+        notes = (spread, *marks) if spread else marks
+        amount = with_unit(number, metric)
+        if tally or marks:
+            amount += f" ({', '.join(filter(None, [tally, *marks]))})"
+        in_full = f"{amount}, {interval}, n={figure.n}" if interval and figure.n else amount
+        return FigureText(number, marks, notes, amount, in_full)
+
+    def _marks(self, series: Series, figure: Figure) -> tuple[str, ...]:
+        marks: tuple[str, ...] = ()
         if figure.source in labels.SOURCES:
-            marks.append(self.say(labels.SOURCES[figure.source]))
+            marks += (self.say(labels.SOURCES[figure.source]),)
         if figure.busy:
-            marks.append(self.say("busy rig"))
-        is_split = figure.gpu_share is not None and figure.gpu_share < 1
-        if is_split and found.series.setup.hardware.cards:
-            share = self.language.percent(figure.gpu_share or 0)
-            marks.append(self.say("%(share)s on GPU", share=share))
+            marks += (self.say("busy rig"),)
+        if figure.gpu_share is not None and figure.gpu_share < 1 and series.setup.hardware.cards:
+            share = self.language.percent(figure.gpu_share)
+            marks += (self.say("%(share)s on GPU", share=share),)
         return marks
 
     def _tally(self, found: RowFigure) -> str:
+        """The count behind a score over the whole run, such as 19/20."""
         results, series, figure = found
-        if figure.case is not None or not is_score(found.metric):
+        if not is_score(found.metric):
             return ""
         is_current = results.figures.get((series.key, figure.metric, None)) is figure
         points = results.points(series, found.metric) if is_current else None
@@ -173,18 +193,7 @@ class Wording:
         return f"{self.language.short(points[0], 2)}/{self.language.fixed(points[1])}"
 
     def amount(self, found: RowFigure) -> str:
-        """A figure for a sentence, such as "95% (19/20)" or "41.7 tok/s"."""
-        text = self.figure(found)
-        amount = with_unit(text.number, found.metric)
-        asides = [text.tally, *text.marks] if text.tally else text.marks
-        return f"{amount} ({', '.join(asides)})" if asides else amount
-
-    def in_full(self, found: RowFigure) -> str:
-        """A figure for a tooltip, with its interval and its number of samples."""
-        interval = self.figure(found).interval
-        if interval and found.figure.n:
-            return f"{self.amount(found)}, {interval}, n={found.figure.n}"
-        return self.amount(found)
+        return self.figure(found).amount
 
     def why_missing(self, results: ResultSet, series: Series, case: str | None) -> str:
         """Why a row has no figure at a case. Empty where it was never tried."""

@@ -44,6 +44,18 @@
     if (heading) location.replace(`#${heading.id}`);
   }
 
+  // The number in a cell, as the page's language writes it. Points, such as 1/2, are a fraction.
+  function numberIn(cell) {
+    if ("order" in cell.dataset) return Number(cell.dataset.order);
+    if (cell.matches(".text, .none")) return NaN;
+    const shown = [...cell.childNodes].filter((node) => !["DEL", "SMALL"].includes(node.nodeName));
+    const text = shown.map((node) => node.textContent).join("");
+    const decimalMark = (0.5).toLocaleString(document.documentElement.lang)[1];
+    const bare = text.replace(/[.,]/g, (mark) => (mark === decimalMark ? "." : ""));
+    const [, number, outOf = 1] = bare.match(/(-?[\d.]+)(?:\/(\d+))?/) ?? [];
+    return number / outOf;
+  }
+
   // Sorts a table by the heading that was pressed. Cells with no value always go last.
   function makeSortable(table) {
     const body = table.tBodies[0];
@@ -52,14 +64,14 @@
     const headings = [...table.tHead.rows[0].cells];
 
     function sortBy(heading, column) {
-      const numeric = [...body.rows].some((row) => "order" in row.cells[column].dataset);
+      const numeric = column > 0 && [...body.rows].some((row) => !isNaN(numberIn(row.cells[column])));
       const now = heading.getAttribute("aria-sort");
       const descending = now ? now === "ascending" : numeric;
       const sign = descending ? -1 : 1;
       const rows = [...body.rows].sort((first, second) => {
         const [a, b] = [first.cells[column], second.cells[column]];
         if (!numeric) return sign * collator.compare(a.textContent, b.textContent);
-        const [x, y] = [parseFloat(a.dataset.order), parseFloat(b.dataset.order)];
+        const [x, y] = [numberIn(a), numberIn(b)];
         return isNaN(x) || isNaN(y) ? isNaN(x) - isNaN(y) : sign * (x - y);
       });
       body.append(...rows);

@@ -50,8 +50,12 @@ function snapshot(card) {
     const box = drawing.getBoundingClientRect();
     if (!box.width) continue;
     const copy = withStyles(drawing);
-    const place = { x: box.left - frame.left, y: box.top - frame.top, width: box.width, height: box.height, overflow: "visible" };
+    const padding = parseFloat(getComputedStyle(drawing).paddingTop);
+    const place = { x: box.left - frame.left, y: box.top - frame.top + padding, width: box.width, height: box.height - 2 * padding, overflow: "visible" };
     Object.entries(place).forEach(([name, value]) => copy.setAttribute(name, value));
+    // On the page, the line that ratios start from is a background.
+    const origin = getComputedStyle(drawing).getPropertyValue("--origin");
+    if (origin) copy.append(svgElement("line", { x1: origin, x2: origin, y1: "-25%", y2: "125%", stroke: getComputedStyle(drawing).color }));
     picture.append(copy);
   }
 
