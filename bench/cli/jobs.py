@@ -132,9 +132,6 @@ def _signals_as_ctrl_c() -> Iterator[None]:
 
 def _resume_advice(runs: list[RunInfo], measured: dict[str, Measured]) -> str:
     advice = f"bench resume {runs[-1].id}"
-    if any(run.short_context for run in measured.values()):
-        # Resuming would keep the answers that the small context cut short.
-        return f"give the server a larger context, and start a new run    (or {advice})"
     for run in measured.values():
         if any(figure.case != "load" for figure in run.figures):
             return advice

@@ -8,7 +8,7 @@ from threading import RLock
 from urllib.parse import urlsplit
 
 from bench.config import Config, EngineConfig
-from bench.engines import EngineChoice, engine_table, open_engine
+from bench.engines import EngineChoice, engine_table, open_engine, setting_name
 from bench.engines.address import base_url
 from bench.engines.base import DoesNotFit, Engine, Loaded
 from bench.errors import CouldNotFinish, Say
@@ -20,6 +20,8 @@ from bench.subjects.base import with_retries
 
 SMALLEST_CONTEXT = 2048
 CONTEXT_STEP = 1024
+# An answer that has used this share of a limit has run into it. Engines count a little differently.
+NEARLY_ALL = 0.9
 
 
 def _context_for(needed_tokens: int) -> int:
@@ -31,7 +33,7 @@ def _context_for(needed_tokens: int) -> int:
 class ModelSubject:
     """Loads the model with whatever context a request needs. Many threads may ask it at once."""
 
-    def __init__(self, engine: Engine, rig: Rig, url: str | None) -> None:
+    def __init__(self, engine: Engine, rig: Rig, url: str | None, context_is_chosen: bool) -> None:
         self.engine = engine
         self.rig = rig
         self.url = url  # None for a server that we start.
@@ -40,6 +42,7 @@ class ModelSubject:
         self.loads = 0  # How often the model has really been loaded.
         self.cold_load_s: float | None = None
         self.was_loaded = False  # At any time.
+        self._context_is_chosen = context_is_chosen  # By the owner, with --set or --sweep.
         self._loaded_for_tokens = 0
         self._fitting_tokens = sys.maxsize  # Lowered when a context turns out not to fit.
         self._closed = False
@@ -152,7 +155,31 @@ class ModelSubject:
         return [with_retries(lambda: self.try_once(request))]
 
     def try_once(self, request: Request) -> Exchange:
-        return self.make_ready(request) or self.engine.chat(request)
+        exchange = self.make_ready(request) or self.engine.chat(request)
+        if not self._engine_cut_short(request, exchange):
+            return exchange
+        error = (
+            f"The engine ended an answer after {exchange.output_tokens:,} tokens, short of the "
+            f"limit of {request.sampling.max_tokens:,}. Give it a larger context, "
+            "or start a new run with a lower --max-tokens."
+        )
+        return exchange.model_copy(update={"outcome": "beyond_context", "error": error})
+
+    def _engine_cut_short(self, request: Request, exchange: Exchange) -> bool:
+        """Whether a limit of the engine's ended the answer, so that it must not be scored.
+
+        The token limit, the model's own context, and a context that the owner chose are all part
+        of what is being tested. An answer that runs into one of those is a result.
+        """
+        written = exchange.output_tokens
+        if exchange.outcome != "limit" or written is None:
+            return False
+        if request.timed or self._context_is_chosen:
+            return False
+        if written >= NEARLY_ALL * request.sampling.max_tokens:
+            return False
+        own_context = self.engine.model.context_tokens or math.inf
+        return (exchange.prompt_tokens or 0) + written < NEARLY_ALL * own_context
 
     def make_ready(self, request: Request) -> Exchange | None:
         """Load the model for a request. If it cannot be sent, return the outcome instead."""
@@ -208,9 +235,11 @@ def open_model(
     """The model is checked and hashed, but not loaded. It is unloaded on the way out."""
     table = engine_table(engine, model, config)
     rig_name = _rig_of(table, config, say)
+    url = table.url if table else None
+    context_is_chosen = "context" in map(setting_name, settings)
     with (
         open_rig(rig_name, config.rigs[rig_name] if rig_name else None, say) as rig,
         open_engine(EngineChoice(table, model, rig, config, settings, home)) as opened,
-        closing(ModelSubject(opened, rig, table.url if table else None)) as subject,
+        closing(ModelSubject(opened, rig, url, context_is_chosen)) as subject,
     ):
         yield subject
