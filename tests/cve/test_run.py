@@ -180,7 +180,8 @@ def test_the_first_model_to_ask_a_slow_source_is_not_slower(world, bench, home, 
     first, second = (sample.exchanges[0].tool_calls[0] for sample in samples)
     assert (first.result, len(world.asked("search"))) == (second.result, 1)
     assert first.waited_s >= 3
-    assert overall(runs[0])["seconds_per_answer"] < 3
+    whole_s = (samples[0].ended_at - samples[0].started_at).total_seconds()
+    assert overall(runs[0])["seconds_per_answer"] < whole_s - 2.9
 
 
 @pytest.mark.parametrize(

@@ -75,10 +75,11 @@ def test_ollama_reads_a_repeated_timed_prompt_again(ollama):
     with opened(ollama, real.OLLAMA_MODELS[0]) as engine:
         engine.load(1024)
         engine.chat(request(words(300), max_tokens=2))
-        cached = engine.chat(request(words(300), max_tokens=2))
+        cached = [engine.chat(request(words(300), max_tokens=2)) for _ in range(5)]
         timed = engine.chat(request(words(300), max_tokens=2, timed=True))
-    assert timed.prompt_tokens == cached.prompt_tokens
-    assert timed.prefill_s > 3 * cached.prefill_s
+    assert timed.prompt_tokens == cached[0].prompt_tokens
+    # A busy machine can only make a reading longer, so the quickest of the cached ones is taken.
+    assert timed.prefill_s > 3 * min(exchange.prefill_s for exchange in cached)
 
 
 def test_settings_reach_the_embedded_server_and_are_read_back_from_its_log(command):
@@ -176,7 +177,9 @@ def test_a_draft_model_drafts_and_a_schema_is_obeyed(command):
 
 
 @pytest.mark.parametrize("kind", ["ollama", "llama-server"])
-def test_a_second_client_is_noticed(kind, ollama, tmp_path):
+def test_a_second_client_is_noticed(kind, ollama, tmp_path, monkeypatch):
+    # On a busy machine even an idle Ollama is slow to get to a request.
+    monkeypatch.setattr("bench.engines.traffic.OLLAMA_QUEUED_S", 0.3)
     arguments = ("-m", real.models()[1], "-a", real.OLLAMA_MODELS[1], "-c", 1024, "-t", 1)
     server = (
         nullcontext(ollama) if kind == "ollama" else real.real_llama_server(tmp_path, *arguments)

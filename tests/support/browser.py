@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import threading
 import time
@@ -13,6 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from bench.engines import install
 from tests.support import real
+from tests.support.loopback import free_port
 
 NGINX_VERSION = "1.30.0"
 QUIET = [
@@ -68,8 +68,7 @@ def nginx(folder, work):
     with ThreadPoolExecutor() as pool:  # Installing needs a thread without Playwright's event loop.
         fetching = pool.submit(install.program, "nginx", "nginx", NGINX_VERSION, "h", print)
         program = real._fetched(fetching.result)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     settings = work / "nginx.conf"
     user = "user root root;" if os.geteuid() == 0 else ""  # Root would look for a group "nobody".
     settings.write_text(_NGINX.format(user=user, work=work, port=port, folder=folder), "utf-8")

@@ -198,6 +198,15 @@ class ScriptedEngine:
                 continue
         self.loaded.clear()
 
+    def wait_until_idle(self):
+        """Once its clients are gone, wait until all that they sent is in `requests`."""
+        # Connections are accepted in order, so the reply to this one comes after all of theirs.
+        with socket.create_connection(("127.0.0.1", self.port)) as last:
+            last.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            last.recv(1)
+        while self.connections:
+            time.sleep(0.01)
+
     @contextmanager
     def slot(self, model):
         """Wait for a free slot, and hold it. Gives the seconds waited."""
@@ -294,6 +303,14 @@ class ScriptedEngine:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
+
+    def process_request(self, request, client_address):
+        self.engine.connections.add(request)
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request):
+        self.engine.connections.discard(request)
+        super().shutdown_request(request)
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):

@@ -24,11 +24,6 @@ class Handler(BaseHTTPRequestHandler):
     def setup(self):
         super().setup()
         self.engine = self.server.engine
-        self.engine.connections.add(self.connection)
-
-    def finish(self):
-        self.engine.connections.discard(self.connection)
-        super().finish()
 
     def log_message(self, *arguments):
         """Tests read `calls` instead."""
