@@ -75,12 +75,17 @@ def _ask(proposal: "Proposal", details: bool) -> "Proposal":
     accepted = []
     parts = proposal.parts()
     for part in parts:
-        # Whoever is asked must see the report, also when stdout goes elsewhere.
-        say("\n".join(["", *report_lines(part, details=details)]))
-        if part.blockers:
-            say("\n".join(["Blocked, so it is passed over:", *part.blocker_lines()]))
-        elif _accepts(part):
-            accepted += part.names
+        if not part.blockers:
+            # Whoever is asked must see the report, also when stdout goes elsewhere.
+            say("\n".join(["", *report_lines(part, details=details)]))
+            if _accepts(part):
+                accepted += part.names
+    # What is blocked comes last, so that it stays on the screen.
+    for part in parts:
+        if part.blockers and (details or any(draft.changes for draft in part.drafts)):
+            say("\n".join(["", *report_lines(part, details=details)]))
+    if proposal.blockers:
+        say("\n".join(["", "Blocked, and so passed over:", *proposal.blocker_lines()]))
     if not accepted:
         is_bad_input = any(blocker.gate == "note" for _, blocker in proposal.blockers)
         raise (BenchError if is_bad_input else Refused)("Nothing was approved.")

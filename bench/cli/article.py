@@ -19,8 +19,7 @@ from bench.files import PREVIEW_COMMAND, Home
     "languages",
     type=click.Choice(["en", "tr"]),
     multiple=True,
-    default=["en"],
-    help="Repeat for a note in each. By default, English.",
+    help="Repeat for a note in each. By default, the site's first.",
 )
 @json_option
 def article_command(
@@ -39,8 +38,11 @@ def article_command(
     from bench.publish.article import start_article
     from bench.publish.drafts import open_drafter
     from bench.publish.notes.front_matter import ChosenRuns, split_variables
+    from bench.publish.site_settings import site_languages
 
     home = Home.find()
+    built = site_languages(home)
+    distinct = list(dict.fromkeys(languages)) or built[:1]
     with open_drafter(home) as drafter:
         for sentence in drafter.recovered:
             say(sentence)
@@ -52,10 +54,12 @@ def article_command(
                 ids.append(run.id)
         chosen = ChosenRuns("", tuple(dict.fromkeys(ids)), split_variables(varies or ""))
         today = datetime.now().astimezone().date()
-        distinct = list(dict.fromkeys(languages))
         paths = start_article(home, drafter, name, chosen, title, distinct, today)
 
     page = paths[0].stem
+    if unbuilt := [language for language in distinct if language not in built]:
+        wanted = ", ".join(built + unbuilt)
+        say(f"To build every language, write `languages: [{wanted}]` in mkdocs.yml.")
     if as_json:
         print_json({"page": page, "files": [str(path) for path in paths], "runs": chosen.runs})
         return

@@ -92,7 +92,7 @@ def _row(summary: dict[str, Any]) -> list[object]:
 
 
 def _show_figures(drafter: "Drafter", page: str, as_json: bool) -> None:
-    from bench.publish.notes.quotes import figure_names, quoted_values
+    from bench.publish.notes.quotes import braces, figure_names, quoted_values
 
     if page not in drafter.plans.pages:
         raise BenchError(f"There is no page '{page}'.{suggestion(page, drafter.plans.pages)}")
@@ -103,5 +103,5 @@ def _show_figures(drafter: "Drafter", page: str, as_json: bool) -> None:
         summary = _summary(drafter, page, draft)
         print_json(summary | {"digest": draft.digest, "quotes": values, "edition": draft.edition})
     else:
-        print_table(["in a note", "reads"], ([f"{{{{ {n} }}}}", v] for n, v in values.items()))
+        print_table(["in a note", "reads"], ([braces(n), v] for n, v in values.items()))
         out(f"\n{page}: {draft.state} (digest {draft.digest})")

@@ -12,7 +12,7 @@ from bench.publish.drafts import Drafter
 from bench.publish.notes.blocks import block_text, lack_for
 from bench.publish.notes.files import Notes
 from bench.publish.notes.front_matter import ChosenRuns, write_front_matter
-from bench.publish.notes.quotes import figure_names, name_of
+from bench.publish.notes.quotes import braces, figure_names, name_of
 from bench.publish.plan.from_note import plan_from_note
 from bench.publish.scrubbing import PageScrubber
 from bench.site.addresses import slug
@@ -59,7 +59,7 @@ def outline(draft: Edition, language: str) -> str:
     """The scorecard, then each table's finding, figures and charts, then room for the decision."""
     paragraphs = []
     if draft.scorecard and draft.sections:
-        paragraphs.append(_braces("scorecard"))
+        paragraphs.append(braces("scorecard"))
     for table in draft.results:
         if not table.findings:
             continue
@@ -79,7 +79,7 @@ def _blocks(table: Edition, kinds: list[BlockKind]) -> list[str]:
         able = [metric for metric in table.metrics if not lack_for(kind, table, metric)]
         if able:
             name = "" if able[0] is table.metrics[0] else able[0].name
-            blocks.append(_braces(block_text(Block(kind=kind, section=table.section, metric=name))))
+            blocks.append(braces(block_text(Block(kind=kind, section=table.section, metric=name))))
     return blocks
 
 
@@ -97,10 +97,10 @@ def _figure_list(table: Edition, language: str) -> str:
         if name not in known or finding.metric != metric.name:
             continue
         row = ", ".join(filter(None, [series.group, series.label]))
-        line = f"- {_escaped(row)}: {_braces(name)}"
+        line = f"- {_escaped(row)}: {braces(name)}"
         ratio = f"{name}.ratio"
         if ratio in known:
-            line += f" ({_braces(ratio)} {_escaped(baselines[series.key])})"
+            line += f" ({braces(ratio)} {_escaped(baselines[series.key])})"
         lines.append(line)
     return "\n".join(lines)
 
@@ -109,10 +109,6 @@ def _leading_finding(table: Edition, series: Series) -> Finding:
     """Each model of a comparison has findings of its own."""
     group = {row.key for row in table.series if row.group == series.group}
     return next((f for f in table.findings if f.series in group), table.findings[0])
-
-
-def _braces(text: str) -> str:
-    return f"{{{{ {text} }}}}"
 
 
 def _escaped(text: str) -> str:

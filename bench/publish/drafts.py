@@ -19,7 +19,7 @@ from bench.publish.confirmations import Reruns
 from bench.publish.corrections import ChangedClaims
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.notes.files import Notes, read_notes
-from bench.publish.notes.recovery import find_renames, recover_notes
+from bench.publish.notes.recovery import find_renames, move_notes, recover_notes
 from bench.publish.owner_text import typed_text
 from bench.publish.plan.all_pages import plan_pages
 from bench.publish.plan.page import Blocker, PagePlan
@@ -85,6 +85,8 @@ class Drafter:
         for old, new in find_renames(store.editions, notes, self.index).items():
             self._stored[new] = self._stored.pop(old)
             self.editions[new] = renamed(self.editions.pop(old), new)
+            move_notes(home, notes.get(old, Notes()), new)  # A translation that was left behind.
+            notes = read_notes(home, store.editions, self.secrets)
         self.recovered: list[str] = []  # A sentence for each note file that was written again.
         for page, edition in self.editions.items():
             if not self.missing_journal(page):

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from math import ceil
 
 import pytest
 
@@ -223,6 +224,51 @@ def test_a_large_page_is_summed_up_within_a_screen(bench, home):
         speed_run(home, 40 + 10 * number, on=setup(f"model-{number}"), private_names=["poyraz"])
     note(home, PAGE, "\n\n".join(f"Paragraph {number} on poyraz." for number in range(50)))
     summary = bench("approve", PAGE, status=1).stdout
-    assert len(summary.splitlines()) <= 20
+    assert screen_rows(summary) <= 22
     assert "model-11" in summary.splitlines()[1] and "poyraz -> [host]" in summary
     assert "Paragraph 49" in bench("approve", PAGE, "--details", status=1).stdout
+
+
+def screen_rows(text):
+    return sum(ceil(len(line) / 80) for line in text.splitlines())
+
+
+def test_an_article_in_two_languages_is_summed_up_within_a_screen(bench, home):
+    runs = []
+    for number, model in enumerate(("qwen3:8b", "gemma3:12b", "llama3.2:3b")):
+        runs.append(speed_run(home, 40 + 20 * number, on=setup(model)))
+        for suite in ("hardbench", "freshbench", "cve"):
+            runs.append(scored_run(home, [1], on=setup(model), suite=suite))
+    essay = "\n\n".join(["A paragraph that goes on. " * 20] * 9)
+    note(home, "switch", essay, runs=runs, title="Should I switch?")
+    note(home, "switch.tr", essay, title="Geçmeli miyim?")
+    summary = bench("approve", "switch", status=1).stdout
+    assert screen_rows(summary) <= 22
+    assert "speed: llama3.2:3b is the fastest" in summary and "Geçmeli miyim?" in summary
+
+
+def test_a_summary_shows_each_word_that_changed_in_a_long_paragraph(bench, home):
+    speed_run(home)
+    filler = " ".join(str(number) for number in range(100))
+    note(home, PAGE, f"It is worht it. {filler} It draws 520 W.")
+    approve(bench)
+    note(home, PAGE, f"It is worth it. {filler} It draws 620 W.")
+    assert [line.strip() for line in approve(bench).stdout.splitlines()[3:7]] == [
+        "-It is worht it. 0 1 2 3 …",
+        "+It is worth it. 0 1 2 3 …",
+        "-… 97 98 99 It draws 520 W.",
+        "+… 97 98 99 It draws 620 W.",
+    ]
+
+
+def test_a_summary_lists_only_the_rows_that_changed_and_names_that_are_new(bench, home):
+    for model in ("a", "b", "c"):
+        speed_run(home, on=setup(model))
+    approve(bench)
+    speed_run(home, 90, on=setup("a", version="0.25.0"))
+    write(home.root / "bench.toml", '[hardware."RTX 3090"]\ndisplay_name = "My card"')
+    assert [line.strip() for line in approve(bench).stdout.splitlines() if "~" in line] == [
+        "~ RTX 3090 is shown as My card",
+        "~ a: another setup; the earlier figures move to the history (engine_version); "
+        "decode_tokens_per_s: 90.0 tok/s at 1000",
+    ]

@@ -3,9 +3,11 @@ from datetime import date, timedelta
 import pytest
 
 from bench.edition import Block
-from bench.publish.notes.quotes import note_source, quoted_values
+from bench.publish.notes.quotes import quoted_values
+from bench.publish.notes.recovery import note_source
 from bench.publish.plan.lookup import runs_on_page
 from bench.records import Job
+from bench.site.starter import init_site
 from tests.support.publishing import (
     DECODE,
     PAGE,
@@ -190,6 +192,7 @@ def test_the_text_places_tables_and_charts_as_paragraphs(bench, home, runs):
         ("See {{ chart speed }}", "on a line of its own"),
         ("{{ grid speed }}", "two settings"),
         ("{{ tradeoff speed }}", "against no other metric"),
+        ("{{ hardbench-new.score.ratio }}", "'hardbench-new.score' has no ratio"),
         ("{{ hardbench-nwe.score }}", "{{ hardbench-new.score }}"),
     ],
 )
@@ -248,6 +251,17 @@ def test_one_command_starts_an_article_that_can_be_approved(bench, home, runs):
     assert [block.kind for block in article.notes[0].blocks] == [
         "scorecard", "finding", "chart", "finding", "chart", "tradeoff"
     ]  # fmt: skip
+
+
+def test_an_article_starts_in_the_language_of_the_site_and_says_if_another_is_not_built(
+    bench, home, runs
+):
+    init_site(home.root, ("tr",))
+    bench("article", "one", *runs)
+    assert "## Karar" in (home.notes / "one.md").read_text(encoding="utf-8")
+    started = bench("article", "two", *runs, "--language", "tr", "--language", "en")
+    assert "`languages: [tr, en]`" in started.stderr
+    assert "Nobody sees two.en.md" in approve(bench, "two").stdout
 
 
 def test_starting_an_article_overwrites_nothing_and_refuses_unfair_runs(bench, home, runs):

@@ -134,12 +134,24 @@ def test_an_article_is_renamed_even_if_its_translation_is_left_behind(bench, sit
     note(site, "first-name", ESSAY, runs=speed_run(site))
     note(site, "first-name.tr", "Hızlı bir kart.")
     approve(bench)
+    note(site, "first-name.tr", "Çok hızlı bir kart.")
     (site.notes / "first-name.md").rename(site.notes / "second-name.md")
     approve(bench, "second-name")
     moved = published(site, "second-name")
     assert moved.former_pages == ["first-name"]
-    assert {words.language for words in moved.notes} == {None, "tr"}
-    assert not (site.notes / "first-name.md").exists()
+    assert {words.language: words.markdown for words in moved.notes}["tr"] == "Çok hızlı bir kart."
+    assert {path.name for path in site.notes.iterdir()} == {"second-name.md", "second-name.tr.md"}
+
+
+@pytest.mark.parametrize("lost", [["switch.md"], ["switch.tr.md"], ["switch.md", "switch.tr.md"]])
+def test_an_article_is_the_same_whichever_of_its_files_is_recovered(bench, site, lost):
+    runs = [speed_run(site), scored_run(site, [1])]
+    bench("article", "switch", *runs, "--language", "en", "--language", "tr")
+    approve(bench)
+    for name in lost:
+        (site.notes / name).unlink()
+    assert states(bench)["switch"] == "published"
+    assert sum("date:" in path.read_text("utf-8") for path in site.notes.iterdir()) == 1
 
 
 def test_new_words_on_a_page_that_admits_unread_answers_need_no_flag(bench, home):

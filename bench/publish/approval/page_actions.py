@@ -15,7 +15,8 @@ from bench.publish.approval.saving import draw_charts, publish
 from bench.publish.corrections import number_groups_in
 from bench.publish.doubts import DoubtFinder, question_about
 from bench.publish.drafts import open_drafter
-from bench.publish.notes.files import Notes, read_notes, split_file_name
+from bench.publish.notes.files import Notes, read_notes
+from bench.publish.notes.recovery import move_notes
 from bench.publish.published import PublishedStore, locked_store, restore_editions
 from bench.publish.scrubbing import PageScrubber, Secrets
 from bench.publish.site_settings import public_addresses
@@ -87,9 +88,7 @@ def rename(home: Home, page: str, typed_name: str) -> str:
         if name in taken or name in notes or name in store.editions:
             raise BenchError(f"The name '{name}' is taken. Choose another.")
         _publish(home, store, [(renamed(published, name), set())])
-    for path in notes.get(page, Notes()).paths:
-        _, language = split_file_name(path)
-        path.rename(path.with_name(f"{name}.{language}.md" if language else f"{name}.md"))
+    move_notes(home, notes.get(page, Notes()), name)
     return name
 
 

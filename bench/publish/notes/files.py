@@ -69,6 +69,10 @@ def read_notes(home: Home, published: Collection[str], secrets: Secrets) -> dict
     return notes
 
 
+def note_path(home: Home, page: str, language: LanguageCode | None) -> Path:
+    return home.notes / (f"{page}.{language}.md" if language else f"{page}.md")
+
+
 def split_file_name(path: PurePath) -> tuple[str, LanguageCode | None]:
     """Split "Speed.tr.md" into "speed" and "tr"."""
     stem = unicodedata.normalize("NFC", path.stem).lower()

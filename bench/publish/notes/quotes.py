@@ -11,8 +11,7 @@ from difflib import get_close_matches
 from bench.edition import BLOCK, QUOTE, Block, Edition, Note, Quote
 from bench.errors import BenchError
 from bench.publish.notes.blocks import block_text, find_block, is_block
-from bench.publish.notes.files import NoteFile, chosen_runs_of
-from bench.publish.notes.front_matter import write_front_matter
+from bench.publish.notes.files import NoteFile
 from bench.site.text.numbers import Numbers
 
 NEAREST_NAMES = 3
@@ -63,9 +62,14 @@ def _look_up(names: dict[str, Quote], name: str, page: str, prefix: str = "") ->
     for known, quote in names.items():
         if known.lower() == name.lower():
             return quote
+    if name.removesuffix(".ratio") in names:
+        raise BenchError(
+            f"'{prefix}{name.removesuffix('.ratio')}' has no ratio. Only a comparison or an "
+            "article has ratios: of its rates, times and sizes, for each row but the baseline."
+        )
     nearest = get_close_matches(name.lower(), names, n=NEAREST_NAMES, cutoff=0.4)
     lines = [f"there is no figure '{prefix}{name}'." + (" The nearest:" if nearest else "")]
-    lines += [f"{{{{ {prefix}{near} }}}}" for near in nearest]
+    lines += [braces(prefix + near) for near in nearest]
     lines.append(f"`bench pages {page}` lists them all. Braces that are no figure go in `code`.")
     raise BenchError("\n  ".join(lines))
 
@@ -108,13 +112,13 @@ def resolve_note(file: NoteFile, page: Edition, quote_from_page: QuoteFromPage) 
         typed = found["name"].strip()
         if is_block(typed):
             blocks.append(find_block(page, typed))
-            return _as_paragraph(found, f"{{{{block:{len(blocks) - 1}}}}}")
+            return _as_paragraph(found, "{{block:" + str(len(blocks) - 1) + "}}")
         elsewhere = _OTHER_PAGE.fullmatch(typed)
         if elsewhere:
             quotes.append(quote_from_page(elsewhere[1].lower(), elsewhere[2]))
         else:
             quotes.append(_look_up(names, typed, page.page))
-        return f"{{{{figure:{len(quotes) - 1}}}}}"
+        return "{{figure:" + str(len(quotes) - 1) + "}}"
 
     def replacement(found: re.Match[str]) -> str:
         if found["name"] is None:  # Code, in which nothing may pass for one of our markers.
@@ -145,22 +149,11 @@ def _as_paragraph(found: re.Match[str], marker: str) -> str:
     return marker
 
 
-def note_source(edition: Edition, note: Note | None) -> str:
-    """The file that gives a published note again. For None, one with only the front matter."""
-    note = note or Note()
-    is_article = not edition.anchors
-    front_matter = write_front_matter(
-        note.title,
-        edition.dated,
-        chosen_runs_of(edition) if is_article else (),
-        show_text=any(_shows_private_text(part) for part in edition.results),
-    )
-    text = QUOTE.sub(lambda at: f"{{{{ {name_of(note.quotes[int(at[1])])} }}}}", note.markdown)
-    text = BLOCK.sub(lambda at: f"{{{{ {block_text(note.blocks[int(at[1])])} }}}}", text)
-    if not front_matter and text.startswith("---"):  # A rule, which must not open front matter.
-        front_matter = "---\n---\n"
-    return f"{front_matter}{text}\n" if text else front_matter
+def unresolved_text(note: Note) -> str:
+    """The text that `resolve_note` turns into this note."""
+    text = QUOTE.sub(lambda marker: braces(name_of(note.quotes[int(marker[1])])), note.markdown)
+    return BLOCK.sub(lambda marker: braces(block_text(note.blocks[int(marker[1])])), text)
 
 
-def _shows_private_text(part: Edition) -> bool:
-    return part.confidential and any(case.question for case in part.cases)
+def braces(text: str) -> str:
+    return "{{ " + text + " }}"

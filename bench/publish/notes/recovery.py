@@ -5,14 +5,15 @@ take the words off the page. Either the owner renamed the file, or it is written
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import get_args
 
 from bench.edition import Edition, LanguageCode, Note
 from bench.files import Home, write_whole
-from bench.publish.notes.files import NoteFile, Notes
-from bench.publish.notes.quotes import note_source
+from bench.publish.notes.files import NoteFile, Notes, chosen_runs_of, note_path, split_file_name
+from bench.publish.notes.front_matter import write_front_matter
+from bench.publish.notes.quotes import unresolved_text
 from bench.publish.plan.run_index import RunIndex
 from bench.site.addresses import RESERVED
 
@@ -37,26 +38,55 @@ def find_renames(
     return renames
 
 
+def move_notes(home: Home, notes: Notes, page: str) -> None:
+    """Give note files to another page, unless it has one in their language already."""
+    for path in notes.paths:
+        _, language = split_file_name(path)
+        target = note_path(home, page, language)
+        if not target.exists():
+            path.rename(target)
+
+
 def recover_notes(home: Home, edition: Edition, notes: Notes) -> Iterator[str]:
     """Write the page's missing note files again from its edition, and tell of each."""
     present = {file.language for file in notes.files}
-    if edition.withdrawal or notes.fault:
+    if edition.withdrawal or notes.fault or present >= set(get_args(LanguageCode)):
         return
-    missing: list[Note | None] = [note for note in edition.notes if note.language not in present]
-    if present >= set(get_args(LanguageCode)):
-        missing = []  # The owner has written one for each language in place of the shared one.
+    missing = [note for note in edition.notes if note.language not in present]
     if not present and not edition.notes:
-        missing = [None]  # The file may have had front matter only.
+        missing = [Note()]  # The file may have had front matter only.
+    given = {key for file in notes.files for key in file.front_matter}
     for note in missing:
-        ending = f".{note.language}.md" if note and note.language else ".md"
-        path = home.notes / f"{edition.page}{ending}"
-        if text := note_source(edition, note):
+        path = note_path(home, edition.page, note.language)
+        text = note_source(edition, note, given)
+        given = {"date", "runs", "show_text"}  # These stand in one of a page's files only.
+        if text:
             home.make(home.notes)
             write_whole(path, text)
             yield (
                 f"{path} was missing, and is recovered from the published page. "
                 "To take its words off the page, empty the file and approve."
             )
+
+
+def note_source(edition: Edition, note: Note, given: Collection[str] = ()) -> str:
+    """The file that gives a published note again, without the keys that are `given` in others."""
+    names_runs = not edition.anchors and "runs" not in given and "comparisons" not in given
+    front_matter = write_front_matter(
+        note.title,
+        None if "date" in given else edition.dated,
+        chosen_runs_of(edition) if names_runs else (),
+        show_text="show_text" not in given and _shows_private_text(edition),
+    )
+    text = unresolved_text(note)
+    if not front_matter and text.startswith("---"):  # A rule, which must not open front matter.
+        front_matter = "---\n---\n"
+    return f"{front_matter}{text}\n" if text else front_matter
+
+
+def _shows_private_text(edition: Edition) -> bool:
+    cases = [case for part in edition.results if part.confidential for case in part.cases]
+    return any(case.question for case in cases)
 
 
 def _is_same_article(edition: Edition, notes: Notes, index: RunIndex) -> bool:

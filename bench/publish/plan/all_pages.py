@@ -1,6 +1,6 @@
 """Which pages there are, and what each is called."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from bench.analysis import guard
@@ -20,7 +20,7 @@ from bench.publish.plan.page import (
 from bench.publish.plan.run_index import RowHistory, RunIndex, run_order, twins_advice
 from bench.publish.plan.sweeps import find_sweeps, is_only_swept, sweep_key
 from bench.publish.scrubbing import PageScrubber, Secrets
-from bench.publish.site_settings import docs_folder
+from bench.publish.site_settings import docs_folder, site_languages
 from bench.site.addresses import RESERVED
 
 # The plans of the pages that draft themselves, by what each is about: a table, a pair or a sweep.
@@ -61,9 +61,11 @@ def plan_pages(
             hints.append(f"{note.paths[0]} belongs to no page, and has no `runs`.{hint}")
 
     taken = _taken_addresses(home, published)
+    languages = site_languages(home)
     for page, plan in pages.items():
         for part in (plan, *plan.sections):
             part.page, part.notes = page, notes.get(page, Notes())
+        plan.hints += _unbuilt_notes(plan.notes, languages)
         if plan.notes.fault:
             plan.blockers.insert(0, Blocker("note", plan.notes.fault))
         if page in published:
@@ -72,6 +74,13 @@ def plan_pages(
             text = f"The site already has the address '{page}'. Rename the note or your own page."
             plan.blockers.append(Blocker("name", text))
     return SitePlan(dict(sorted(pages.items())), near_misses, hints, {*taken, *pages, *notes})
+
+
+def _unbuilt_notes(notes: Notes, languages: list[str]) -> Iterator[str]:
+    for file in notes.files:
+        if file.language and file.language not in languages:
+            wanted = ", ".join([*languages, file.language])
+            yield f"Nobody sees {file.path.name} until mkdocs.yml has `languages: [{wanted}]`."
 
 
 def _taken_addresses(home: Home, published: Mapping[str, Edition]) -> set[str]:

@@ -10,26 +10,40 @@ from bench.publish.approval.proposal import Proposal
 from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.report.files import file_heading, file_section
 from bench.publish.report.pages import page_heading, page_sections
-from bench.publish.report.sections import ReportSection, replacements
+from bench.publish.report.sections import ReportSection, fit_on_a_screen, replacements
 
 
 def report_lines(proposal: Proposal, *, details: bool) -> Iterator[str]:
-    for draft in proposal.drafts:
-        if draft.has_faulty_note:  # Its draft is incomplete, and would seem to drop the words.
-            yield f"{draft.page}: its note has a fault"
-            continue
-        yield page_heading(draft, is_linked=draft.page in proposal.linked)
-        sections = page_sections(draft, details)
-        if draft.page in proposal.corrected and proposal.reason:
-            sections.append(ReportSection("", [f"Logged as a correction: {proposal.reason}"]))
-            sections.append(replacements(proposal.replaced))
+    """In a summary, each part that the owner is asked about fits on a screen if it can."""
+    for part in proposal.parts():
+        sections = list(_sections(part, details))
+        fit_on_a_screen(sections)
         for section in sections:
             yield from section.show(details)
-    for file in proposal.files:
-        yield file_heading(file, proposal.store)
-        yield from file_section(file, details).show(details)
-    if proposal.drafts and not proposal.corrected:
-        yield from replacements(proposal.replaced).show(details)
+
+
+def _sections(part: Proposal, details: bool) -> Iterator[ReportSection]:
+    told: list[ReportSection] = []  # Pages that share a correction have much in common.
+    for draft in part.drafts:
+        if draft.has_faulty_note:  # Its draft is incomplete, and would seem to drop the words.
+            yield _heading(f"{draft.page}: its note has a fault")
+            continue
+        yield _heading(page_heading(draft, is_linked=draft.page in part.linked))
+        for section in page_sections(draft, details):
+            if details or section not in told:
+                told.append(section)
+                yield section
+    if part.reason and not part.corrected.isdisjoint(part.names):
+        yield ReportSection("", [f"Logged as a correction: {part.reason}"])
+    if part.drafts:
+        yield replacements(part.replaced)
+    for file in part.files:
+        yield _heading(file_heading(file, part.store))
+        yield file_section(file, details)
+
+
+def _heading(text: str) -> ReportSection:
+    return ReportSection("", [text], indent="")
 
 
 def report_data(proposal: Proposal) -> dict[str, object]:

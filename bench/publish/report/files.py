@@ -3,7 +3,8 @@
 from bench.publish.approval.proposal import ProposedFile
 from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.published import PublishedStore
-from bench.publish.report.sections import ReportSection, difference
+from bench.publish.report.diffs import difference
+from bench.publish.report.sections import ReportSection
 
 LINES_IN_SUMMARY = 12
 

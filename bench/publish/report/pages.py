@@ -7,8 +7,9 @@ from bench.publish.drafts import Draft
 from bench.publish.notes.blocks import block_text
 from bench.publish.notes.quotes import quoted_values
 from bench.publish.report.changes import changes_section
-from bench.publish.report.rows import confirmations_section, rows_section
-from bench.publish.report.sections import ReportSection, difference, replacements
+from bench.publish.report.diffs import difference
+from bench.publish.report.rows import confirmations_section, rows_section, section_prefix
+from bench.publish.report.sections import ReportSection, replacements
 from bench.site.render import summary
 
 _HEADINGS = {"draft": "new page", "withdrawn": "back after its withdrawal"}
@@ -29,7 +30,8 @@ def page_sections(draft: Draft, details: bool) -> list[ReportSection]:
     if draft.published and not draft.published.withdrawal:
         before = draft.published
     return [
-        ReportSection("", [summary(edition), *_caveats(edition)]),
+        _findings(edition, before, details),
+        ReportSection("", [text for text in _caveats(edition) if text not in _caveats(before)]),
         rows_section(edition, before, details),
         confirmations_section(edition, before),
         changes_section(draft.changes),
@@ -39,6 +41,17 @@ def page_sections(draft: Draft, details: bool) -> list[ReportSection]:
         replacements(draft.replaced),
         ReportSection("", draft.hints),
     ]
+
+
+def _findings(edition: Edition, before: Edition, details: bool) -> ReportSection:
+    """A page's opening sentence. An article has one for each section, and tells the new ones."""
+    known = [summary(part) for part in before.sections]
+    lines = []
+    for part in edition.results:
+        sentence = summary(part)
+        if details or sentence not in known:
+            lines.append(section_prefix(part) + sentence)
+    return ReportSection("", lines)
 
 
 def _caveats(edition: Edition) -> Iterator[str]:
