@@ -1,6 +1,7 @@
 """Tables and text as people keep them: spreadsheets, and what Excel and Notepad save."""
 
 import csv
+import logging
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,6 +20,9 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _ENCODINGS = ["utf-8", "cp1254"]
 _SEPARATORS = "\t;,|"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+
+# It logs a line about bytes that it cannot decode, which `read_any_text` reports itself.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 IsHeader = Callable[[list[str]], bool]
 

@@ -12,9 +12,12 @@ from bench.files import Home
 from bench.records import Job
 from bench.runner.options import TypedJob, as_one_command, jobs_of, laid_over
 from bench.store.database import RunInfo, open_database
+from bench.suites import folder_name
 
 
 def command_jobs(home: Home, typed: dict[str, Any], plan: Path | None) -> list[Job]:
+    for suite in typed.get("suites", []):
+        folder_name(suite)  # Refuses a mistyped one, before its options can get the blame.
     if plan is None:
         return as_one_command(_jobs(home, typed, own=typed))
     from bench.cli.plan_file import options_in, read_plan

@@ -111,7 +111,7 @@ class _NoSilentRepeats(click.Command):
 @click.option("--tools", multiple=True, metavar="NAME", help="An MCP server from bench.toml.")
 @click.option(
     "--language",
-    type=click.Choice(["tr", "en"]),
+    type=click.Choice(["tr", "en"], case_sensitive=False),
     default="tr",
     help="Of the CVE and freshbench questions.",
 )

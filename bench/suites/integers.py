@@ -64,7 +64,7 @@ _TAIL = _any_of(r" ?(?:\\sqrt|√)\d*", r" ?(?:\\pi|π)", r" (?:or|veya) \d+", _
 _NUMBER = rf"{_SIGN}{_NOT_INSIDE_ANOTHER}\d++(?:[.,/^]\d++)*+{_TAIL}?+"
 _UNIT = _any_of(
     r"[ ~](?:[^\W\d_]{2,}+|[mgslhvw])(?:\^\d|/[a-z]+)?",
-    r"(?:[kmc]?m|[km]?g|m?l|[kmgt]b|tl)\b",  # These may touch their number.
+    r"(?:[kmc]?m(?:\^\d)?|[km]?g|m?l|[kmgt]b|tl)\b",  # These may touch their number.
     rf" ?{_UNSPACED_LETTER}{{1,4}}+",
     r"'[^\W\d_]++",  # A Turkish suffix.
 )
@@ -72,13 +72,17 @@ _UNIT = _any_of(
 _ANSWER_IS = _any_of(
     r"\banswer(?: to \w+ \w+)?(?: is| would be| will be)?",
     r"\b(?:cevap|cevabi?m?|yanit(?:im)?|sonuç)",
-    r"\b(?:antwort|ergebnis)(?: ist| lautet)?",
+    r"\b(?:antwort|ergebnis|antwoord|odpowiedź)(?: ist| lautet| is| to)?",
     r"\b(?:réponse|respuesta|resposta|risposta)(?: final[e]?)?(?: est| es| é| è)?",
     r"\b(?:ответ|jibu(?: ni)?|jawaban(?:nya)?(?: adalah)?)",
     r"答案[是为為]?|答えは?|(?:정)?답은?|คำตอบ(?:คือ)?|उत्तर|উত্তর(?: হল)?|الجواب|الإجابة",
 )
 _GOES_ON_CALCULATING = r" ?(?:[-+*×x·÷/=]|\\?times|\\cdot|\\div|plus|kere|çarpi) ?\d"
-_STATED = re.compile(rf"{_ANSWER_IS}[>\"]?[ :=\"]*+({_NUMBER})(?!{_GOES_ON_CALCULATING})")
+_ROUGHLY = r"(?:(?:about|approximately|exactly|yaklaşik|≈) ?)?"
+_STATED = re.compile(
+    rf"{_ANSWER_IS}[>\"]?[ :=\"]*+{_ROUGHLY}({_NUMBER})(?!{_GOES_ON_CALCULATING})"
+)
+_GSM8K_ENDING = re.compile(r"^#### *(?=\$?-?[\d,]+ *$)", re.MULTILINE)
 _BOLD = re.compile(r"\*\*([^*\s](?:[^*\n]{0,60}[^*\s])?)\*\*")
 _IN_BOLD = re.compile(rf"({_NUMBER})(?:{_UNIT}{{1,3}}\.?)?")
 _IN_BOX = re.compile(rf"(?:.*(?:[^<>!]=|\\equiv|:|\bis) ?)?\(?({_NUMBER})\)?{_UNIT}*+\.?")
@@ -102,7 +106,13 @@ _CORRECTION = re.compile(
     )
 )
 
-_INTEGER = re.compile(r"(-?)(\d+|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,2}(?:\.\d{3})+)(?:[.,]00?)?")
+_DIGITS = _any_of(
+    r"\d+",
+    r"[1-9]\d{0,2}(?:,\d{3})+",
+    r"[1-9]\d{0,2}(?:\.\d{3})+",
+    r"[1-9]\d?(?:,\d\d)+,\d{3}",  # As in India: 1,25,000.
+)
+_INTEGER = re.compile(rf"(-?)({_DIGITS})(?:[.,]00?)?")
 _SCALED = re.compile(rf"(-?\d{{1,15}}(?:[.,]\d{{1,3}}){{0,4}})({_SCALE})")
 
 
@@ -116,6 +126,7 @@ def final_number(answer: str) -> str | None:
         content, rest = box
         number = _IN_BOX.fullmatch(_plain(content))
         return _corrected(number[1] if number else content.strip(), rest)
+    answer = _GSM8K_ENDING.sub("Answer: ", answer)
     # Citations and the like count only where the answer has no other number.
     for text in (_ASIDE.sub(" • ", answer), answer):
         plain = _plain(text)

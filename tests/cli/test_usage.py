@@ -201,3 +201,16 @@ def test_help_imports_nothing_heavy():
 def test_the_demo_never_approves_in_someones_own_folder(bench, home):
     bench("init", "mine")
     assert "Name a new folder" in bench("demo", "mine", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "fix"),
+    [
+        (["night.toml"], "--plan night.toml"),
+        (["speed", "--model", "a.gguf", "b.gguf"], "--model before each"),
+        (["speed", "--model", "qwen3:8b", "qwen2.5:0.5b"], "--model before each"),
+        (["Speed", "--model", "tiny", "--lengths", "500"], "Did you mean 'speed'"),
+    ],
+)
+def test_what_stands_in_place_of_a_suite_gets_the_fix(bench, words, fix):
+    assert fix in bench("run", *words, status=2).stderr
