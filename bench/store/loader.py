@@ -19,7 +19,7 @@ from bench.store.reviews import Judgements, exclusion_reason, read_reviews, revi
 from bench.store.schema import TABLES
 
 # DuckDB needs many times a batch's size to read it, so batches start small and grow slowly.
-SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2**15, 2**20
+SMALLEST_BATCH_BYTES, LARGEST_BATCH_BYTES = 2**17, 2**20
 
 Columns = dict[str, object]  # One row's values, by column.
 

@@ -7,7 +7,6 @@ from bench.catalog import metrics
 from bench.catalog.deductions import deduction
 from bench.records import Case, Deduction, Sample
 from bench.suites.choices import chosen_letter
-from bench.suites.integers import final_number, is_right
 from bench.suites.matching import contains, source_rank
 from bench.suites.questions import Score, final_answer
 
@@ -60,6 +59,8 @@ def _faults(case: Case, answer: str) -> Iterator[Deduction]:
 
 
 def _number_faults(wanted: int, question: str, answer: str) -> Iterator[Deduction]:
+    from bench.suites.integers import final_number, is_right  # Its patterns are slow to compile.
+
     given = final_number(answer)
     if given is None:
         yield deduction("no_number", expected=str(wanted))
