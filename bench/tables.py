@@ -73,6 +73,8 @@ def read_sheets(path: Path, is_header: IsHeader) -> list[Worksheet]:
 
 
 def _read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise BenchError(f"bench cannot read {path}. Save it as .xlsx or as CSV.")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BenchError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB. Split it.")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from bench.analysis.figures import Measured
 from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.output import out, print_json, print_table, say
-from bench.cli.results import cell
+from bench.cli.results import cell, headline_metrics
 from bench.records import Figure, Metric
 from bench.runner.command import command_seconds
 from bench.runner.estimates import Estimate, ExpectedRun
@@ -138,8 +138,7 @@ def _engine_words(run: RunInfo) -> str:
 def _result_words(run: RunInfo, measured: Measured) -> str:
     if run.status != "complete":
         return run.status
-    headlines = [metric for metric in run.recipe.metrics if metric.headline is not None]
-    for metric in sorted(headlines, key=lambda metric: metric.headline or 0):
+    for metric in headline_metrics(run):
         figure = _leading_figure(metric, measured.figures)
         if figure:
             unit = "" if metric.unit == "share" else f" {metric.unit}"

@@ -7,7 +7,7 @@ from bench.analysis import guard
 from bench.analysis.figures import Measured, is_single_case
 from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.output import print_table
-from bench.cli.results import cell, heading, print_legend, run_status
+from bench.cli.results import cell, heading, headline_metrics, print_legend, run_status
 from bench.files import Home
 from bench.records import Figure
 from bench.store.database import RunInfo
@@ -21,10 +21,8 @@ _NOT_TOLD = ("model_bytes", "parameters", "driver", "cpu", "measured_by")
 
 def headline_figures(run: RunInfo, measured: Measured) -> list[Figure]:
     """The leading figures: of the whole run if it has them, else of its first case."""
-    headlines = [metric for metric in run.recipe.metrics if metric.headline is not None]
-    headlines.sort(key=lambda metric: metric.headline or 0)
     found = []
-    for metric in headlines or run.recipe.metrics:
+    for metric in headline_metrics(run) or run.recipe.metrics:
         figures = [figure for figure in measured.figures if figure.metric == metric.name]
         whole_run = [figure for figure in figures if figure.case is None]
         by_case = [figure for figure in figures if is_single_case(figure.case)]

@@ -66,7 +66,7 @@ def _run_with_stretch(db: "Database", name: str) -> "tuple[RunInfo, dict[str, fl
     candidates = [named]
     if name == "last" and named.job:
         # `bench run speed thinkbench` ends with a run that has no stretch of its own.
-        candidates = [run for run in reversed(db.runs()) if run.job and run.job.id == named.job.id]
+        candidates = db.runs_of_job(named.job.id)[::-1]
     for run in candidates:
         for sample in db.samples(run.id):
             if sample.phase == "power" and sample.status == "ok":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import ceil, floor, log10
 
-from bench.analysis.figures import Measured, is_single_case
+from bench.analysis.figures import GROUP, PLACE, Measured, is_single_case
 from bench.analysis.guard import NONE, facets
 from bench.analysis.naming import hardware_name, subject_name
 from bench.cli.output import out, print_table
@@ -96,6 +96,12 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
     return f"{text} ({_number(figure.low, metric)}-{_number(figure.high, metric)})"
 
 
+def headline_metrics(run: RunInfo) -> list[Metric]:
+    """The metrics that sum a run up, the most telling first."""
+    metrics = [metric for metric in run.recipe.metrics if metric.headline is not None]
+    return sorted(metrics, key=lambda metric: metric.headline or 0)
+
+
 def heading(metric: Metric) -> str:
     """The metric's name, shortened for a column."""
     short = metric.name.replace("_tokens_per_s", " tok/s").replace("seconds_per_", "s/")
@@ -182,7 +188,7 @@ def _print_by_case(by_case: dict[str, dict[str, Figure]], metrics: list[Metric])
     for case, figures in by_case.items():
         count = max(figure.n or 0 for figure in figures.values())
         cells = [cell(figures.get(metric.name), metric) for metric in shown]
-        rows.append([case, count or None, *cells])
+        rows.append([case.removeprefix(GROUP).removeprefix(PLACE), count or None, *cells])
     print_table(["case", "n", *map(heading, shown)], rows)
 
 

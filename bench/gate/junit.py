@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
+from bench import git
 from bench.errors import Say
 from bench.files import write_whole
 from bench.gate.results import Attempt, GateResult, QuestionResult
@@ -35,18 +35,14 @@ def write_junit(path: Path, results: Sequence[GateResult]) -> None:
 
 def keep_out_of_git(path: Path, say: Say) -> None:
     """Have this clone ignore the report, which quotes answers, if `git add -A` would take it."""
-
-    def git(*arguments: str) -> str:
-        command = ["git", "--literal-pathspecs", *arguments]
-        done = subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
-        return os.fsdecode(done.stdout).rstrip("\n")
-
-    with suppress(OSError, subprocess.CalledProcessError):  # There is no git, or no repository.
-        if not git("ls-files", "--others", "--exclude-standard", "--", path.name):
-            return
-        inside = git("rev-parse", "--show-prefix") + path.name
-        rule = "/" + re.sub(r"([][*?\\ ])", r"\\\1", inside)
-        rules = path.parent / git("rev-parse", "--git-path", "info/exclude")
+    folder = path.parent
+    listing = ["--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--", path.name]
+    if not git.ask(folder, *listing):
+        return
+    inside = git.ask_text(folder, "rev-parse", "--show-prefix") + path.name
+    rule = "/" + re.sub(r"([][*?\\ ])", r"\\\1", inside)
+    rules = folder / git.ask_text(folder, "rev-parse", "--git-path", "info/exclude")
+    with suppress(OSError):  # In CI, the checkout may be another user's.
         rules.parent.mkdir(exist_ok=True)
         with rules.open("ab") as file:
             file.write(os.fsencode(f"\n{rule}\n"))

@@ -4,10 +4,8 @@ It holds no time, run id, address or answer, so two saves differ only where the 
 """
 
 import os
-import subprocess
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -15,6 +13,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from bench import git
 from bench.errors import BenchError
 from bench.files import read_text, write_whole
 from bench.gate.results import GRADES, GateResult, QuestionResult
@@ -87,11 +86,9 @@ def write_saved(path: Path, results: Sequence[GateResult]) -> None:
 
 
 def _commit() -> str | None:
-    with suppress(OSError, subprocess.SubprocessError):
-        asked = ["git", "rev-parse", "--verify", "HEAD"]
-        return subprocess.run(asked, capture_output=True, check=True).stdout.decode().strip()
+    commit = git.ask_text(Path.cwd(), "rev-parse", "--verify", "HEAD")
     # A CI container often has the checkout but not git.
-    return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA") or None
+    return commit or os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA") or None
 
 
 def read_saved(path: Path) -> SavedResults:

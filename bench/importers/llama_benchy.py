@@ -151,9 +151,8 @@ class _TableReport:
         if not self.benchmarks or self.benchmarks[-1].tg_throughput:
             return False
         shared = {"concurrency", "context_size", "is_context_prefill_phase"}
-        return self.benchmarks[-1].model_dump(include=shared) == benchmark.model_dump(
-            include=shared
-        )
+        last = self.benchmarks[-1]
+        return last.model_dump(include=shared) == benchmark.model_dump(include=shared)
 
 
 def table_results(header: FileRow, rows: list[FileRow], text: str) -> Iterator[NamedResult]:
@@ -212,12 +211,11 @@ def _report_results(report: _BenchyReport) -> Iterator[NamedResult]:
     if at is not None:
         at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     caches = any(benchmark.is_context_prefill_phase for benchmark in report.benchmarks)
-    answer_lengths = {benchmark.response_size for benchmark in report.benchmarks} - {None}
+    answer_lengths = [each.response_size for each in report.benchmarks if each.response_size]
+    shortest_answer = min(answer_lengths, default=None)
     seen: Counter[object] = Counter()
     for benchmark in report.benchmarks:
-        answer_length = benchmark.response_size or next(
-            iter(sorted(filter(None, answer_lengths))), None
-        )
+        answer_length = benchmark.response_size or shortest_answer
         facts = {
             "model": report.model,
             "benchy_version": report.version,

@@ -112,15 +112,14 @@ class Merger:
         for source in (*sorted(folder.glob("replies/[!.]*")), folder / "truth.json"):
             target = self._home.truth / source.relative_to(folder.parent)
             held = self._copies.get(target, target)
-            if not held.exists():
+            is_new = not held.exists()
+            if is_new:
                 self._add_copy(source, target)
-                if source.name == "truth.json":
-                    self._plan.truths.append(folder.name)
-            # A reply that both machines went on to fetch may differ; no answer rests on it.
-            elif (
-                source.name == "truth.json"
-                and held.read_bytes().split() != source.read_bytes().split()
-            ):
+            if source.name != "truth.json":
+                continue  # Both machines may have fetched a reply since. No answer rests on it.
+            if is_new:
+                self._plan.truths.append(folder.name)
+            elif held.read_bytes().split() != source.read_bytes().split():
                 raise BenchError(f"{source} and {held} are one freeze, but differ. {_KEEP_ONE}")
 
     def _add_file(self, name: str, source: Path) -> None:

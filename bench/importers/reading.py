@@ -27,10 +27,6 @@ def read_results(path: Path, options: table.TableOptions) -> list[ImportedResult
 
 
 def _read(path: Path, options: table.TableOptions) -> list[ImportedResult]:
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise BenchError(
-            f"{path} is a kind of spreadsheet that bench cannot read. Save it as .xlsx."
-        )
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _read_tables(read_sheets(path, _is_header), "", options)
     text = _NOISE.sub("", read_any_text(path))
@@ -40,9 +36,7 @@ def _read(path: Path, options: table.TableOptions) -> list[ImportedResult]:
         return list(formats.read_tests(text, path))
 
     tables = markdown_tables(text, path)
-    others = [
-        sheet for sheet in tables if not (sheet.header and pasted.is_header(sheet.header.cells))
-    ]
+    others = [sheet for sheet in tables if not _is_llama_bench(sheet)]
     results: list[ImportedResult] = list(pasted.read_tests(_without(others, text), path))
     if not tables and not results and _has_header(text):
         others = read_sheets(path, _is_header)
@@ -63,6 +57,10 @@ def _read_tables(
             columns = first_few((sheet.header or sheet.rows[0]).cells, 4)
             options.say(f"Passed over {sheet.name} ({columns}): bench does not know its columns.")
     return results
+
+
+def _is_llama_bench(sheet: Worksheet) -> bool:
+    return sheet.header is not None and pasted.is_header(sheet.header.cells)
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -81,7 +81,7 @@ class Toolbox:
         """The call with its result, of at most `limit` characters inside the fence."""
         if call.name not in self._offered:
             return refused(call, f"There is no such tool.{suggestion(call.name, self._offered)}")
-        connection, tool, spec = self._offered[call.name]
+        connection, own_name, spec = self._offered[call.name]
         given = read_arguments(call.arguments)
         if given is None:
             return refused(call, "The arguments are not a JSON object.")
@@ -92,7 +92,7 @@ class Toolbox:
                 return refused(call, f"Missing arguments: {', '.join(missing)}.")
 
         started = time.perf_counter()
-        reply = connection.call(tool, given)
+        reply = connection.call(own_name, given)
         seconds = time.perf_counter() - started
         shown = fenced(reply.text, limit)
         return call.model_copy(

@@ -79,9 +79,7 @@ _ANSWER_IS = _any_of(
 )
 _GOES_ON_CALCULATING = r" ?(?:[-+*×x·÷/=]|\\?times|\\cdot|\\div|plus|kere|çarpi) ?\d"
 _ROUGHLY = r"(?:(?:about|approximately|exactly|yaklaşik|≈) ?)?"
-_STATED = re.compile(
-    rf"{_ANSWER_IS}[>\"]?[ :=\"]*+{_ROUGHLY}({_NUMBER})(?!{_GOES_ON_CALCULATING})"
-)
+_STATED = re.compile(rf"{_ANSWER_IS}[>\"]?[ :=\"]*+{_ROUGHLY}({_NUMBER})(?!{_GOES_ON_CALCULATING})")
 _GSM8K_ENDING = re.compile(r"^#### *(?=\$?-?[\d,]+ *$)", re.MULTILINE)
 _BOLD = re.compile(r"\*\*([^*\s](?:[^*\n]{0,60}[^*\s])?)\*\*")
 _IN_BOLD = re.compile(rf"({_NUMBER})(?:{_UNIT}{{1,3}}\.?)?")

@@ -45,8 +45,6 @@ class TableCell(str):
 def read_rows(path: Path, columns: Mapping[str, str], say: Say) -> Iterator[PlacedObject]:
     """Yield each question's keys and values. `columns` are the names that `--field` gave."""
     suffixes = [suffix.lower() for suffix in path.suffixes]
-    if suffixes[-1] in (".xls", ".ods", ".numbers"):
-        raise BenchError(f"bench cannot read {path}. Save it as .xlsx or as CSV.")
     if suffixes[-1] in (".csv", ".tsv", *WORKBOOK_SUFFIXES):
         return _table_rows(path, columns, say)
     text = read_any_text(path)
@@ -100,9 +98,8 @@ def _row_values(keys: list[str], row: FileRow) -> dict[str, Any]:
     values: dict[str, Any] = {key: "" for key in keys if key}
     for column, text in enumerate(row.cells):
         key = keys[column] if column < len(keys) else ""
-        if not text or (
-            column == 0 and not key
-        ):  # A first column with no heading numbers the rows.
+        is_a_row_number = column == 0 and not key
+        if not text or is_a_row_number:
             continue
         if not key:
             raise BenchError(
