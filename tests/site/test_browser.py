@@ -115,6 +115,21 @@ def test_a_table_that_stops_fitting_scrolls_on_its_own(visit, url):
     page.wait_for_function(f"{OVERFLOW} === 0")
 
 
+def test_a_phone_shows_four_cards_side_by_side(visit, tmp_path):
+    cards = ["RTX 3090", "RTX 4090", "RX 7900 XTX", "RX 9070 XT", "RTX 3060"]
+    pages = [
+        editions.speed(card=card, page=f"speed-{number}", lengths=(1000,))
+        for number, card in enumerate(cards)
+    ]
+    home = make_site(tmp_path, pages)
+    mkdocs(home)
+    with served(home.root) as server:
+        page = visit(f"{server}/site/")
+        page.wait_for_selector(".bench-table .cut", state="attached")
+        row = page.get_by_role("group", name="Decode speed (tok/s)").locator("tbody tr").first
+        assert row.locator("td:not(.cut)").count() == 4
+
+
 def test_the_language_switch_stays_on_the_page(visit, url):
     page = visit(url + "models/qwen3-8b/")
     page.get_by_role("link", name="Türkçe").click()

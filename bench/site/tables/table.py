@@ -9,7 +9,7 @@ from bench.site.results.result_set import Measure, ResultSet, RowFigure
 from bench.site.text.language import Language
 from bench.site.text.wording import Wording
 
-LONG_NAME = 16  # Characters. On a phone, a longer name gets a line of its own above its figures.
+LONG_NAME = 20  # Characters. On a phone, a longer name gets a line of its own above its figures.
 SHADES = 5
 
 

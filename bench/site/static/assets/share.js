@@ -2,7 +2,7 @@
 // Both take only what the page shows, so they follow the reader's choices.
 
 const SVG = "http://www.w3.org/2000/svg";
-const COPIED_STYLES = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-opacity", "paint-order", "font-size", "display"];
+const COPIED_STYLES = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-opacity", "paint-order", "vector-effect", "font-size", "display"];
 
 export async function saveChart(chart, anchor, format) {
   const address = new URL(location);
