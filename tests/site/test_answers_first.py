@@ -18,6 +18,7 @@ def test_a_comparison_opens_with_ratios_in_the_headlines_direction_and_what_did_
     opening, _, rest = text_of(lab_site, VERSUS).partition("Key figures")
     low, high = re.search(r"RTX 3090 is faster .* by ([\d.]+)×–([\d.]+)×", opening).groups()
     assert "Did not fit with RX 9070 XT, out of memory: gpt-oss:20b (20,000-token" in opening
+    assert re.search(r"RX 9070 XT is faster than RTX 3090 [^×]* \(prefill speed", opening)
     chart = opening.partition("RTX 3090 relative to RX 9070 XT")[2]
     for ratio in (low, high):
         assert f"{ratio}× 1,000" in chart and f"{ratio}×" in rest
@@ -28,7 +29,14 @@ def test_home_says_who_leads_and_lists_articles(lab_site):
     text = text_of(lab_site)
     assert "Card in the lead RTX 3090" in text and "Fastest model gpt-oss:20b" in text
     assert "Score against time per answer" in text
-    assert re.search(r"Articles Should I switch\? .* 20 Aug 2026", text)
+    opening = r"A new model is out\. On this card it writes \d+ tok/s\."
+    assert re.search(rf"Articles Should I switch\? {opening} 20 Aug 2026", text)
+
+
+def test_the_lists_give_sizes_and_speeds_and_the_day_of_the_run_not_of_an_article(lab_site):
+    models = text_of(lab_site, "models")
+    assert re.search(r"gpt-oss:20b 12\.9 GiB 1\d\d \S+ RTX 3090 14 Aug 2026", models)
+    assert "RX 9070 XT 16 GiB 5 14 Aug 2026" in text_of(lab_site, "hardware")
 
 
 def test_a_model_has_its_quantisations_together_and_a_card_says_what_fits(lab_site):
@@ -39,6 +47,12 @@ def test_a_model_has_its_quantisations_together_and_a_card_says_what_fits(lab_si
     card = text_of(lab_site, "hardware/rx-9070-xt")
     assert "Largest model that fits gpt-oss:20b" in card
     assert "12.9 GiB 8,000 out of memory at 20,000" in card
+    scores = text_of(lab_site, "hardware/rtx-3090").partition(" Scores ")[2]
+    assert re.match(r"Model Hardbench Score .*? gpt-oss:20b MXFP4 90%", scores)
+
+
+def test_a_price_that_holds_for_every_row_is_said_once(lab_site):
+    assert text_of(lab_site, "speed-rtx-3090").count("at 0.30 EUR a kWh") == 1
 
 
 def test_an_article_leads_with_its_words_and_places_its_own_charts(lab_site):

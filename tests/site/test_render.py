@@ -108,6 +108,40 @@ def test_rows_that_differ_get_no_winner_on_any_page(render):
         assert 'class="best"' not in page.body() and "is faster" not in page.body(), page.address
 
 
+@pytest.mark.parametrize("key", ["not_separated", "spread"])
+def test_where_all_rows_have_the_same_figure_none_is_named(render, key):
+    edition = plain()
+    edition = plain(
+        figures=[replace(figure, value=40, low=39, high=41) for figure in edition.figures],
+        findings=[replace(edition.findings[0], key=key)],
+    )
+    sentence = "Decode speed was the same for all: 40.0 tok/s (1,000-token prompt)."
+    assert text(render(edition), PAGE).startswith(f"Speed on RTX 3090 {sentence}")
+
+
+@pytest.mark.parametrize(
+    ("markdown", "description"),
+    [
+        ("It is *fast*,\nsee [`x`](y.md).[^1]\n\nMore.\n\n[^1]: No.", "It is fast, see x."),
+        ("<b>1 & 2</b>", "<b>1 & 2</b>"),
+        ("word " * 100, "word " * 47 + "word…"),
+        ("## A heading\n\nText.", "qwen3:8b is faster"),
+        ("", "qwen3:8b is faster"),
+    ],
+)
+def test_an_article_is_described_by_its_opening_paragraph(render, markdown, description):
+    site = render(editions.noted(plain(dated=date(2026, 4, 1)), markdown))
+    [page] = [page for page in site.pages if page.address == PAGE]
+    assert page.description.startswith(description) and description in text(site, "tests")
+
+
+def test_home_shows_a_rerun_on_a_newer_engine_and_not_the_run_that_an_article_keeps(render):
+    article = plain(page="review", dated=date(2026, 4, 1))
+    living = editions.speed((*editions.TWO, "phi4:14b"), decode=55.5, lengths=(1000,))
+    living = with_first_row(living, runs=["rerun"], differs={"engine_version": "0.25.0"})
+    assert "qwen3:8b Q4_K_M 55.5" in text(render(article, living), "")
+
+
 def test_a_headline_gives_the_count_that_must_stand_beside_it(render):
     edition = editions.scored()
     made_up = Metric(name="made_up", unit="", interval="count", warning="headline")
@@ -164,7 +198,9 @@ def test_a_confirmation_keeps_the_figures_and_has_the_new_ones_at_hand(render):
     site = render(plain(confirmations=[again]), article)
     assert "Measured again on 1 Apr 2026: agrees (qwen3:8b)." in text(site, PAGE)
     assert "41.7 40.9–42.5 42.1 41.3–42.9" in text(site, PAGE)
-    assert "Newer results: Speed on RTX 3090" in text(site, "article")
+    assert "Newer results" not in text(site, "article")  # That page has no newer figure.
+    rerun = render(with_first_row(plain(), runs=["r2"]), article)
+    assert "Newer results: Speed on RTX 3090" in text(rerun, "article")
     assert "Newer results" not in text(render(edition, article), "article")
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from bench.site.addresses import CORRECTIONS_FEED, PAGES_FEED, Links, joined
@@ -135,8 +135,8 @@ class LanguageSite:
         values: dict[str, Callable[[Links], Values]] = {
             "": self._home,
             "tests": lambda links: {"cards": self._newest},
-            "models": partial(self._topics, are_models=True),
-            "hardware": partial(self._topics, are_models=False),
+            "models": lambda links: {"table": self._tables(links).models(self.catalogue)},
+            "hardware": lambda links: {"table": self._tables(links).hardware(self.catalogue)},
             "method": self._method,
             "corrections": lambda links: {"entries": self._log},
         }
@@ -153,10 +153,8 @@ class LanguageSite:
         overview = HomeOverview(self.context, links, speeds, self.catalogue.newest)
         return {"overview": overview, "cards": self._newest, "entries": self._log}
 
-    def _topics(self, links: Links, are_models: bool) -> Values:
-        topics = self.catalogue.models if are_models else self.catalogue.hardware
-        distinct = {topic.address: topic for topic in topics.values()}
-        return {"table": OverviewTables(self.wording, links).topics(distinct.values(), are_models)}
+    def _tables(self, links: Links) -> OverviewTables:
+        return OverviewTables(self.wording, links)
 
     def _method(self, links: Links) -> Values:
         """Each published suite and metric, as its newest edition describes it."""
@@ -189,7 +187,13 @@ class LanguageSite:
             return PageSpec(edition.page, text.title, text.summary, "withdrawn.html", values)
         template = f"{edition.kind}.html"
         return PageSpec(
-            edition.page, text.title, text.summary, template, values, text.keywords, edition.page
+            edition.page,
+            text.title,
+            text.description,
+            template,
+            values,
+            text.keywords,
+            edition.page,
         )
 
     def _topic_page(self, address: str, topic: Topic) -> PageSpec:

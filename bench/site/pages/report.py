@@ -57,8 +57,10 @@ class Report:
             notices.append(Notice(text, href, is_urgent=term in URGENT_TERMS))
         return notices
 
-    def misfits(self) -> list[str]:
-        return what_did_not_fit(self.wording, self.results)
+    def provisos(self) -> list[str]:
+        """What could change a choice made on the headline: the next figure, and what failed."""
+        sentences = [self.findings.second_headline(), *what_did_not_fit(self.wording, self.results)]
+        return [sentence for sentence in sentences if sentence]
 
     def choices(self) -> Choices:
         cases = self.results.lengths

@@ -150,9 +150,12 @@ class SectionMaker:
         remark = ""
         if metrics:
             # The row with the most power figures shows what a full set is.
-            counts = [self._figure_count(series, metrics) for series in self.edition.series]
-            rows = zip(self.edition.series, counts, strict=True)
-            lacking = [full_label(series) for series, count in rows if count < max(counts) / 2]
+            full = max(self._figure_count(series, metrics) for series in self.edition.series)
+            ran = {figure.series for figure in self.edition.figures}
+            lacking = []
+            for series in self.edition.series:
+                if series.key in ran and self._figure_count(series, metrics) < full / 2:
+                    lacking.append(full_label(series))
             if lacking:
                 who = self.wording.language.listing(lacking)
                 remark = say("Power under load was not measured for %(who)s.", who=who)

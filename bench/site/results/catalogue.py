@@ -54,7 +54,8 @@ class Topic:
     address: str
     is_model: bool
     names: list[str] = field(default_factory=list)
-    rows: list[PublishedRow] = field(default_factory=list)
+    rows: list[PublishedRow] = field(default_factory=list)  # Each run once.
+    series: list[Series] = field(default_factory=list)  # From every page. Never empty.
     pages: dict[str, IndexedPage] = field(default_factory=dict)
 
     @property
@@ -98,6 +99,7 @@ class Catalogue:
             if name not in topic.names:
                 topic.names.append(name)
             topic.pages[page.name] = page
+            topic.series.append(row.series)
             if is_new:
                 topic.rows.append(row)
 
@@ -196,6 +198,5 @@ def _what_was_run(results: ResultSet, series: Series) -> tuple[str, str, str]:
 
 
 def _has_newer_runs(row: PublishedRow, series: Series) -> bool:
-    if row.series.measured_on >= series.measured_on and set(row.series.runs) - set(series.runs):
-        return True
-    return any(again.series == row.series.key for again in row.results.edition.confirmations)
+    has_other_runs = not set(row.series.runs) <= set(series.runs)
+    return has_other_runs and row.series.measured_on >= series.measured_on

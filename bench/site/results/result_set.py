@@ -143,9 +143,13 @@ class ResultSet:
     def findings_by_model(self) -> list[Finding]:
         """Each model's leading finding, on a comparison that ranks several models. Else empty."""
         findings = self.edition.findings
+        return self.findings_by_model_on(findings[0].metric) if findings else []
+
+    def findings_by_model_on(self, metric: str) -> list[Finding]:
+        """The same for any metric."""
         first: dict[str | None, Finding] = {}
-        for finding in findings:
-            if finding.metric == findings[0].metric and finding.others and finding.key != "spread":
+        for finding in self.edition.findings:
+            if finding.metric == metric and finding.others and finding.key != "spread":
                 first.setdefault(self.series[finding.series].group, finding)
         return list(first.values()) if len(first) > 1 else []
 

@@ -42,10 +42,18 @@ def family_tag(series: Series) -> str:
 def file_bytes(series: Series) -> int | None:
     """The size of the model's files, if every one is known."""
     model = series.setup.model
-    sizes = [file.size_bytes for file in model.files] if model else []
+    return _total([file.size_bytes for file in model.files]) if model else None
+
+
+def gpu_bytes(series: Series) -> int | None:
+    """The memory of the row's cards together, if that of every one is known."""
+    return _total([card.memory_bytes for card in series.setup.hardware.cards])
+
+
+def _total(sizes: list[int | None]) -> int | None:
     if not sizes or None in sizes:
         return None
-    return sum(size or 0 for size in sizes)
+    return sum(filter(None, sizes))
 
 
 def is_foreign(series: Series) -> bool:

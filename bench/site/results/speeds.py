@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from bench.edition import Case, Metric
-from bench.site.results.catalogue import Catalogue, PublishedRow
+from bench.site.results.catalogue import Catalogue, PublishedRow, is_living_test
 from bench.site.results.result_set import RowFigure, is_rate
 from bench.site.results.rows import is_foreign, model_name
 
@@ -25,7 +25,7 @@ class Speeds:
         timed = [row for row in rows if _rates_of(row)]
         self.rates = _commonest_rates(timed)  # The leading one first.
         self.by_place: dict[tuple[ModelFile, str], PublishedRow] = {}  # By model file and card.
-        for row in sorted(timed, key=lambda row: (is_foreign(row.series), _is_experiment(row))):
+        for row in sorted(timed, key=_last_resort):
             if self.rates[0].name in row.results.metrics:
                 place = (_model_file(catalogue, row), row.series.setup.hardware.name)
                 self.by_place.setdefault(place, row)
@@ -97,6 +97,11 @@ def _rates_of(row: PublishedRow) -> list[Metric]:
     if not row.results.is_timed or any(metric.against for metric in rates):
         return []
     return rates
+
+
+def _last_resort(row: PublishedRow) -> tuple[bool, bool, bool]:
+    """Sorts last the rows that least stand for a model today. An article stays on its old runs."""
+    return is_foreign(row.series), not is_living_test(row.results.page), _is_experiment(row)
 
 
 def _is_experiment(row: PublishedRow) -> bool:

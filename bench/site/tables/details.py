@@ -21,8 +21,7 @@ from bench.site.text import labels
 from bench.site.text.wording import Wording
 
 
-def size_cell(wording: Wording, series: Series) -> Cell:
-    size = file_bytes(series)
+def size_cell(wording: Wording, size: int | None) -> Cell:
     return Cell(wording.language.size(size), order=size) if size else EMPTY
 
 
@@ -57,6 +56,18 @@ def without_empty_columns(table: Table) -> Table:
     return table._replace(columns=columns, rows=rows)
 
 
+def with_shared_notes_on_top(table: Table) -> Table:
+    """Where all the cells of a column have the same notes, say them once, under its heading."""
+    for index, column in enumerate(table.columns[1:]):
+        filled = [row.cells for row in table.rows if row.cells[index] is not EMPTY]
+        notes = {" · ".join(cells[index].notes) for cells in filled}
+        if len(notes) == 1:
+            table.columns[index + 1] = column._replace(under=notes.pop())
+            for cells in filled:
+                cells[index] = cells[index]._replace(notes=())
+    return table
+
+
 class DetailTables:
     def __init__(self, tables: FigureTables) -> None:
         self.tables = tables
@@ -77,7 +88,7 @@ class DetailTables:
         columns.append(fit_column(wording))
         rows = []
         for series in self.edition.series:
-            cells = [size_cell(wording, series)]
+            cells = [size_cell(wording, file_bytes(series))]
             cells += [self._at_longest(series, metric) for metric in memory]
             cells.append(fit_cell(wording, results, series))
             rows.append(self.tables.row(series, cells))
@@ -107,7 +118,8 @@ class DetailTables:
             cells = [self._electricity(cost), self._price(cost), self._speed_for_money(cost)]
             rows.append(self.tables.row(self.results.series[cost.series], cells))
         remark = say("Prices were declared by the owner, not measured.")
-        return without_empty_columns(Table(say("What does it cost?"), columns, rows, remark))
+        table = Table(say("What does it cost?"), columns, rows, remark)
+        return with_shared_notes_on_top(without_empty_columns(table))
 
     def _electricity(self, cost: Cost) -> Cell:
         if cost.million_tokens is None:

@@ -1,13 +1,21 @@
 """Tables that reach across pages or suites: the home page's, a model's, a card's, a scorecard."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bench.edition import Figure, Scorecard, Series
 from bench.site.addresses import Links, hardware_address, model_address
-from bench.site.results.catalogue import IndexedPage, PublishedRow, Topic
+from bench.site.results.catalogue import Catalogue, IndexedPage, PublishedRow, Topic
 from bench.site.results.result_set import Measure, RowFigure
-from bench.site.results.rows import card_tag, model_name, model_tag, unsaid_quantisation
+from bench.site.results.rows import (
+    card_tag,
+    file_bytes,
+    gpu_bytes,
+    model_name,
+    model_tag,
+    unsaid_quantisation,
+)
 from bench.site.results.speeds import ModelFile, Speeds
 from bench.site.tables.details import fit_cell, fit_column, size_cell, without_empty_columns
 from bench.site.tables.table import (
@@ -23,7 +31,7 @@ from bench.site.tables.table import (
 )
 from bench.site.text.numbers import with_unit
 from bench.site.text.titles import topic_row_name
-from bench.site.text.wording import Wording
+from bench.site.text.wording import Wording, within_a_sentence
 
 GRID_MODELS = 30
 GRID_CARDS = 10
@@ -132,27 +140,47 @@ class OverviewTables:
         remark = say("These were measured in different ways, so they are not ranked.")
         return Table(say("Other speeds"), columns, rows, remark, "results")
 
-    def topics(self, topics: Iterable[Topic], are_models: bool) -> Table:
-        """The list of all models, or of all hardware."""
-        say, language, rows = self.wording.say, self.wording.language, []
-        for topic in sorted(topics, key=lambda topic: topic.address):
-            last = max(page.day for page in topic.pages.values())
-            partners = {
-                card_tag(r.series) if are_models else model_tag(r.series) for r in topic.rows
-            }
-            cells = [
-                Cell(language.fixed(len(partners))),
-                Cell(language.fixed(len(topic.pages))),
-                Cell(language.day(last), order=last.toordinal()),
-            ]
-            rows.append(TableRow(Heading(topic.name, href=self.links.page(topic.address)), cells))
-        columns = [
-            text_column(say("Model") if are_models else say("Hardware")),
-            Heading(say("Hardware") if are_models else say("Models")),
-            Heading(say("Pages")),
-            Heading(say("Last measured")),
-        ]
-        return Table(say("Models") if are_models else say("Hardware"), columns, rows)
+    def models(self, catalogue: Catalogue) -> Table:
+        """The list of all models, with how large each is and how fast it has run."""
+        wording, say = self.wording, self.wording.say
+        speeds = Speeds(catalogue, catalogue.rows)
+        timed = speeds.comparable()
+        fastest: dict[str, Cell] = {}  # By the model's address.
+        for row in timed:
+            topic, found = catalogue.model_of(row.series), speeds.at(row, speeds.usual)
+            if topic and found and topic.address not in fastest:
+                cell = self._linked(row, figure_cell(wording, found))
+                card = wording.marked_hardware(row.series.setup.hardware)
+                fastest[topic.address] = cell._replace(notes=[*cell.notes, card], look="wraps")
+        speed = Heading("")  # With no speeds, the column is left out.
+        if timed:
+            length = wording.case(timed[0].results, speeds.usual)
+            under = say("highest observed, %(case)s", case=within_a_sentence(length))
+            speed = Heading(wording.heading(speeds.rates[0]), under)
+
+        rows = []
+        for topic in _each_once(catalogue.models):
+            size = size_cell(wording, file_bytes(topic.series[0]))
+            rows.append(self._topic_row(topic, [size, fastest.get(topic.address, EMPTY)]))
+        columns = [text_column(say("Model")), Heading(say("File size")), speed]
+        columns.append(Heading(say("Last measured")))
+        return without_empty_columns(Table(say("Models"), columns, rows))
+
+    def hardware(self, catalogue: Catalogue) -> Table:
+        """The list of all hardware, with its memory and how many models it has run."""
+        wording, say, rows = self.wording, self.wording.say, []
+        for topic in _each_once(catalogue.hardware):
+            memory = size_cell(wording, gpu_bytes(topic.series[0]))
+            models = set(map(model_tag, topic.series))
+            rows.append(self._topic_row(topic, [memory, Cell(wording.language.fixed(len(models)))]))
+        columns = [text_column(say("Hardware")), Heading(say("GPU memory")), Heading(say("Models"))]
+        columns.append(Heading(say("Last measured")))
+        return without_empty_columns(Table(say("Hardware"), columns, rows))
+
+    def _topic_row(self, topic: Topic, cells: list[Cell]) -> TableRow:
+        last = max(series.measured_on for series in topic.series)
+        day = Cell(self.wording.language.day(last), order=last.toordinal())
+        return TableRow(Heading(topic.name, href=self.links.page(topic.address)), [*cells, day])
 
     def speed_and_memory(self, topic: Topic, speeds: Speeds) -> Table | None:
         """For each card of a model, or each model on a card: how fast, how big and how thirsty."""
@@ -175,7 +203,7 @@ class OverviewTables:
         for row in published:
             cells = [measure_cell(wording, *row, measure) for measure in measures]
             cells[0] = self._linked(row, cells[0])
-            cells += [size_cell(wording, row.series), fit_cell(wording, *row)]
+            cells += [size_cell(wording, file_bytes(row.series)), fit_cell(wording, *row)]
             rows.append(TableRow(self.topic_heading(topic, row.series), cells))
         title = wording.say("Speed, memory and energy")
         return without_empty_columns(Table(title, columns, rows))
@@ -195,10 +223,16 @@ class OverviewTables:
             cells.setdefault(self.topic_heading(topic, row.series), {}).setdefault(suite, cell)
         if not cells:
             return None
+
+        # The suite that most rows have comes first, and gives the rows their order.
+        counts = Counter(suite for by_suite in cells.values() for suite in by_suite)
+        suites = [suite for suite, _ in counts.most_common()]
         rows = []
         for heading, by_suite in cells.items():
-            rows.append(TableRow(heading, [by_suite.get(suite, EMPTY) for suite in columns]))
-        return Table(wording.say("Scores"), [self._corner(topic), *columns.values()], rows)
+            rows.append(TableRow(heading, [by_suite.get(suite, EMPTY) for suite in suites]))
+        rows.sort(key=lambda row: (row.cells[0] is EMPTY, -(row.cells[0].value or 0)))
+        headings = [self._corner(topic), *(columns[suite] for suite in suites)]
+        return Table(wording.say("Scores"), headings, rows)
 
     def _with_warnings(self, found: RowFigure) -> Cell:
         cell = figure_cell(self.wording, found)
@@ -293,3 +327,8 @@ class OverviewTables:
                 row.cells.append(cell)
         remark = say("Shaded: the best observed, and any not separated from it.")
         return Table(say("Scorecard"), columns, rows, remark)
+
+
+def _each_once(topics: Mapping[str, Topic]) -> list[Topic]:
+    """In the order of their addresses. A model with two names is there under both."""
+    return [topics[address] for address in sorted({topic.address for topic in topics.values()})]

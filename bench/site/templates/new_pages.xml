@@ -13,7 +13,7 @@
 <title>{{ text.title }}</title>
 <link href="{{ links.page(text.edition.page) }}"/>
 <updated>{{ published.isoformat() }}</updated>
-<summary>{{ text.summary }}</summary>
+<summary>{{ text.description }}</summary>
 </entry>
 {% endfor %}
 </feed>

@@ -26,6 +26,17 @@ class FindingWriter:
             return self.say("Figures are below, with no ranking.")
         return self.say("This page has no figures at present.")
 
+    def second_headline(self) -> str:
+        """The same for the next key figure of a comparison, where the other side may lead."""
+        if not self.results.findings_by_model:
+            return ""
+        for metric, _ in self.results.key_measures[1:2]:
+            findings = self.results.findings_by_model_on(metric.name)
+            if findings and metric.headline:
+                # The page's ratios follow the first headline, so these could be upside down.
+                return self._across_models(findings, with_ratios=False)
+        return ""
+
     def further(self) -> list[str]:
         """A sentence for each metric and group of rows, except the one that is the headline."""
         first: dict[tuple[str, str | None, str], Finding] = {}
@@ -42,10 +53,13 @@ class FindingWriter:
         results = self.results
         best = results.subject_of(finding)
         others = [results.series[key] for key in finding.others]
-        sentence = self._claim(finding, best, others)
+        if self._is_dead_heat(finding):
+            sentence, names_metric = self._level(best), True
+        else:
+            sentence = self._claim(finding, best, others)
+            names_metric = finding.key in ("spread", "unlike", "busy") and bool(others)
 
         scope = [best.series.group] if best.series.group else []
-        names_metric = finding.key in ("spread", "unlike", "busy") and others
         if not names_metric and not self._is_only_score(best):
             scope.append(within_a_sentence(self.wording.metric(best.metric)))
         if finding.case:
@@ -61,6 +75,21 @@ class FindingWriter:
             named = others if finding.key == "not_separated" else others[:1]
             sentence += self._warnings([best.series, *named])
         return sentence
+
+    def _is_dead_heat(self, finding: Finding) -> bool:
+        """Whether every row shows the same figure, so that naming one would mislead."""
+        if finding.key not in ("spread", "not_separated") or not finding.others:
+            return False
+        results, amounts = self.results, set()
+        for series in results.groups[results.series[finding.series].group]:
+            found = results.find(series, results.metrics[finding.metric], finding.case)
+            if found:
+                amounts.add(self.wording.amount(found))
+        return len(amounts) == 1
+
+    def _level(self, found: RowFigure) -> str:
+        what, amount = self.wording.metric(found.metric), self.wording.amount(found)
+        return self.say("%(what)s was the same for all: %(amount)s.", what=what, amount=amount)
 
     def _claim(self, finding: Finding, best: RowFigure, others: list[Series]) -> str:
         say = self.say
@@ -167,7 +196,7 @@ class FindingWriter:
                 sentences += f" {self.wording.metric(metric)}: {', '.join(counts)}."
         return sentences
 
-    def _across_models(self, findings: list[Finding]) -> str:
+    def _across_models(self, findings: list[Finding], *, with_ratios: bool = True) -> str:
         """What holds for a comparison of several models, for which no one finding can stand."""
         say, results = self.say, self.results
         metric = results.metrics[findings[0].metric]
@@ -176,7 +205,7 @@ class FindingWriter:
         if not leads:
             sentence = say("No clear leader with any of %(number)s models", number=len(findings))
         elif len(wins) == 1 and leads == findings and is_rate(metric):
-            sentence = self._always_faster(leads)
+            sentence = self._always_faster(leads, with_ratios)
         else:
             parts = []
             for name, number in wins.most_common():
@@ -197,7 +226,7 @@ class FindingWriter:
             sentence += self._warnings(results.edition.series)
         return sentence
 
-    def _always_faster(self, leads: list[Finding]) -> str:
+    def _always_faster(self, leads: list[Finding], with_ratios: bool) -> str:
         results = self.results
         slower, ratios = [], []
         for lead in leads:
@@ -210,11 +239,17 @@ class FindingWriter:
             "name": results.series[leads[0].series].label,
             "others": self.language.listing(slower),
         }
+        has_every_model = len(leads) == len(results.groups)
         # With three sides or more, the page's ratios are to its baseline, so these would differ.
-        if len(slower) > 1 or not ratios:
-            return self.say("%(name)s is faster than %(others)s with every model", **words)
+        if len(slower) > 1 or not ratios or not with_ratios:
+            if has_every_model:
+                return self.say("%(name)s is faster than %(others)s with every model", **words)
+            return self.say(
+                "%(name)s is faster than %(others)s with every model that could be compared",
+                **words,
+            )
         ends = dict.fromkeys(map(self.language.times, (min(ratios), max(ratios))))
-        if len(leads) < len(results.groups):
+        if not has_every_model:
             return self.say(
                 "%(name)s is faster than %(others)s with every model that both ran, by %(times)s",
                 times="–".join(ends),

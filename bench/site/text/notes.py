@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+_OPENING_CHARACTERS = 240
 _BRACKETS = "\ue000\ue001"  # Characters of private use, which no Markdown rule knows.
 _HIDE_BRACKETS = str.maketrans("[]", _BRACKETS)
 _SHOW_BRACKETS = str.maketrans(_BRACKETS, "[]")
@@ -64,13 +66,30 @@ def render_note(
         if token.children:
             token.children = list(_with_site_links(token.children, links))
     html = parser.renderer.render(tokens, parser.options, footnotes).translate(_SHOW_BRACKETS)
-    html = QUOTE.sub(lambda found: _quoted(note.quotes[int(found[1])], page, language), html)
+    quoted = [escape(_quoted(quote, page, language)) for quote in note.quotes]
+    html = QUOTE.sub(lambda found: quoted[int(found[1])], html)
 
     parts: list[Markup | Block] = []
     for index, part in enumerate(_BLOCK_PARAGRAPH.split(html)):
         is_block_number = index % 2 == 1
         parts.append(note.blocks[int(part)] if is_block_number else Markup(part))
     return parts
+
+
+def opening_words(note: Note, page: IndexedPage, language: Language) -> str:
+    """A note's first paragraph as plain text. Empty if it opens with anything else."""
+    # Parsed with its footnotes, so that their marks are not taken for text.
+    tokens = _parser().parse(note.markdown)
+    if not tokens or tokens[0].type != "paragraph_open" or BLOCK.fullmatch(tokens[1].content):
+        return ""
+    text = ""
+    for token in tokens[1].children or ():
+        if token.type in ("text", "code_inline"):
+            text += token.content
+        elif token.type in ("softbreak", "hardbreak"):
+            text += " "
+    text = QUOTE.sub(lambda found: _quoted(note.quotes[int(found[1])], page, language), text)
+    return shorten(text, _OPENING_CHARACTERS, placeholder="…", break_on_hyphens=False)
 
 
 def _link_headings(tokens: list["Token"], language: Language) -> None:
@@ -138,4 +157,4 @@ def _quoted(quote: Quote, page: IndexedPage, language: Language) -> str:
     if quote.ratio:
         ratios = {(r.series, r.metric, r.case): r.ratio for r in results.edition.ratios}
         return language.times(ratios[key])
-    return str(escape(language.quantity(results.figures[key], results.metrics[quote.metric])))
+    return language.quantity(results.figures[key], results.metrics[quote.metric])

@@ -9,6 +9,7 @@ from bench.site.results.result_set import Measure, ResultSet
 from bench.site.results.rows import model_name, unsaid_quantisation
 from bench.site.results.speeds import Speeds
 from bench.site.text.findings import FindingWriter
+from bench.site.text.notes import opening_words
 from bench.site.text.wording import Wording, within_a_sentence
 
 
@@ -49,6 +50,13 @@ class PageText:
         if self.edition.withdrawal:
             return self.wording.say("This page was withdrawn.")
         return FindingWriter(self.wording, self.page.sections[0]).headline()
+
+    @cached_property
+    def description(self) -> str:
+        """What stands for the page in lists, feeds and links. An article gives its own words."""
+        if self.edition.dated and self.note:
+            return opening_words(self.note, self.page, self.wording.language) or self.summary
+        return self.summary
 
     @property
     def when(self) -> str:
