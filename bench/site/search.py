@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_UNREAD_ELEMENT = re.compile(r"<(script|style|math)\b.*?</\1>", re.DOTALL)
+# From such a tag to its end tag. Stepping from tag to tag is quicker than `.*?`.
+_UNREAD_ELEMENT = re.compile(r"<(svg|script|style|math)\b(?:[^<]*+<)+?/\1>")
 # What stands between two tags, unless it is only a figure, as in most cells of a table.
 _TEXT = re.compile(r">(?![\d\n .,–±%×/]*+<)([^<]+)")
 _WORTH_FINDING = re.compile(r"[^\W\d_]{2}|[^\W\d_]\d|^\d{4}\b")  # Not a measured figure.
@@ -48,5 +49,6 @@ def search_index(pages: Sequence[SearchedPage]) -> bytes:
 
 def words_in(body: str) -> tuple[str, ...]:
     """Each word of some HTML, once."""
-    texts = set(_TEXT.findall(_UNREAD_ELEMENT.sub("<br>", body)))
+    readable = _UNREAD_ELEMENT.sub("<>", body)  # An empty tag, so that the next text is found.
+    texts = set(_TEXT.findall(readable))
     return tuple(set(html.unescape(" ".join(texts)).split()))
