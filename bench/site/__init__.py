@@ -7,4 +7,6 @@ Start at `render`, the way in. Each folder has one job, and uses only those abov
 - `tables/` and `charts/` decide what each table and chart holds.
 - `pages/` puts those together for each kind of page.
 - `templates/` holds all the HTML, and `static/` the stylesheet and the scripts.
+
+`addresses` says where pages live, `search` makes the index, and `starter` is `bench init`.
 """

@@ -99,6 +99,12 @@ def test_a_table_sorts_by_value_with_missing_figures_last(visit, url):
     assert order("Model") == ["gemma3:12b", "qwen3:8b"]
 
 
+def test_points_sort_as_fractions(visit, url):
+    table = visit(url + "cve-rtx-3090/", 1280).locator("table.points")
+    table.get_by_role("button", name="gemma3:12b").click()
+    assert table.locator("tbody td:last-child").all_inner_texts()[-2:] == ["2/2", "0/2"]
+
+
 def test_a_long_page_links_to_its_sections_and_a_long_table_keeps_its_headings(visit, crowded):
     page = visit(crowded + SPEED)
     table = page.get_by_role("group", name="Key figures")

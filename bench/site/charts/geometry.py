@@ -11,8 +11,10 @@ STYLE = 4  # Raise it when `altair_svg` or `svg` changes, so that stored charts 
 WIDTH = 268
 HEIGHT = 180
 _CHARACTER = 5.8  # The width of an average letter.
-_LINE = 11
-_MARK = 5
+_LINE = 11  # The height of a line of text.
+_MARK = 5  # From a mark's centre to its edge.
+# Where a name may stand, across and down from its mark: beside it, then above, then below.
+_OFFSETS = [(_MARK + 2, 0), (-_MARK - 2, 0), (1, -_LINE), (-1, -_LINE), (1, _LINE), (-1, _LINE)]
 
 # lines: marks joined by lines. trace: lines with no marks. points: marks alone.
 Form = Literal["lines", "trace", "points"]
@@ -126,15 +128,7 @@ def place_labels(
     labels = []
     for index, (cx, cy) in enumerate(centres):
         width = lengths[index] * _CHARACTER
-        sides = [
-            (_MARK + 2, 0),
-            (-_MARK - 2, 0),
-            (1, -_LINE),
-            (-1, -_LINE),
-            (1, _LINE),
-            (-1, _LINE),
-        ]
-        for across, down in sides:
+        for across, down in _OFFSETS:
             left = cx + across if across > 0 else cx + across - width
             box = _Box(left, cy + down - _LINE / 2, left + width, cy + down + _LINE / 2)
             is_inside = box.left >= 0 and box.right <= WIDTH + 16 and box.bottom <= HEIGHT

@@ -281,7 +281,7 @@ class Plots:
 
 
 def _traced_metric(quantity: str) -> Metric:
-    from bench.catalog.metrics import TRACED_METRICS
+    from bench.catalog.metrics import TRACED_METRICS  # Slow to import, and seldom needed.
 
     described = TRACED_METRICS[quantity]
     label = Text(**described.label.model_dump()) if described.label else None

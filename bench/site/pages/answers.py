@@ -71,10 +71,9 @@ class Answers:
 
     def questions(self) -> list[ListedQuestion]:
         faults: dict[tuple[str, str], list[Answer]] = {}
-        lost = [
-            a for a in self.edition.answers if a.case in self.links and (a.deductions or a.reason)
-        ]
-        for answer in lost[:_MAX_ANSWERS]:
+        on_page = [answer for answer in self.edition.answers if answer.case in self.links]
+        explained = [answer for answer in on_page if answer.deductions or answer.reason]
+        for answer in explained[:_MAX_ANSWERS]:
             faults.setdefault((answer.series, answer.case), []).append(answer)
 
         room = self._room_for_a_question()
@@ -128,6 +127,7 @@ class Answers:
         approved = " ".join(answer.deductions)
         if self.wording.code == "en" or len(coded) != len(answer.deductions):
             return approved
+        # These are slow to import, and an English site does without them.
         from bench import records
         from bench.catalog.deductions import SENTENCES, sentence
 

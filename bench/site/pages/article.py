@@ -130,7 +130,7 @@ def _panels(maker: PanelMaker, block: Block) -> list[Panel]:
     panels: list[Panel] = []
     if block.kind == "ratios":
         chart = None if block.metric else maker.ratio_chart()
-        tables = maker.tables.ratios(block.metric)
+        tables = maker.ratios.tables(block.metric)
         panels = [chart] if chart else [maker.of_table("ratios", table) for table in tables]
     elif block.kind == "tradeoff":
         panels = (of_metric(maker.tradeoffs) or maker.tradeoffs)[:1]

@@ -34,6 +34,7 @@ def log_entries(text: PageText) -> list[LogEntry]:
     """A page's corrections and its withdrawal, newest first."""
     edition, entries = text.edition, []
     for correction in edition.corrections:
+        leading, folded = _ClaimWriter(text).claims(correction)
         entry = LogEntry(
             correction.id,
             "returned" if correction.withdrawn else "corrected",
@@ -41,7 +42,8 @@ def log_entries(text: PageText) -> list[LogEntry]:
             correction.reason,
             edition.page,
             text.title,
-            *_ClaimWriter(text).claims(correction),
+            leading,
+            folded,
         )
         entries.append(entry)
     if edition.withdrawal:
@@ -93,9 +95,8 @@ class _ClaimWriter:
 
     def _figure(self, change: Change) -> ChangedClaim:
         language, metric = self.language, change.metric
-        what = (
-            f"{change.label} — {self._measure(self._results(change.series), metric, change.case)}"
-        )
+        measure = self._measure(self._results(change.series), metric, change.case)
+        what = f"{change.label} — {measure}"
         if change.new is None:
             return ChangedClaim(what, language.quantity(change.old, metric), "")
         more = language.places_to_differ(change.old, change.new, metric)
@@ -115,7 +116,9 @@ class _ClaimWriter:
         results = self._results(change.series)
         top, bottom, old, new = change.label, change.baseline_label, change.old, change.new
         if is_turned_over(results) and old > 0 and new != 0:
-            top, bottom, old, new = bottom, top, 1 / old, new and 1 / new
+            top, bottom = bottom, top
+            old = 1 / old
+            new = None if new is None else 1 / new
         sides = self.say("%(first)s relative to %(second)s", first=top, second=bottom)
         what = f"{sides} — {self._measure(results, change.metric, change.case)}"
         return ChangedClaim(what, self.language.times(old), self.language.times(new) if new else "")

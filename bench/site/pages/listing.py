@@ -144,8 +144,9 @@ class LanguageSite:
         for address, page in MENU.items():
             title = say(page.name) if address else str(self._shared["site_name"])
             pictured = fastest.page.page if fastest and not address else None
+            description = say(page.description)
             yield PageSpec(
-                address, title, say(page.description), page.template, values[address], (), pictured
+                address, title, description, page.template, values[address], pictured=pictured
             )
 
     def _home(self, links: Links) -> Values:
@@ -207,7 +208,7 @@ class LanguageSite:
         template = "model.html" if topic.is_model else "hardware.html"
         rows = speeds.comparable() or topic.rows
         pictured = rows[0].results.page.page if rows else None
-        return PageSpec(address, topic.name, summary, template, values, (), pictured)
+        return PageSpec(address, topic.name, summary, template, values, pictured=pictured)
 
 
 def _first_published(text: PageText) -> datetime:

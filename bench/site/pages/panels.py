@@ -12,15 +12,16 @@ from bench.site.charts.bars import (
     BarSource,
     figure_bars,
     question_bars,
-    ratio_bars,
 )
 from bench.site.charts.captions import DrawnChart, captioned
 from bench.site.charts.plots import Plot, Plots
+from bench.site.charts.ratio_bars import ratio_bars
 from bench.site.pages.context import LanguageContext
 from bench.site.results.catalogue import PublishedRow
 from bench.site.results.result_set import Measure, ResultSet
 from bench.site.tables.details import DetailTables
 from bench.site.tables.figures import FigureTables
+from bench.site.tables.ratios import RatioTables
 from bench.site.tables.table import Table
 from bench.site.text.wording import within_a_sentence
 
@@ -52,6 +53,7 @@ class PanelMaker:
         self.colours = context.catalogue.colours_of(row.label for row in self.edition.series)
         self.tables = FigureTables(self.wording, results, self.colours)
         self.details = DetailTables(self.tables)
+        self.ratios = RatioTables(self.tables)
         self._sources: dict[str | None, str] = {}
 
     def anchor(self, *parts: str | None) -> str:
@@ -126,7 +128,7 @@ class PanelMaker:
         links = {}
         if len(self.results.groups) > 1 and self.results.along_axes:
             links = {group or "": f"#{self.model_anchor(group)}" for group in self.results.groups}
-        ratios = self.tables.ratios_shown
+        ratios = self.ratios.shown
         bars = ratio_bars(self.wording, self.results, ratios, self.colours, links)
         if bars is None:
             return None

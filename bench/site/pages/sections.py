@@ -101,13 +101,13 @@ class SectionMaker:
         return panels
 
     def _alone(self, anchor: str, table: Table | None) -> Section:
-        """A section that is one table, and has that table's title."""
+        """A section that is one table, and has that table's title. Without one, it is empty."""
         if table is None:
             return Section(anchor, "")
         return Section(self.anchor(anchor), table.title, [Panel("", "", table)])
 
     def _ratios(self) -> Section:
-        panels = self._tables("ratios", self.tables.ratios(), 0 if self._is_long else 2)
+        panels = self._tables("ratios", self.panels.ratios.tables(), 0 if self._is_long else 2)
         return Section(self.anchor("ratios"), self.say("Ratios"), panels)
 
     def _fit(self) -> Section:
@@ -136,6 +136,7 @@ class SectionMaker:
     def _overall(self) -> Section:
         metrics = [metric for metric in self.results.overall if metric.topic != "energy"]
         panels = self._overall_panels("other-figures", self.say("Other figures"), metrics)
+        # Links from earlier releases lead to #overall for power, where a page has any.
         anchor = "whole-run" if self._energy_metrics else "overall"
         return Section(self.anchor(anchor), self.say("Over the whole run"), panels)
 
@@ -146,7 +147,7 @@ class SectionMaker:
     def _energy(self) -> Section:
         """Rows without power figures are named in one line, and get no row of dashes."""
         metrics, say = self._energy_metrics, self.say
-        panels = self._overall_panels("power-figures", say("Power and energy"), metrics)
+        panels = self._overall_panels("power-figures", say("Power figures"), metrics)
         remark = ""
         if metrics:
             # The row with the most power figures shows what a full set is.

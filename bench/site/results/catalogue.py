@@ -154,14 +154,14 @@ class Catalogue:
         """Each label's colour across the site, or a free one where two of these would clash."""
         colours: dict[str, int] = {}
         free = list(range(COLOURS))
-        homeless = []
+        displaced = []
         for label in dict.fromkeys(labels):
             if self._colours.get(label) in free:
                 colours[label] = self._colours[label]
                 free.remove(colours[label])
             else:
-                homeless.append(label)
-        for label in homeless:
+                displaced.append(label)
+        for label in displaced:
             free = free or list(range(COLOURS))
             colours[label] = free.pop(0)
         return colours
@@ -169,6 +169,7 @@ class Catalogue:
     @cached_property
     def _colours(self) -> dict[str, int]:
         """The oldest labels choose first, and avoid the colours of those they stand beside."""
+        # For each label, a tally from each group of rows that it is in. A group shares its tally.
         uses_beside: dict[str, list[list[int]]] = defaultdict(list)
         first_seen: dict[str, date] = {}
         for page in self.pages.values():

@@ -1,10 +1,8 @@
 """The tables of figures of one test or comparison."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
-from bench.edition import Axis, Metric, Series
-from bench.site.results.ratios import ShownRatio, shown_ratios
+from bench.edition import Axis, Series
 from bench.site.results.result_set import Breakdown, Measure, ResultSet, is_score
 from bench.site.results.rows import card_tag, model_tag
 from bench.site.tables.table import (
@@ -24,7 +22,6 @@ from bench.site.text.wording import Wording
 MAX_QUESTIONS = 200  # On the page. The downloads have them all.
 _SERIES_AS_COLUMNS = 4
 _QUESTIONS_AS_COLUMNS = 30
-_RATIO_COLUMNS = 12
 _DIFFERENCES_AS_COLUMNS = 3
 
 
@@ -115,7 +112,7 @@ class FigureTables:
     def across(self, part: Breakdown) -> Table:
         """A row for each series, and a column for each place, prompt or kind of question."""
         wording, results = self.wording, self.results
-        columns = [self.corner, *map(self._case_column, part.cases)]
+        columns = [self.corner, *map(self.case_column, part.cases)]
         measures = [Measure(part.metric, case) for case in part.cases]
         rows = []
         for series in part.series:
@@ -123,14 +120,14 @@ class FigureTables:
             rows.append(self.row(series, cells, in_group=part.group is not None))
         remark = ""
         if part.axis:
-            remark = self._columns_are(part.axis)
+            remark = self.columns_are(part.axis)
         table = Table(wording.heading(part.metric), columns, rows, remark)
         return shaded(table, 1) if is_score(part.metric) else table
 
-    def _columns_are(self, axis: Axis) -> str:
+    def columns_are(self, axis: Axis) -> str:
         return self.say("Columns: %(axis)s.", axis=self.wording.axis(axis))
 
-    def _case_column(self, case: str) -> Heading:
+    def case_column(self, case: str) -> Heading:
         if case not in self._case_columns:
             known = self.results.cases.get(case)
             at = case if known and known.tokens is not None else ""
@@ -214,64 +211,3 @@ class FigureTables:
         columns += [Heading(f"{self.wording.setup_part(across)}={top}") for top in tops]
         highest = max(cell.value or 0 for row in rows for cell in row.cells)
         return shaded(Table(self.wording.heading(measure.metric), columns, rows), highest)
-
-    @cached_property
-    def ratios_shown(self) -> list[ShownRatio]:
-        return shown_ratios(self.results)
-
-    def ratios(self, only: str = "") -> list[Table]:
-        """A table for each metric that has cases, then one for those over the whole run.
-
-        `only` names the one metric to keep.
-        """
-        cells: dict[tuple[str, str | None], dict[str, Cell]] = {}  # By metric and case, then row.
-        baselines: dict[str, None] = {}
-        for ratio in self.ratios_shown:
-            if only and ratio.metric != only:
-                continue
-            notes = () if ratio.separated else [self.say("not separated")]
-            cell = Cell(self.wording.language.times(ratio.ratio), notes, ratio.ratio)
-            cells.setdefault((ratio.metric, ratio.case), {})[ratio.series] = cell
-            baselines[self.results.series[ratio.baseline].label] = None
-        remark = self.say("%(name)s is 1.00×.", name=" / ".join(baselines))
-
-        tables = []
-        for metric in self.edition.metrics:
-            cases = [case for case in self.results.cases if (metric.name, case) in cells]
-            if cases:
-                tables.append(self._ratios_by_case(metric, cases, cells, remark))
-        overall = [metric for metric in self.edition.metrics if (metric.name, None) in cells]
-        if overall:
-            columns = [Heading(self.wording.metric(m), self.wording.direction(m)) for m in overall]
-            rows = self._ratio_rows([cells[metric.name, None] for metric in overall])
-            tables.append(
-                Table(self.say("Over the whole run"), [self.corner, *columns], rows, remark)
-            )
-        return tables
-
-    def _ratios_by_case(
-        self,
-        metric: Metric,
-        cases: list[str],
-        cells: Mapping[tuple[str, str | None], Mapping[str, Cell]],
-        remark: str,
-    ) -> Table:
-        direction = self.wording.direction(metric)
-        if direction:
-            remark = f"{remark.removesuffix('.')}; {direction}."
-        for axis in self.edition.axes:
-            remark += " " + self._columns_are(axis)
-        if len(cases) > _RATIO_COLUMNS:
-            remark += " " + self.say("The JSON download has the rest.")
-        cases = cases[:_RATIO_COLUMNS]
-        columns = [self.corner, *map(self._case_column, cases)]
-        rows = self._ratio_rows([cells[metric.name, case] for case in cases])
-        return Table(self.wording.metric(metric), columns, rows, remark)
-
-    def _ratio_rows(self, columns: list[Mapping[str, Cell]]) -> list[TableRow]:
-        rows = []
-        for series in self.edition.series:
-            if any(series.key in column for column in columns):
-                heading = self.headings[series.key]._replace(card="")  # A ratio has two cards.
-                rows.append(TableRow(heading, [cells.get(series.key, EMPTY) for cells in columns]))
-        return rows
