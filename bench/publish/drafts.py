@@ -14,7 +14,7 @@ from bench.files import Home
 from bench.privacy.scrub import Replacement
 from bench.publish import corrections
 from bench.publish.compose.pages import PageComposer
-from bench.publish.compose.results import ResultReader
+from bench.publish.compose.results import ResultReader, SetupReader
 from bench.publish.confirmations import Reruns
 from bench.publish.corrections import ChangedClaims
 from bench.publish.doubts import DoubtFinder, question_about
@@ -29,6 +29,7 @@ from bench.publish.scrubbing import PageScrubber, Secrets, decision_wanted
 from bench.publish.site_settings import public_addresses
 from bench.publish.undone import carried_over, renamed
 from bench.records import digest
+from bench.store.answers import reviewed_runs
 from bench.store.database import Database, open_database
 from bench.upgrade.editions import is_unchanged
 
@@ -123,16 +124,35 @@ class Drafter:
         plans = [self.plans.pages[page] for page in pages]
         if plans:
             self.composer.read_ahead(plans)
-        return map(self._draft, plans)
+        return (self._draft(plan, self.composer) for plan in plans)
 
-    def _draft(self, plan: PagePlan) -> Draft:
+    def draft_for_state(self, pages: Iterable[str]) -> Iterator[Draft]:
+        """Drafts that are good only for their state and blockers.
+
+        Figures take most of the time, and a new page that has nobody's words on it needs none.
+        """
+        reviewed = reviewed_runs(self.db)
+        reader = SetupReader(self.db, self.index)
+        composer = PageComposer(reader, self.config, self.editions, self.plans.pages)
+        others = []
+        for page in pages:
+            plan = self.plans.pages[page]
+            runs = [row[-1].newest for row in plan.rows]
+            has_words = plan.notes.paths or any(r.id in reviewed or r.setup.judge for r in runs)
+            if has_words or page in self.editions:
+                others.append(page)
+            else:
+                yield self._draft(plan, composer)
+        yield from self.draft(others)
+
+    def _draft(self, plan: PagePlan, composer: PageComposer) -> Draft:
         published, stored = self.editions.get(plan.page), self._stored.get(plan.page)
         if published and (lacking := self.missing_journal(plan.page)):
             edition = published.model_copy(update={"approval": None})
             return Draft(edition, _digest(edition), "published", stored, [lacking])
 
         scrubber = PageScrubber(self.secrets)
-        composed = self.composer.compose(plan, scrubber)
+        composed = composer.compose(plan, scrubber)
         edition = self._reruns.with_confirmations(composed.edition)
         changes = ChangedClaims()
         if published:

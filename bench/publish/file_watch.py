@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 _watchers: list[set[str]] = []
@@ -37,4 +36,4 @@ def _note_read(event: str, arguments: tuple[Any, ...]) -> None:
         path, _, flags = arguments
         is_read = not flags & (os.O_WRONLY | os.O_RDWR)
         if is_read and not isinstance(path, int):
-            _watchers[-1].add(str(Path(os.fsdecode(path)).absolute()))
+            _watchers[-1].add(os.path.abspath(os.fsdecode(path)))  # noqa: PTH100 (Path is slow)

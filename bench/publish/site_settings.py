@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -54,10 +55,15 @@ _Loader.add_constructor("!ENV", lambda loader, node: _FromEnvironment())
 def read_settings(path: Path) -> dict[str, Any]:
     """One settings file, with every value as text."""
     try:
-        settings = yaml.load(read_text(path), _Loader) if path.exists() else {}
+        settings = _parsed(read_text(path)) if path.exists() else {}
     except (yaml.YAMLError, RecursionError) as error:
         raise BenchError(f"{path} is not valid YAML: {error}") from error
     return settings if isinstance(settings, dict) else {}
+
+
+@lru_cache  # One build asks for the settings many times.
+def _parsed(text: str) -> object:
+    return yaml.load(text, _Loader)
 
 
 def settings_files(first: Path) -> list[Path]:
@@ -85,9 +91,8 @@ def docs_folder(home: Home) -> Path:
 def site_languages(home: Home) -> list[str]:
     """Those that the site is built in. Without settings, it may yet be built in any."""
     chosen = list(_texts(_plugin_options(site_settings(home)).get("languages", [])))
-    return [code for code in chosen if code in get_args(LanguageCode)] or list(
-        get_args(LanguageCode)
-    )
+    known = list(get_args(LanguageCode))
+    return [code for code in chosen if code in known] or known
 
 
 def public_addresses(home: Home) -> list[str]:

@@ -30,7 +30,7 @@ def page_states(home: Home, drafter: Drafter) -> dict[str, PageState]:
     known = _read_cache(home)
     marks = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
     stale = [page for page, mark in marks.items() if page not in known or known[page][0] != mark]
-    for draft in drafter.draft(stale):
+    for draft in drafter.draft_for_state(stale):
         known[draft.page] = marks[draft.page], PageState(state=draft.state, blockers=draft.blockers)
     if stale and drafter.index.runs:
         _write_cache(home, {page: known[page] for page in marks})

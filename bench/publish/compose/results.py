@@ -103,3 +103,10 @@ class ResultReader:
         if run_id not in self._telemetry:
             self._telemetry[run_id] = Telemetry(self.db.readings(run_id))
         return self._telemetry[run_id]
+
+
+class SetupReader(ResultReader):
+    """Reads no result, so that a page can be composed quickly from its rows' setups alone."""
+
+    def read(self, runs: Iterable[RunInfo]) -> None:
+        self._measured |= {run.id: Measured() for run in runs}

@@ -23,16 +23,18 @@ def report_lines(proposal: Proposal, *, details: bool) -> Iterator[str]:
 
 
 def _sections(part: Proposal, details: bool) -> Iterator[ReportSection]:
-    told: list[ReportSection] = []  # Pages that share a correction have much in common.
+    told: set[tuple[str, str]] = set()  # Pages that share a correction have many lines in common.
     for draft in part.drafts:
         if draft.has_faulty_note:  # Its draft is incomplete, and would seem to drop the words.
             yield _heading(f"{draft.page}: its note has a fault")
             continue
         yield _heading(page_heading(draft, is_linked=draft.page in part.linked))
         for section in page_sections(draft, details):
-            if details or section not in told:
-                told.append(section)
-                yield section
+            if not details:
+                heading = section.heading
+                section.lines = [line for line in section.lines if (heading, line) not in told]
+                told.update((heading, line) for line in section.lines)
+            yield section
     if part.reason and not part.corrected.isdisjoint(part.names):
         yield ReportSection("", [f"Logged as a correction: {part.reason}"])
     if part.drafts:

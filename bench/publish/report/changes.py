@@ -1,6 +1,6 @@
 """What a draft would correct, with what really moved first."""
 
-from bench.edition import Change, Conclusion, FindingChange, Metric, RatioChange, Value
+from bench.edition import Change, Conclusion, Edition, FindingChange, Metric, RatioChange, Value
 from bench.publish.corrections import ChangedClaims
 from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
@@ -14,9 +14,14 @@ _CONCLUSIONS = {
 }
 
 
-def changes_section(changes: ChangedClaims) -> ReportSection:
-    figures = [_figure(change) for change in changes.figures if not change.minor]
-    ratios = [_ratio(change) for change in changes.ratios if not change.minor]
+def changes_section(changes: ChangedClaims, edition: Edition) -> ReportSection:
+    leading = {(f.metric, f.case) for part in edition.results for f in part.findings}
+
+    def leading_first(change: Change | RatioChange) -> bool:
+        return (change.metric.name, change.case) not in leading
+
+    figures = [_figure(c) for c in sorted(changes.figures, key=leading_first) if not c.minor]
+    ratios = [_ratio(c) for c in sorted(changes.ratios, key=leading_first) if not c.minor]
     findings = [_finding(change) for change in changes.findings]
     minor = [_figure(change) for change in changes.figures if change.minor]
     minor += [_ratio(change) for change in changes.ratios if change.minor]

@@ -34,7 +34,7 @@ def page_sections(draft: Draft, details: bool) -> list[ReportSection]:
         ReportSection("", [text for text in _caveats(edition) if text not in _caveats(before)]),
         rows_section(edition, before, details),
         confirmations_section(edition, before),
-        changes_section(draft.changes),
+        changes_section(draft.changes, edition),
         _questions(edition, before),
         *_reviews(edition, before),
         *_notes(edition, before, details),
