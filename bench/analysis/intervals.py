@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from math import fsum, hypot, lcm, sqrt
 from statistics import fmean
 from typing import NamedTuple
@@ -108,6 +109,7 @@ def wilson(score: float, questions: int) -> tuple[float, float]:
     return max(0.0, min(low, score)), min(1.0, max(high, score))
 
 
+@lru_cache(maxsize=4096)
 def exact(share: float) -> Fraction:
     """The fraction that a stored share stands for, so that ties stay tied."""
     return Fraction(share).limit_denominator(1000)
