@@ -104,6 +104,7 @@ class RigConfig(_Table):
     cpu: str | None = None
     memory_gb: Annotated[float, Field(gt=0)] | None = None
     os: str | None = None
+    dedicated_host: bool = False  # Of a virtual machine: no other guest works while it is timed.
     meter: MeterConfig | None = None
 
 

@@ -17,10 +17,9 @@ LONGEST_PAUSE_SHARE = 0.005
 MOST_OTHERS_ON_CARD = 0.1  # A desktop that draws its screen stays under this.
 SWAPPED_PAGE_S = 0.0002  # About what a solid-state disk takes to give one page back.
 # Work on the CPU is also slowed with no waiting, by programs on a core's other hardware thread,
-# and by programs that take memory bandwidth which an engine on several cores would have used.
+# and by programs that take the cache and the memory bandwidth which the engine would have used.
 MOST_SHARED_CORES = 0.5
 MOST_OTHERS_PER_ENGINE_CORE = 0.5
-SEVERAL_CORES = 1.5
 CPU_BOUND_CORES = 0.7  # An engine that used less was mostly waiting for something else.
 
 
@@ -38,6 +37,10 @@ class Usage(Record):
     def other_cores(self) -> float:
         return self.others_s / self.seconds
 
+    @property
+    def engine_cores(self) -> float:
+        return self.engine_s / self.seconds
+
     def matters(self, lost_s: float) -> bool:
         return lost_s > max(MOST_LOST_S, MOST_LOST_SHARE * self.seconds)
 
@@ -47,7 +50,7 @@ class Observation(Record):
     ending: Usage  # Of a request: the time in which its tokens were written.
     others: list[str]  # The busiest other programs. Private.
     physical_cores: int
-    virtual: bool  # The rig is a virtual machine.
+    shares_host: bool  # The rig is a virtual machine, beside other guests that it cannot see.
     engine_stopped: bool
     stood_still_s: float  # The whole machine slept, or was paused.
     others_on_cards: float  # The largest share of one of the engine's cards that others had.
@@ -66,7 +69,7 @@ def is_pause(paused_s: float, total_s: float) -> bool:
 
 def depends_on_unseen_host(seen: Observation, *, on_cpu: bool) -> bool:
     """Whether the model's speed was that of a virtual machine's CPU."""
-    return seen.virtual and on_cpu and seen.whole.engine_s > CPU_BOUND_CORES * seen.whole.seconds
+    return seen.shares_host and on_cpu and seen.whole.engine_cores > CPU_BOUND_CORES
 
 
 def find_disturbance(seen: Observation, *, on_cpu: bool) -> Disturbance | None:
@@ -96,13 +99,12 @@ def _waited_for_cores(usage: Usage) -> bool:
 
 
 def _shared_cores(usage: Usage, physical_cores: int) -> bool:
-    engine_cores = usage.engine_s / usage.seconds
-    if engine_cores < SEVERAL_CORES or not usage.matters(usage.others_s):
+    if usage.engine_cores < CPU_BOUND_CORES or not usage.matters(usage.others_s):
         return False
-    free_cores = max(0, physical_cores - engine_cores)
+    free_cores = max(0, physical_cores - usage.engine_cores)
     if usage.other_cores - free_cores > MOST_SHARED_CORES:
         return True
-    return usage.other_cores > MOST_OTHERS_PER_ENGINE_CORE * engine_cores
+    return usage.other_cores > MOST_OTHERS_PER_ENGINE_CORE * usage.engine_cores
 
 
 def _stolen_from_engine_s(usage: Usage) -> float:

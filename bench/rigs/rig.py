@@ -211,7 +211,10 @@ class Rig:
 
     def end_watch(self, ending_s: float) -> Observation:
         """What was seen since `start_watch`, in all and over its last `ending_s` seconds."""
-        return Observation.model_validate(self._ask("end_watch", ending_s=ending_s))
+        seen = Observation.model_validate(self._ask("end_watch", ending_s=ending_s))
+        if self.table.dedicated_host:
+            return seen.model_copy(update={"shares_host": False})
+        return seen
 
     def close(self) -> None:
         self._channel.close()

@@ -23,6 +23,7 @@ ROWS = {  # Each with the peers that it needs.
     "idle": (real_speed.idle, []),
     "bursts": (real_speed.bursts, []),
     "second_client": (real_speed.second_client, []),
+    "dedicated": (real_speed.dedicated, []),
     "llama_bench": (real_speed.beside_llama_bench, []),
     "chunks": (real_speed.chunks, []),
     "default_engine": (default_engine.default_engine, []),

@@ -152,6 +152,13 @@ def second_client(work, quick):
     yield false_winners("with a second client", runs)
 
 
+def dedicated(work, quick):
+    """The narrower intervals that a machine of its own gets, also where this one is virtual."""
+    (work / "bench.toml").write_text("[rigs.here]\ndedicated_host = true\n")
+    yield from idle(work, quick)
+    yield from bursts(work, quick)
+
+
 def llama_bench_rates(work, lengths):
     """Its time, and its rates by metric and length. Decode is timed at the depth of each length."""
     program = [real.llama_server().with_name("llama-bench"), "-m", q4_0(), "-t", 1, "-o", "json"]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -24,8 +25,9 @@ def usage(seconds=10, **fields):
 
 
 def observation(whole, ending=None, **fields):
-    quiet = {"virtual": False, "engine_stopped": False, "stood_still_s": 0, "others_on_cards": 0}
+    quiet = {"engine_stopped": False, "stood_still_s": 0, "others_on_cards": 0}
     machine = {"others": ["ffmpeg"], "physical_cores": 8, "resident_bytes": 0, "card_bytes": []}
+    machine["shares_host"] = False
     return Observation(whole=whole, ending=ending or whole, **quiet | machine | fields)
 
 
@@ -33,7 +35,8 @@ def observation(whole, ending=None, **fields):
     ("seen", "on_cpu"),
     [
         pytest.param(usage(others_s=40), False, id="busy neighbours, and a free core"),
-        pytest.param(usage(others_s=10, waited_s=0.1), True, id="one thread beside one hog"),
+        pytest.param(usage(others_s=3, waited_s=0.1), True, id="one thread beside light work"),
+        pytest.param(usage(engine_s=1, others_s=10), True, id="an engine that hardly computes"),
         pytest.param(usage(engine_s=80, waited_s=5, others_s=0.3), True, id="idle containers"),
         pytest.param(usage(engine_s=40, others_s=10), True, id="half of the cores are free"),
         pytest.param(usage(others_s=60, stolen_s=1), False, id="stolen from the neighbours"),
@@ -50,6 +53,7 @@ def test_other_work_that_does_not_hold_the_engine_up_is_no_disturbance(seen, on_
         (observation(usage(waited_s=3, others_s=9)), "(ffmpeg) used 0.9 cores"),
         (observation(usage(engine_s=80, others_s=10)), "ffmpeg"),  # On the cores' other threads.
         (observation(usage(engine_s=40, others_s=30)), "ffmpeg"),  # Through memory bandwidth.
+        (observation(usage(others_s=10)), "ffmpeg"),  # Through the cache, beside one thread.
         (observation(usage(60, waited_s=1, others_s=1), usage(2, waited_s=1, others_s=1)), "0.5"),
         (observation(usage(stolen_s=1)), "host took"),
         (observation(usage(swapped_pages=5000)), "swap"),
@@ -62,11 +66,11 @@ def test_what_holds_the_engine_up_is_named(seen, reason):
 
 
 def test_only_cpu_work_in_a_virtual_machine_depends_on_its_host():
-    virtual = observation(usage(), virtual=True)
+    virtual = observation(usage(), shares_host=True)
     assert depends_on_unseen_host(virtual, on_cpu=True)
     assert not depends_on_unseen_host(virtual, on_cpu=False)
     assert not depends_on_unseen_host(observation(usage()), on_cpu=True)
-    assert not depends_on_unseen_host(observation(usage(engine_s=1), virtual=True), on_cpu=True)
+    assert not depends_on_unseen_host(observation(usage(engine_s=1), shares_host=True), on_cpu=True)
 
 
 @contextmanager
@@ -93,7 +97,7 @@ def test_a_hog_on_the_engines_core_is_seen_over_ssh(tmp_path, need):
     with sshd(tmp_path / "ssh") as ssh, open_rig("big", RigConfig(ssh=ssh), print) as rig:
         rig.inventory()
         with spinning() as engine, spinning():
-            seen = watched(rig, engine, 0.6)
+            seen = watched(rig, engine, 2)
     assert seen.whole.waited_s > 0.3 * seen.whole.seconds
     assert seen.ending.seconds < seen.whole.seconds
     assert seen.resident_bytes > 2**20
@@ -120,6 +124,15 @@ def test_other_programs_on_the_card_are_told_from_the_engine(
     cards.install(Nvidia(holds=held, percent_by_process=percents, busy_percent=at_rest))
     with open_rig(None, None, print) as rig:
         assert watched(rig, Process(ME, [], None)).others_on_cards == share
+
+
+@linux
+def test_a_virtual_machine_shares_its_host_unless_the_owner_says_otherwise():
+    shares = []
+    for table in (RigConfig(), RigConfig(dedicated_host=True)):
+        with open_rig("desk", table, print) as rig:
+            shares.append(watched(rig, Process(ME, [], None)).shares_host)
+    assert shares == [" hypervisor" in Path("/proc/cpuinfo").read_text(), False]
 
 
 def test_a_process_that_is_not_there_cannot_be_watched(rig):

@@ -222,7 +222,7 @@ class EngineWatch:
             "ending": self.usage(ending),
             "others": self.busiest_others(after),
             "physical_cores": physical_cores() or self.cores,
-            "virtual": is_virtual(),
+            "shares_host": is_virtual(),
             "engine_stopped": self.engine_stopped,
             "stood_still_s": max(self.late_s, suspended_s() - self.suspended_s),
             "others_on_cards": self.others_on_cards(held),

@@ -14,7 +14,7 @@ MOST_SAMPLES = 6  # More would hardly narrow the interval: see `mean_interval`.
 PRECISION = 0.025
 # Once it has taken this long it settles for less, and in the end for the interval that it has.
 LONG_CASE_S = 10.0
-LONG_CASE_PRECISION = 0.08
+ROUGH_PRECISION = 0.08
 MOST_CASE_S = 300.0
 QUICK_LOAD_S = 5.0  # A model that loads in this time is loaded afresh for each round.
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
@@ -76,8 +76,10 @@ class Tally:
         each_s = self.sample_s or 0.0
         if self.load_s <= QUICK_LOAD_S:
             each_s += self.load_s
+        # On a virtual machine's CPU, most of the interval is drift, which no sample shrinks.
+        virtual = any(sample.conditions == "virtual" for sample in self.good)
         while count < MOST_SAMPLES and count * each_s < MOST_CASE_S:
-            precision = PRECISION if count * each_s < LONG_CASE_S else LONG_CASE_PRECISION
+            precision = ROUGH_PRECISION if virtual or count * each_s >= LONG_CASE_S else PRECISION
             if all(self._margin(rate, count) <= precision for rate in RATES):
                 break
             count += 1

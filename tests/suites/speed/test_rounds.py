@@ -92,6 +92,15 @@ def test_a_noisy_case_goes_on_while_that_is_cheap():
     assert cases.count("8000") == 3
 
 
+def test_a_virtual_machine_takes_no_samples_that_its_drift_would_hide():
+    done = {}
+    for repeat, rate in enumerate([97, 100, 103], start=1):
+        key = Key("code", repeat)
+        done[key] = sample(key, values={DECODE.name: rate}, conditions="quiet")
+    virtual = {key: s.model_copy(update={"conditions": "virtual"}) for key, s in done.items()}
+    assert (Tally(done, "code").wanted(), Tally(virtual, "code").wanted()) == (3, 0)
+
+
 def test_repeats_fixes_the_count():
     assert len(Rig(noise=0.2, lengths=[1000], repeats=4).run()) == 12
 
