@@ -38,7 +38,7 @@ def test_a_meter_at_300_watts_and_decode_at_200_give_1_5_joules_a_token(home, be
     [uuid] = cards.install(Nvidia(watts=240))
     with meter(lambda _: {"apower": 300}) as url:
         configure(home, f'meter = {{ kind = "shelly", url = "{url}" }}', f'url = "{engine.url}"')
-        [run] = bench(*SPEED, "--model", "tiny", "--sustain", 1.5).data
+        [run] = bench(*SPEED, "--model", "tiny", "--sustain", 3).data
     figures = overall(run)
     assert figures["wall_watts"] == 300
     assert figures["joules_per_token"] == pytest.approx(1.5, rel=0.005)

@@ -18,6 +18,7 @@ from bench.runner.conditions import RigWatch
 from bench.runner.power import measure_power, telemetry
 from tests.support.cards import Nvidia
 from tests.support.meter import meter
+from tests.support.sshd import eventually
 
 SUSTAIN_S = 1.6
 
@@ -31,13 +32,20 @@ class Lab:
         self.outcome = "limit"
         self.gpu_watts = {}  # Under load, by card.
 
+    def wait(self, seconds):
+        """However busy this machine is, no time passes without the sensors being read."""
+        time.sleep(seconds)
+        for sampler in self.samplers * 3:
+            sampler.poll_now()
+
     def ask(self):
         seconds = 0.5 if self.since else 2
         self.since = self.since or time.monotonic()
         for index, watts in self.gpu_watts.items():
             self.cards.set(index, watts=watts)
-        time.sleep(0.2)
-        timing = {"first_token_s": 0.0, "last_token_s": 0.2, "decode_s": seconds}
+        sent = time.monotonic()
+        self.wait(0.2)
+        timing = {"first_token_s": 0, "last_token_s": time.monotonic() - sent, "decode_s": seconds}
         return Exchange(outcome=self.outcome, output_tokens=101, **timing)
 
     @property
@@ -56,6 +64,7 @@ class Lab:
                 path=Path("abc.jsonl"), append=lambda *r: self.journal.extend(r)
             )
             sensors = stack.enter_context(telemetry(rig, hardware, journal))
+            self.samplers = sensors.samplers
             say = self.said.append
             watch = RigWatch(None, Job(), say)
             self.sample = next(
@@ -66,8 +75,11 @@ class Lab:
 
 
 @pytest.fixture
-def lab(cards):
-    return Lab(cards)
+def lab(cards, monkeypatch):
+    made = Lab(cards)
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=made.wait)
+    monkeypatch.setattr("bench.runner.power.time", clock)
+    return made
 
 
 def test_300_watts_at_200_tokens_a_second_is_one_and_a_half_joules(lab):
@@ -184,6 +196,7 @@ def test_a_meters_command_is_run_seldom_outside_the_stretch():
         return [], None
 
     sampler = Sampler(slow, print, print, runs_command=True)
+    eventually(lambda: sampler.polls)
     time.sleep(1.5)
     sampler.stop()
     assert len(sampler.polls) == 1

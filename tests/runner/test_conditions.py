@@ -26,7 +26,6 @@ from tests.support.cards import GIB, Cards, Nvidia
 from tests.support.meter import meter
 from tests.support.runs import figure
 from tests.support.scripted import COMMAND, Reply, ScriptedEngine, question
-from tests.support.sshd import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the watch reads /proc")
 
@@ -41,6 +40,7 @@ def _blind_to_this_machines_load(monkeypatch):
     monkeypatch.setattr("bench.rigs.disturbances.LONGEST_PAUSE_S", math.inf)
     monkeypatch.setattr(conditions, "STALL_S", math.inf)
     monkeypatch.setattr(conditions, "LOOK_S", 0.02)
+    monkeypatch.setattr("bench.suites.speed.checks.OVERHEAD_S", math.inf)
 
 
 @pytest.fixture
@@ -81,25 +81,29 @@ def free_card(cards):
     cards.set(holds={ME: 6 * GIB}, percent_by_process={ME: 95})
 
 
-def test_a_sample_beside_another_cuda_program_is_kept_and_taken_again(home, speed, engine, cards):
+def test_a_sample_beside_another_cuda_program_is_taken_again(speed, engine, cards, monkeypatch):
     cards.install(Nvidia())
-    turns = count()
+    turns, said = count(), []
+
+    def say(line):
+        said.append(line)
+        if "Waiting for quiet" in line:
+            free_card(cards)
 
     def reply(body):
         free_card(cards)
         if "Python" in question(body) and next(turns) == 1:
             share_card(cards)
-            threading.Timer(0.5, free_card, [cards]).start()
             return Reply(counters={"decode_s": 0.0001})
         return None
 
     engine.reply = reply
-    result = speed(engine.url)
-    [run] = result.data
+    monkeypatch.setattr("bench.cli.progress.say", say)
+    [run] = speed(engine.url).data
     assert gaps(run) == {("code", "disturbed"): 1}
     decode = figure(run, DECODE, "code")
     assert (decode["value"], decode["n"], decode["conditions"]) == (pytest.approx(5000), 3, "quiet")
-    assert "Another program used 78% of the GPU. Waiting for quiet" in result.stderr
+    assert "Another program used 78% of the GPU. Waiting for quiet" in "".join(said)
 
 
 def test_a_rig_that_stays_busy_leaves_the_run_for_resume(home, speed, bench, engine, cards):
@@ -138,14 +142,12 @@ def test_a_second_client_disturbs_a_sample(speed):
 
     def other_client():
         body = {"model": "tiny", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
-        eventually(lambda: engine.busy_slots)
         httpx2.post(f"{engine.url}/v1/chat/completions", json=body, trust_env=False)
 
     def reply(body):
         if "Python" in question(body) and next(turns) == 0:
-            threading.Thread(target=other_client).start()
-            return Reply(delay_s=1.5)
-        return None
+            with engine.slot(engine.models[0]):  # The one that this request is about to take.
+                other_client()
 
     with ScriptedEngine("llama.cpp", reply, slots=2, decode_rate=50_000) as engine:
         result = speed(engine.url)
@@ -195,29 +197,27 @@ def test_a_power_stretch_with_a_frozen_engine_is_taken_again(home, speed):
     with engine_process("--decode-rate", 2000) as (process, url), meter(watts) as plug:
         table = f'[rigs.here]\nmeter = {{ kind = "json", url = "{plug}", path = "" }}\n'
         (home.root / "bench.toml").write_text(table, encoding="utf-8")
-        pause = pause_when(lambda: len(polls) > 5, process, 0.5)
-        [run] = speed(url, sustain=1).data
+        pause = pause_when(lambda: len(polls) > 5, process, 1.5)
+        [run] = speed(url, sustain=2).data
         pause.join()
-    first, second = samples(home, run, "power")
+    first, *_, last = samples(home, run, "power")
     assert (first.status, first.detail, first.values) == ("disturbed", "The engine was paused.", {})
-    assert (second.status, figure(run, "wall_watts")["value"]) == ("ok", 300)
+    assert (last.status, figure(run, "wall_watts")["value"]) == ("ok", 300)
 
 
 def test_resume_takes_a_failed_power_stretch_again(home, speed, bench, engine, cards):
     cards.install(Nvidia(watts=240))
     engine.reply = lambda body: Reply(status=400) if body["options"]["num_predict"] > 16 else None
-    speed(engine.url, sustain=0.4, status=3)
+    speed(engine.url, sustain=2, status=3)
     engine.reply = None
     [run] = bench("resume", "--json").data
     assert (run["status"], figure(run, "gpu_watts")["value"]) == ("complete", 240)
 
 
 def test_a_pause_of_bench_itself_is_not_counted(home):
-    asked = threading.Event()
-
     def reply(body):
         if "Python" in question(body):
-            asked.set()
+            pause_when(lambda: True, process, 1).join()
 
     with ScriptedEngine("openai", reply, decode_rate=250) as engine:
         words = ["run", "speed", "--engine", engine.url, "--model", "tiny", "--lengths", "100"]
@@ -225,7 +225,6 @@ def test_a_pause_of_bench_itself_is_not_counted(home):
         with subprocess.Popen(
             [sys.executable, "-m", "bench", *words], stdout=subprocess.PIPE
         ) as process:
-            pause_when(asked.is_set, process, 0.4).join()
             [run] = json.loads(process.communicate()[0])
     [sample] = samples(home, run)
     assert (process.returncode, sample.status) == (3, "disturbed")

@@ -8,12 +8,14 @@ import sys
 import threading
 import time
 from collections import Counter
+from itertools import count
 
 import pytest
 
 from tests.runner.helpers import declare_rigs
 from tests.support.runs import figure, write_set
 from tests.support.scripted import Reply, ScriptedEngine, question
+from tests.support.sshd import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -92,8 +94,11 @@ def test_killed_with_eight_requests_in_flight_no_sample_is_lost_or_doubled(bench
     """A ninth question is asked only once an answer is on disk, so a kill costs eight at most."""
     questions, kills, chance = 400, 8, random.Random(17)
     due = threading.Event()
+    first_eight, calls = threading.Barrier(8, timeout=120), count()
 
     def reply(body):
+        if next(calls) < 8:
+            first_eight.wait()
         if len(engine.requests) >= kill_at:
             due.set()
         return Reply("yes", delay_s=chance.uniform(0.002, 0.03))
@@ -109,15 +114,14 @@ def test_killed_with_eight_requests_in_flight_no_sample_is_lost_or_doubled(bench
                 assert due.wait(120)
                 time.sleep(chance.uniform(0, 0.01))
                 process.kill()
-            while engine.connections:
-                time.sleep(0.01)
+            engine.wait_until_idle()
             asked = [case_id(body) for body in engine.requests[before:]]
             assert len(set(asked)) == len(asked)
             assert not set(asked) & set(stored_before)
             assert len(set(asked) - set(journalled(home))) <= 8
             command = ["resume"]
         [run] = bench("resume", "--json").data
-    assert engine.most_at_once == 8
+    assert not first_eight.broken
     assert journalled(home) == {str(number): 1 for number in range(1, questions + 1)}
     assert (run["status"], figure(run, "score")["n"]) == ("complete", questions)
 
@@ -193,7 +197,14 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(bench, home):
 
 
 def test_ctrl_c_in_a_query_stops_it_without_a_traceback(bench):
-    threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    ours, earlier = threading.get_ident(), set(threading.enumerate())
+
+    def interrupt_the_query():
+        eventually(lambda: any("Pool" in t.name for t in set(threading.enumerate()) - earlier), 120)
+        time.sleep(0.3)
+        signal.pthread_kill(ours, signal.SIGINT)
+
+    threading.Thread(target=interrupt_the_query).start()
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         stopped = bench("sql", "SELECT sum(hash(range)) FROM range(1e10::BIGINT)", status=3)

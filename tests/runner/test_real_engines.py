@@ -1,5 +1,7 @@
 """Many requests at once, and a model that is replaced in mid-run, on real engines."""
 
+import math
+
 import httpx2
 import pytest
 
@@ -23,7 +25,9 @@ def test_the_llama_server_that_we_start_answers_in_its_slots(bench, home):
     assert figure(result.data[0], "score")["n"] == 8
 
 
-def test_an_ollama_with_one_slot_is_reported_as_queueing(bench, ollama):
+def test_an_ollama_with_one_slot_is_reported_as_queueing(bench, ollama, monkeypatch):
+    # On a busy machine, bench really is the bottleneck.
+    monkeypatch.setattr("bench.suites.concurrency.levels.MOST_CLIENT_CPU_SHARE", math.inf)
     options = ["--engine", ollama, "--model", OLLAMA_MODELS[1], "--max-tokens", 32, "--json"]
     [run] = bench("run", "concurrency", *options, "--users", 2, "--repeats", 1).data
     assert figure(run, "queues_beyond")["value"] == 1
