@@ -5,8 +5,7 @@ from collections import defaultdict
 from bench.analysis.figures import Measured
 from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.output import out, print_json, print_table, say
-from bench.cli.results import cell, headline_metrics
-from bench.records import Figure, Metric
+from bench.cli.results import headline_figures, headline_words
 from bench.runner.command import command_seconds
 from bench.runner.estimates import Estimate, ExpectedRun
 from bench.runner.ledger import Ledger, runs_in, variant_words
@@ -138,24 +137,13 @@ def _engine_words(run: RunInfo) -> str:
 def _result_words(run: RunInfo, measured: Measured) -> str:
     if run.status != "complete":
         return run.status
-    for metric in headline_metrics(run):
-        figure = _leading_figure(metric, measured.figures)
-        if figure:
-            unit = "" if metric.unit == "share" else f" {metric.unit}"
-            case = f" at {figure.case}" if figure.case else ""
-            return f"{cell(figure, metric)}{unit}{case}"
+    headlines = headline_figures(run, measured)
+    if headlines:
+        metric = next(each for each in run.recipe.metrics if each.name == headlines[0].metric)
+        return headline_words(headlines[0], metric, "" if metric.unit == "share" else metric.unit)
     if any(gap.status == "out_of_memory" for gap in measured.gaps):
         return "does not fit"
     return run.status
-
-
-def _leading_figure(metric: Metric, figures: list[Figure]) -> Figure | None:
-    """The whole run's, or else the last case's."""
-    own = [figure for figure in figures if figure.metric == metric.name]
-    for figure in own:
-        if figure.case is None:
-            return figure
-    return own[-1] if own else None
 
 
 def _print_used_columns(headings: list[str], rows: list[list[object]]) -> None:

@@ -4,30 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bench.analysis import guard
-from bench.analysis.figures import Measured, is_single_case
 from bench.analysis.naming import engine_name, hardware_name, subject_name
 from bench.cli.output import print_table
-from bench.cli.results import cell, heading, headline_metrics, print_legend, run_status
+from bench.cli.results import heading, headline_words, print_legend, run_status
 from bench.files import Home
 from bench.records import Figure
 from bench.store.database import RunInfo
 
-MOST_SCORES = 3
 HASH_CHARACTERS = 8
 
 # Parts of a setup that come with another one, or that would make most rows longer for little.
 _NOT_TOLD = ("model_bytes", "parameters", "driver", "cpu", "measured_by")
-
-
-def headline_figures(run: RunInfo, measured: Measured) -> list[Figure]:
-    """The leading figures: of the whole run if it has them, else of its first case."""
-    found = []
-    for metric in headline_metrics(run) or run.recipe.metrics:
-        figures = [figure for figure in measured.figures if figure.metric == metric.name]
-        whole_run = [figure for figure in figures if figure.case is None]
-        by_case = [figure for figure in figures if is_single_case(figure.case)]
-        found += (whole_run or by_case)[:1]
-    return found[:MOST_SCORES]
 
 
 def print_runs(
@@ -124,6 +111,5 @@ def _scores(run: RunInfo, figures: list[Figure]) -> str | None:
     parts = []
     for figure in figures:
         metric = metrics[figure.metric]
-        case = "" if figure.case is None else f" at {figure.case}"
-        parts.append(f"{heading(metric)} {cell(figure, metric)}{case}")
+        parts.append(f"{heading(metric)} {headline_words(figure, metric)}")
     return "; ".join(parts) or None

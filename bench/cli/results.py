@@ -14,6 +14,7 @@ from bench.store.journal import is_running
 
 MOST_CASE_ROWS = 200
 MOST_CAVEATS = 20
+MOST_HEADLINES = 3
 
 # By a figure's source or conditions: the mark after its value, and what the mark means.
 _MARKS = {
@@ -96,10 +97,32 @@ def cell(figure: Figure | None, metric: Metric) -> str | None:
     return f"{text} ({_number(figure.low, metric)}-{_number(figure.high, metric)})"
 
 
-def headline_metrics(run: RunInfo) -> list[Metric]:
-    """The metrics that sum a run up, the most telling first."""
-    metrics = [metric for metric in run.recipe.metrics if metric.headline is not None]
-    return sorted(metrics, key=lambda metric: metric.headline or 0)
+def headline_figures(run: RunInfo, measured: Measured) -> list[Figure]:
+    """The figures that sum a run up, the most telling first."""
+    headlines = [metric for metric in run.recipe.metrics if metric.headline is not None]
+    headlines.sort(key=lambda metric: metric.headline or 0)
+    found = [_leading_figure(metric, measured) for metric in headlines or run.recipe.metrics]
+    return [figure for figure in found if figure][:MOST_HEADLINES]
+
+
+def _leading_figure(metric: Metric, measured: Measured) -> Figure | None:
+    """The one that a page leads with: the whole run's, or else that of one length or level."""
+    by_case = {figure.case: figure for figure in measured.figures if figure.metric == metric.name}
+    if None in by_case:
+        return by_case[None]
+    lengths = sorted((case for case in by_case if case and case.isdecimal()), key=int)
+    for length in lengths:
+        if int(length) >= (metric.headline_from or 0):
+            return by_case[length]
+    if lengths:
+        return by_case[lengths[-1]]
+    return next((by_case[case] for case in by_case if is_single_case(case)), None)
+
+
+def headline_words(figure: Figure, metric: Metric, unit: str = "") -> str:
+    """Such as "152 ±10 tok/s at 500"."""
+    words = f"{cell(figure, metric)} {unit}".strip()
+    return f"{words} at {figure.case}" if figure.case else words
 
 
 def heading(metric: Metric) -> str:

@@ -18,8 +18,8 @@ def list_command(
 ) -> None:
     """List the runs, oldest first. Those that look alike show how they differ."""
     from bench.analysis.figures import measure_each
-    from bench.cli.listing import headline_figures, print_runs
-    from bench.cli.results import as_data
+    from bench.cli.listing import print_runs
+    from bench.cli.results import as_data, headline_figures
     from bench.store.database import open_database
 
     home = Home.find()

@@ -46,3 +46,9 @@ def test_scores_and_labels_say_whether_last_month_was_better(bench, home):
     assert timed.startswith("decode tok/s 68.0 ±0.5 at 1000; prefill")
     listed = bench("list", "--scores", "--json").data
     assert [run["scores"][0]["value"] for run in listed] == [0.75, 0.25, 68]
+
+
+def test_a_speed_run_is_listed_with_the_figures_that_its_page_leads_with(bench, home):
+    speed_run(home, lengths=("code", 200, 1000, 8000))
+    [run] = bench("list", "--scores", "--json").data
+    assert [figure["case"] for figure in run["scores"]] == ["200", "1000"]
