@@ -11,10 +11,12 @@ from bench.suites.speed.calibration import cut_of
 FEWEST_SAMPLES = 3
 MOST_SAMPLES = 6  # More would hardly narrow the interval: see `mean_interval`.
 # A case is done when the t-interval of each of its rates is within this share of the mean.
+# Each is a little over the drift that the whole interval allows for, which no sample shrinks.
 PRECISION = 0.025
+VIRTUAL_CPU_PRECISION = 0.125
 # Once it has taken this long it settles for less, and in the end for the interval that it has.
 LONG_CASE_S = 10.0
-ROUGH_PRECISION = 0.08
+LONG_CASE_PRECISION = 0.08
 MOST_CASE_S = 300.0
 QUICK_LOAD_S = 5.0  # A model that loads in this time is loaded afresh for each round.
 SPARE_SAMPLES = 2  # Taken in place of samples that cannot be averaged.
@@ -76,14 +78,17 @@ class Tally:
         each_s = self.sample_s or 0.0
         if self.load_s <= QUICK_LOAD_S:
             each_s += self.load_s
-        # On a virtual machine's CPU, most of the interval is drift, which no sample shrinks.
-        virtual = any(sample.conditions == "virtual" for sample in self.good)
         while count < MOST_SAMPLES and count * each_s < MOST_CASE_S:
-            precision = ROUGH_PRECISION if virtual or count * each_s >= LONG_CASE_S else PRECISION
+            precision = self._precision(count * each_s)
             if all(self._margin(rate, count) <= precision for rate in RATES):
                 break
             count += 1
         return count
+
+    def _precision(self, taken_s: float) -> float:
+        if any(sample.conditions == "virtual" for sample in self.good):
+            return VIRTUAL_CPU_PRECISION
+        return PRECISION if taken_s < LONG_CASE_S else LONG_CASE_PRECISION
 
     def _margin(self, metric: str, count: int) -> float:
         """The t-interval that a rate would have after `count` samples, as a share of its mean."""
