@@ -87,8 +87,7 @@ def _ask(proposal: "Proposal", details: bool) -> "Proposal":
     if proposal.blockers:
         say("\n".join(["", "Blocked, and so passed over:", *proposal.blocker_lines()]))
     if not accepted:
-        is_bad_input = any(blocker.gate == "note" for _, blocker in proposal.blockers)
-        raise (BenchError if is_bad_input else Refused)("Nothing was approved.")
+        raise proposal.refusal("Nothing was approved.")
     return proposal.only(accepted)
 
 

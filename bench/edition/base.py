@@ -32,5 +32,5 @@ def part(kind: type[_Part]) -> type[_Part]:
 
 
 def field_names(kind: type) -> set[str]:
-    """The fields of a part, which are all that may be copied from its private twin."""
+    """The fields of a part, which are all that may be copied from its record."""
     return {field.name for field in fields(kind)}

@@ -22,7 +22,7 @@ class Text:
 
 @part
 class Metric:
-    """See `bench.records.Metric`, of which this is the public twin."""
+    """A quantity, and how the page shows it. `bench.records.Metric` explains each field."""
 
     name: Identifier
     unit: str

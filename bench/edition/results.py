@@ -12,6 +12,8 @@ Quantity = Literal["wall_watts", "gpu_watts", "temperature_c", "core_mhz"]
 
 @part
 class Value:
+    """A number, with its interval and its count of samples."""
+
     value: float
     low: float | None = None
     high: float | None = None
@@ -20,6 +22,8 @@ class Value:
 
 @part
 class Figure(Value):
+    """The value of one row, metric and case."""
+
     series: str
     metric: Identifier
     case: str | None = None  # None for the whole run; "group:NAME" for a kind of question.

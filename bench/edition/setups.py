@@ -29,6 +29,8 @@ class Card:
 
 @part
 class Hardware:
+    """The cards and the machine behind a row, without any device's id."""
+
     name: str  # By configuration: "RTX 3090", "2x RTX 3090", "Ryzen 9 7950X (CPU)".
     origin: Origin
     placement: Literal["gpu", "partial", "cpu", "declared", "unknown"]
@@ -41,6 +43,8 @@ class Hardware:
 
 @part
 class File:
+    """One of a model's weights files."""
+
     name: str
     size_bytes: int | None = None
     sha256: str | None = None
@@ -60,6 +64,8 @@ class Model:
 
 @part
 class Setup:
+    """How a row was measured, without any address, path or rig's name."""
+
     hardware: Hardware
     engine: str | None = None
     engine_version: str | None = None

@@ -9,7 +9,7 @@ from bench.edition import Block, BlockKind, Edition, Finding, Quote, Series, Tex
 from bench.errors import BenchError, Refused
 from bench.files import Home, write_whole
 from bench.publish.drafts import Drafter
-from bench.publish.notes.blocks import block_text, lack_for
+from bench.publish.notes.blocks import block_text, why_impossible
 from bench.publish.notes.files import Notes
 from bench.publish.notes.front_matter import ChosenRuns, write_front_matter
 from bench.publish.notes.quotes import braces, figure_names, name_of
@@ -76,7 +76,7 @@ def _blocks(table: Edition, kinds: list[BlockKind]) -> list[str]:
     """Each of the blocks that the table can fill, for the first metric that can."""
     blocks = []
     for kind in kinds:
-        able = [metric for metric in table.metrics if not lack_for(kind, table, metric)]
+        able = [metric for metric in table.metrics if not why_impossible(kind, table, metric)]
         if able:
             name = "" if able[0] is table.metrics[0] else able[0].name
             blocks.append(braces(block_text(Block(kind=kind, section=table.section, metric=name))))

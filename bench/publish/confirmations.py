@@ -123,14 +123,16 @@ class Reruns:
         return old_cases.isdisjoint(new_cases)
 
     def _accept(self, setup: _PublishedSetup) -> None:
+        """Record a setup's reruns as confirmations. Those in better conditions are an update."""
         approved = [run for run in setup.reruns if run.id in self._approved]
         agreeing = setup.reruns
         if setup.has_better_conditions:
             self._index.mark_retaken([*setup.sources, *approved])
             agreeing = [run for run in setup.reruns if run.id in self._index.retaken]
         self._index.confirming.update(run.id for run in agreeing)
-        listed = [*approved, *self._unapproved(setup)]
-        self._confirmed[setup.sources[0].id] = [run for run in agreeing[::-1] if run in listed]
+        # Where several reruns await approval, the page tells of the newest only.
+        told = [*approved, *self._unapproved(setup)]
+        self._confirmed[setup.sources[0].id] = [run for run in reversed(agreeing) if run in told]
 
 
 def confirming_runs(edition: Edition) -> set[str]:
@@ -206,8 +208,9 @@ def _published_setups(
             if leading is None or not index.usable(leading) or leading.setup.imported_from:
                 continue
             runs = [index.runs[run] for run in series.runs if run in index.runs]
-            rank = not edition.withdrawal, bool(edition.anchors), run_order(leading)
-            candidates.append((rank, edition.page, list(filter(index.usable, runs))))
+            drafts_itself = bool(edition.anchors)
+            rank = (not edition.withdrawal, drafts_itself, run_order(leading))
+            candidates.append((rank, edition.page, [run for run in runs if index.usable(run)]))
 
     setups: dict[SetupKey, _PublishedSetup] = {}
     for _, page, sources in sorted(candidates, key=lambda entry: entry[0], reverse=True):

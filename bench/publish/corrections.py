@@ -23,6 +23,8 @@ from bench.publish.plan.run_index import RunIndex
 
 # A setup's id, a metric and a case. It names the same figure on every page.
 FigureId = tuple[str, str, str | None]
+# A row's key, a metric and a case. It names a figure within one page.
+_Cell = tuple[str, str, str | None]
 
 
 @dataclass
@@ -63,7 +65,7 @@ def relied_on(edition: Edition) -> set[FigureId]:
     keys = set(shown_values(edition))
     for excerpt in edition.excerpts:
         for ratio in excerpt.ratios:
-            keys |= _behind(excerpt, ratio)
+            keys |= _figures_behind(excerpt, ratio)
     return keys
 
 
@@ -83,7 +85,8 @@ def changed_claims(published: Edition, draft: Edition, index: RunIndex) -> Chang
             claims.findings += _changed_findings(part, draft, moved)
     for old in published.excerpts:
         for new in draft.excerpts:
-            _add_changed_quotes(claims, old, new, index)
+            if old.page == new.page:
+                _add_changed_quotes(claims, old, new, index)
     claims.keys |= {(change.setup_id, change.metric.name, change.case) for change in claims.figures}
     return claims
 
@@ -100,13 +103,17 @@ def _changed_figures(part: Edition, draft: Edition, index: RunIndex) -> list[Cha
     reruns = _rerun_setups(part, draft, index)
     changes = []
     for series, figure in shown_figures(part):
+        # The figure under its own setup, and under that of a rerun which was recorded otherwise.
         successors: dict[str, Value | None] = {}
-        for setup in (series.setup_id, reruns.get(series.setup_id, series.setup_id)):
-            if (setup, figure.metric, figure.case) in drafted:
+        for setup in (series.setup_id, reruns.get(series.setup_id)):
+            if setup is not None and (setup, figure.metric, figure.case) in drafted:
                 successors[setup] = drafted[setup, figure.metric, figure.case]
+        if not successors:
+            successors[series.setup_id] = None  # It is removed.
+
         old, metric = figure.as_value(), metrics[figure.metric]
         is_detail = figure.case is not None and figure.metric in totalled
-        for setup, new in (successors or {series.setup_id: None}).items():
+        for setup, new in successors.items():
             if new != old:
                 change = Change(
                     series=series.key,
@@ -151,9 +158,7 @@ def _rerun_setups(part: Edition, draft: Edition, index: RunIndex) -> dict[str, s
     return reruns
 
 
-def _changed_ratios(
-    part: Edition, draft: Edition, moved: set[tuple[str, str, str | None]]
-) -> Iterator[RatioChange]:
+def _changed_ratios(part: Edition, draft: Edition, moved: set[_Cell]) -> Iterator[RatioChange]:
     drafted = {_ratio_key(ratio): ratio for section in draft.results for ratio in section.ratios}
     for old in part.ratios:
         new = drafted.get(_ratio_key(old))
@@ -168,7 +173,9 @@ def _ratio_key(ratio: Ratio) -> tuple[str | None, ...]:
 
 def _ratio_change(part: Edition, old: Ratio, new: Ratio | None) -> RatioChange:
     rows = {series.key: series for series in part.series}
-    is_minor = new is not None and new.separated == old.separated
+    is_minor = False
+    if new and new.separated == old.separated:
+        is_minor = _is_close(old.ratio, new.ratio)
     return RatioChange(
         series=old.series,
         label=full_label(rows[old.series]),
@@ -177,18 +184,16 @@ def _ratio_change(part: Edition, old: Ratio, new: Ratio | None) -> RatioChange:
         case=old.case,
         old=old.ratio,
         new=new.ratio if new else None,
-        minor=is_minor and new is not None and _is_close(old.ratio, new.ratio),
+        minor=is_minor,
     )
 
 
-def _behind(part: Edition, ratio: Ratio) -> set[FigureId]:
+def _figures_behind(part: Edition, ratio: Ratio) -> set[FigureId]:
     rows = [series for series in part.series if series.key in (ratio.series, ratio.baseline)]
     return {(series.setup_id, ratio.metric, ratio.case) for series in rows}
 
 
-def _changed_findings(
-    part: Edition, draft: Edition, moved: set[tuple[str, str, str | None]]
-) -> Iterator[FindingChange]:
+def _changed_findings(part: Edition, draft: Edition, moved: set[_Cell]) -> Iterator[FindingChange]:
     rows = {series.key: series for series in part.series}
     successor = next((new for new in draft.results if new.section == part.section), None)
     for finding in part.findings:
@@ -198,13 +203,14 @@ def _changed_findings(
             continue
         old = _conclusion(part, finding)
         new = _conclusion_about(successor, finding, group) if successor else None
-        if new is None or (old.key, old.label, {*old.others}) != (
-            new.key,
-            new.label,
-            {*new.others},
-        ):
+        if new is None or not _is_same_conclusion(old, new):
             metric = next(metric for metric in part.metrics if metric.name == finding.metric)
             yield FindingChange(metric=metric, case=finding.case, group=group, old=old, new=new)
+
+
+def _is_same_conclusion(old: Conclusion, new: Conclusion) -> bool:
+    """The order of the other rows is no part of it."""
+    return old.key == new.key and old.label == new.label and set(old.others) == set(new.others)
 
 
 def _conclusion_about(part: Edition, old: Finding, group: str | None) -> Conclusion | None:
@@ -225,15 +231,13 @@ def _conclusion(part: Edition, finding: Finding) -> Conclusion:
 
 def _add_changed_quotes(claims: ChangedClaims, old: Edition, new: Edition, index: RunIndex) -> None:
     """Add what is altered among the quotes from another page. A quote may be dropped freely."""
-    if old.page != new.page:
-        return
     claims.figures += [change for change in _changed_figures(old, new, index) if change.new]
     drafted = {_ratio_key(ratio): ratio for ratio in new.ratios}
     for ratio in old.ratios:
         successor = drafted.get(_ratio_key(ratio), ratio)
         if successor.ratio != ratio.ratio:
             claims.ratios.append(_ratio_change(old, ratio, successor))
-            claims.keys |= _behind(old, ratio) | _behind(new, successor)
+            claims.keys |= _figures_behind(old, ratio) | _figures_behind(new, successor)
 
 
 def number_groups(changes: list[Change]) -> list[Change]:

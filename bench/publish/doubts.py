@@ -1,12 +1,12 @@
 """Values in the owner's new text that look private, and stop an approval until they are decided."""
 
-import json
 from collections.abc import Iterable
 from functools import cached_property
 
 from bench.privacy.doubts import Doubt, find_doubts
 from bench.publish.owner_text import typed_text
 from bench.publish.published import PublishedStore
+from bench.publish.scrubbing import with_private_table
 
 
 class DoubtFinder:
@@ -36,11 +36,8 @@ class DoubtFinder:
 
 
 def question_about(doubts: Iterable[Doubt], to_hide: str | None = None) -> str:
-    """Ask for a decision. `to_hide` says how to hide the values, where `names` would not."""
+    """Ask the owner whether to publish these values or to hide them."""
     shapes = {doubt.text: doubt.shape for doubt in doubts}
     described = ", ".join(f'"{text}" (a {shape}?)' for text, shape in shapes.items())
-    listed = json.dumps(list(shapes), ensure_ascii=False)
-    lines = [f"This looks private: {described}. Decide in bench.toml:", "[private]"]
-    lines.append(f"allow = {listed}  # to publish")
-    lines.append(f"# or {to_hide}" if to_hide else f"names = {listed}  # or, to hide")
-    return "\n    ".join(lines)
+    question = f"This looks private: {described}. Decide in bench.toml:"
+    return with_private_table(question, list(shapes), to_hide)

@@ -159,7 +159,7 @@ class Drafter:
             edition, changes = self._with_corrections(plan, edition, published, scrubber)
 
         blockers = list(plan.blockers)
-        if not (published and _admits_as_much(published, edition)):
+        if not (published and _has_no_new_caveat(published, edition)):
             blockers += _flag_blockers(plan, composed.unread)
         blockers += composed.blockers
         if not (plan.rows or published or blockers):
@@ -264,13 +264,13 @@ _previewed: dict[str, Draft] = {}  # By fingerprint.
 def drafts(home: Home, store: PublishedStore | None = None) -> list[Draft]:
     """Every page's draft, for a preview. A later call redoes only the pages that have changed."""
     with open_drafter(home, store) as drafter:
-        marks = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
-        stale = [page for page, mark in marks.items() if mark not in _previewed]
+        keys = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
+        stale = [page for page, key in keys.items() if key not in _previewed]
         for draft in drafter.draft(stale):
-            _previewed[marks[draft.page]] = draft
-    for outdated in _previewed.keys() - marks.values():
+            _previewed[keys[draft.page]] = draft
+    for outdated in _previewed.keys() - keys.values():
         del _previewed[outdated]
-    return [_previewed[mark] for mark in marks.values()]
+    return [_previewed[key] for key in keys.values()]
 
 
 def _digest(edition: Edition) -> str:
@@ -291,7 +291,7 @@ def _state(draft: Draft) -> DraftState:
     return "changed"
 
 
-def _admits_as_much(published: Edition, draft: Edition) -> bool:
+def _has_no_new_caveat(published: Edition, draft: Edition) -> bool:
     """Whether the page already says, of the same runs, what is unread and what is not verified."""
     if published.withdrawal or not set(draft.runs) <= set(published.runs):
         return False

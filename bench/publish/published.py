@@ -138,7 +138,8 @@ def restore_editions(home: Home, earlier_texts: Iterable[str]) -> list[str]:
     home.make(home.results)
     with _lock(home):
         texts = _read_texts(home)
-        for page, receipt in _receipts(home, texts)[1].items():
+        _, page_receipts, _ = _receipts(home, texts)
+        for page, receipt in page_receipts.items():
             name = f"{page}.json"
             is_edited = name in texts and sha256(texts[name]) != receipt.sha256
             if is_edited and receipt.sha256 in by_hash:
@@ -244,9 +245,9 @@ def _verified(home: Home, texts: dict[str, str]) -> PublishedStore:
         )
     index, pages, files = _receipts(home, texts)
     editions = {}
-    for name, text in sorted(texts.items(), key=lambda item: item[0].removesuffix(".json")):
-        path = home.published / name
-        editions[path.stem] = _approved_edition(path, text, pages.get(path.stem))
+    for page in sorted(name.removesuffix(".json") for name in texts if _is_edition(name)):
+        name = f"{page}.json"
+        editions[page] = _approved_edition(home.published / name, texts[name], pages.get(page))
     renamed = {former for edition in editions.values() for former in edition.former_pages}
     for page in pages:
         path = home.published / f"{page}.json"
@@ -260,16 +261,21 @@ def _verified(home: Home, texts: dict[str, str]) -> PublishedStore:
     return PublishedStore(index, editions, {page: pages[page] for page in editions}, files)
 
 
+def _is_edition(name: str) -> bool:
+    return name != INDEX and not name.startswith(f"{RECEIPTS}/")
+
+
 def _receipts(
     home: Home, texts: dict[str, str]
 ) -> tuple[Index | None, dict[str, Receipt], dict[str, Receipt]]:
-    """The index, and the receipts of pages and of files. It leaves only editions in `texts`."""
+    """The index, and the receipts of pages and of files."""
     index = None
     if INDEX in texts:
-        index = _unsealed(Index, home.published / INDEX, texts.pop(INDEX))
+        index = _unsealed(Index, home.published / INDEX, texts[INDEX])
     receipts = [Receipt(**fields) for fields in receipts_in_index(index)]
-    for name in [name for name in texts if name.startswith(f"{RECEIPTS}/")]:
-        receipts.append(_unsealed(Receipt, home.published / name, texts.pop(name)))
+    for name, text in texts.items():
+        if name.startswith(f"{RECEIPTS}/"):
+            receipts.append(_unsealed(Receipt, home.published / name, text))
     pages = {receipt.name: receipt for receipt in receipts if receipt.kind == "page"}
     files = {receipt.name: receipt for receipt in receipts if receipt.kind == "file"}
     return index, pages, files

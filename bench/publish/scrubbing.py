@@ -136,9 +136,14 @@ class PageScrubber(Scrubber):
 
 
 def decision_wanted(values: list[str]) -> str:
+    return with_private_table(undecided_advice(values), values)
+
+
+def with_private_table(message: str, values: list[str], to_hide: str | None = None) -> str:
+    """Add the lines for bench.toml. `to_hide` says how to hide values that `names` would not."""
     listed = json.dumps(values, ensure_ascii=False)
-    lines = ["[private]", f"allow = {listed}  # to publish", f"names = {listed}  # or, to hide"]
-    return "\n    ".join([undecided_advice(values), *lines])
+    hiding = f"# or {to_hide}" if to_hide else f"names = {listed}  # or, to hide"
+    return "\n    ".join([message, "[private]", f"allow = {listed}  # to publish", hiding])
 
 
 def _copy_with(model: Any, fields: dict[str, Any]) -> Any:

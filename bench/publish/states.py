@@ -27,20 +27,20 @@ class _StateCache(Record):
 
 
 def page_states(home: Home, drafter: Drafter) -> dict[str, PageState]:
-    known = _read_cache(home)
-    marks = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
-    stale = [page for page, mark in marks.items() if page not in known or known[page][0] != mark]
+    cached = _read_cache(home)
+    keys = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
+    stale = [page for page, key in keys.items() if page not in cached or cached[page][0] != key]
     for draft in drafter.draft_for_state(stale):
-        known[draft.page] = marks[draft.page], PageState(state=draft.state, blockers=draft.blockers)
+        cached[draft.page] = keys[draft.page], PageState(state=draft.state, blockers=draft.blockers)
     if stale and drafter.index.runs:
-        _write_cache(home, {page: known[page] for page in marks})
-    return {page: known[page][1] for page in marks}
+        _write_cache(home, {page: cached[page] for page in keys})
+    return {page: cached[page][1] for page in keys}
 
 
 def remember_approved(home: Home, fingerprints: Mapping[str, str]) -> None:
     """Spare the next build from drafting these pages again, only to find them published."""
     state = PageState(state="published", blockers=[])
-    approved = {page: (mark, state) for page, mark in fingerprints.items()}
+    approved = {page: (fingerprint, state) for page, fingerprint in fingerprints.items()}
     _write_cache(home, _read_cache(home) | approved)
 
 

@@ -13,6 +13,9 @@ Stored = dict[str, Any]  # An edition or a part of one, as JSON. Default values 
 
 _NO_LABEL = "(none)"
 _UNKNOWN_HARDWARE = "Unknown hardware"
+# Each set counts as one variable.
+_ENGINE_PARTS = {"engine", "engine_version", "backend"}
+_HARDWARE_PARTS = {"gpu_memory", "cpu", "driver", "backend", "power_limit"}
 
 
 def convert(stored: Stored) -> Stored:
@@ -110,10 +113,8 @@ def _retract_unfair_winners(stored: Stored) -> None:
 
 def _unfair_differences(rows: list[Stored]) -> list[str]:
     """The parts of the rows' setups that differ, unless they amount to a single variable."""
-    for row in rows[1:]:
-        setup = row["setup"]
-        if setup.get("imported_from") and setup["hardware"]["name"] == _UNKNOWN_HARDWARE:
-            return ["gpu"]  # They may come from any machines.
+    if any(_is_from_unknown_machine(row["setup"]) for row in rows[1:]):
+        return ["gpu"]
     known: dict[str, set[str]] = defaultdict(set)
     all_parts = [_setup_parts(row["setup"]) for row in rows]
     for name in dict.fromkeys(name for parts in all_parts for name in parts):
@@ -127,11 +128,13 @@ def _unfair_differences(rows: list[Stored]) -> list[str]:
     identity = "sha256" if all("sha256" in model for model in models) else "name"
     if len({model[identity] for model in models}) > 1:
         return differing
-    only_engine = set(differing) <= {"engine", "engine_version", "backend"}
-    only_hardware = "gpu_memory" in differing and set(differing) <= {
-        "gpu_memory", "cpu", "driver", "backend", "power_limit"
-    }  # fmt: skip
+    only_engine = _ENGINE_PARTS.issuperset(differing)
+    only_hardware = "gpu_memory" in differing and _HARDWARE_PARTS.issuperset(differing)
     return [] if only_engine or only_hardware or len(differing) == 1 else differing
+
+
+def _is_from_unknown_machine(setup: Stored) -> bool:
+    return bool(setup.get("imported_from")) and setup["hardware"]["name"] == _UNKNOWN_HARDWARE
 
 
 def _setup_parts(setup: Stored) -> dict[str, str | None]:

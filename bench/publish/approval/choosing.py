@@ -11,39 +11,50 @@ from bench.publish.plan.page import Blocker
 
 
 def linked_drafts(asked: Sequence[Draft], drafter: Drafter) -> list[Draft]:
-    """The other published pages that would be left with an old value of the same figure."""
-    taken = {draft.page for draft in asked}
-    others = {
-        page: relied_on(edition)
-        for page, edition in drafter.editions.items()
-        if page not in taken and not edition.withdrawal
-    }
+    """The other published pages that would be left with an old value of the same figure.
+
+    Each page that is found may show further changed figures, so the search goes on from it.
+    """
+    asked_pages = {draft.page for draft in asked}
+    figures_by_page = {}  # Of the pages that are not taken yet.
+    for page, edition in drafter.editions.items():
+        if page not in asked_pages and not edition.withdrawal:
+            figures_by_page[page] = relied_on(edition)
+
     linked: list[Draft] = []
-    fresh = list(asked)
-    while fresh:
-        changed = {key for draft in fresh for key in draft.changes.keys}
-        touched = changed.union(*(relied_on(draft.edition) for draft in fresh))
-        setups = {setup for setup, _, _ in touched}
-        for draft in fresh:  # A rerun that was recorded otherwise has a new setup id.
-            setups |= {row.setup_id for row in (draft.published or draft.edition).all_series}
-        sharing = [page for page, keys in others.items() if any(key[0] in setups for key in keys)]
-        fresh = []
-        for draft in drafter.draft(sharing):
-            if _must_follow(draft, others[draft.page], changed, touched):
-                fresh.append(draft)
-                del others[draft.page]
-        linked += fresh
+    last_found = list(asked)
+    while last_found:
+        last_found = _followers(last_found, figures_by_page, drafter)
+        for draft in last_found:
+            del figures_by_page[draft.page]
+        linked += last_found
     return linked
 
 
-def _must_follow(
-    draft: Draft, published: set[FigureId], changed: set[FigureId], touched: set[FigureId]
-) -> bool:
-    """A page that cannot be drafted follows too, so that it blocks the correction."""
-    if draft.changes.keys & touched:
-        return True
-    is_stuck = any(blocker.gate in ("note", "runs") for blocker in draft.blockers)
-    return is_stuck and bool(published & changed)
+def _followers(
+    drafts: Sequence[Draft], figures_by_page: dict[str, set[FigureId]], drafter: Drafter
+) -> list[Draft]:
+    """Of the given pages, those that must be approved together with these drafts."""
+    changed = {figure for draft in drafts for figure in draft.changes.keys}
+    shown_or_changed = changed.union(*(relied_on(draft.edition) for draft in drafts))
+    setups = {setup for setup, _, _ in shown_or_changed}
+    for draft in drafts:  # A rerun that was recorded otherwise has a new setup id.
+        setups |= {row.setup_id for row in (draft.published or draft.edition).all_series}
+
+    # Drafting is slow, so only pages that show one of these setups are looked at.
+    candidates = []
+    for page, figures in figures_by_page.items():
+        if any(setup in setups for setup, _, _ in figures):
+            candidates.append(page)
+
+    followers = []
+    for other in drafter.draft(candidates):
+        # A page that cannot be drafted follows too, so that it blocks the correction.
+        is_stuck = any(blocker.gate in ("note", "runs") for blocker in other.blockers)
+        shows_a_changed_figure = not changed.isdisjoint(figures_by_page[other.page])
+        if other.changes.keys & shown_or_changed or (is_stuck and shows_a_changed_figure):
+            followers.append(other)
+    return followers
 
 
 def unasked_blocker(
@@ -105,7 +116,7 @@ def _is_same_table(first: Edition, second: Edition) -> bool:
 
 def reruns_to_replace(chosen: Sequence[Draft], named: Sequence[str]) -> set[str]:
     """The agreeing reruns that --reason publishes as corrections, when it has no other use."""
-    if any(draft.changes or has_new_words(draft) for draft in chosen):
+    if any(draft.changes or _has_new_words(draft) for draft in chosen):
         return set()
     runs = set()
     for draft in chosen:
@@ -115,5 +126,11 @@ def reruns_to_replace(chosen: Sequence[Draft], named: Sequence[str]) -> set[str]
     return runs
 
 
-def has_new_words(draft: Draft) -> bool:
+def corrected_in_words(chosen: Sequence[Draft], named: Sequence[str]) -> set[str]:
+    """The pages that --reason is for when no figure changes."""
+    published = [draft for draft in chosen if draft.published]
+    return {draft.page for draft in published if draft.page in named or _has_new_words(draft)}
+
+
+def _has_new_words(draft: Draft) -> bool:
     return draft.published is not None and draft.published.notes != draft.edition.notes

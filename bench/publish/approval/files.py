@@ -10,7 +10,7 @@ from bench.privacy.scrub import Scrubber
 from bench.publish.approval.proposal import Proposal, ProposedFile
 from bench.publish.doubts import question_about
 from bench.publish.drafts import Drafter
-from bench.publish.notes.quotes import has_quote
+from bench.publish.notes.quotes import line_of_first_quote
 from bench.publish.own_files import OwnFile, earlier_text
 from bench.publish.own_scan import OwnFileLeak, is_settings, leaks_in
 from bench.publish.plan.page import Blocker
@@ -25,7 +25,8 @@ MAX_LEAKS_LISTED = 20
 def propose_file(home: Home, proposal: Proposal, file: OwnFile, drafter: Drafter) -> None:
     scrubber = drafter.secrets.scrubber(drafter.public_addresses)
     earlier = earlier_text(home, drafter.store, file.name)
-    proposal.blockers += [(file.name, b) for b in _blockers(home, file, earlier, scrubber, drafter)]
+    for blocker in _blockers(home, file, earlier, scrubber, drafter):
+        proposal.blockers.append((file.name, blocker))
     receipt = file.receipt(scrubber.cleared, _is_site_file(home, file))
     proposal.files.append(ProposedFile(file, earlier, receipt))
 
@@ -57,7 +58,7 @@ def _blockers(
     is_page = file.path.suffix == ".md" and file.path.is_relative_to(docs_folder(home))
     if is_page and file.text is None:
         yield Blocker("note", f"{file.name}: not UTF-8 text. Save the file as UTF-8.")
-    if is_page and (line := has_quote(text)):
+    if is_page and (line := line_of_first_quote(text)):
         yield Blocker(
             "note",
             f"{file.name}, line {line}: a figure can be quoted only in a note or an article, where "
@@ -81,6 +82,7 @@ def take_over_inherited(
     if not predates_settings_approval(drafter.store.index, drafter.store.file_receipts):
         return
     for file in files:
+        # Even settings as shipped get one, since it marks the site as taken over.
         if file.state == "inherited" or (file.name == SITE_SETTINGS and file.state == "settled"):
             scrubber = drafter.secrets.scrubber(drafter.public_addresses)
             if not any(leaks_in(home, file, scrubber)):

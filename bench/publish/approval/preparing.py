@@ -102,29 +102,30 @@ def _add_pages(
 
     proposal.linked = {draft.page for draft in linked}
     proposal.corrected = {draft.page for draft in chosen if draft.changes}
-    if proposal.reason and not proposal.corrected:  # Then the correction is to the words.
-        for draft in chosen:
-            if draft.published and (draft.page in named or choosing.has_new_words(draft)):
-                proposal.corrected.add(draft.page)
-        if not proposal.corrected:
-            proposal.notices.append("Nothing published is corrected, so --reason is not used.")
+    if proposal.reason and not proposal.corrected:
+        proposal.corrected = choosing.corrected_in_words(chosen, named)
+    if proposal.reason and not proposal.corrected:
+        proposal.notices.append("Nothing published is corrected, so --reason is not used.")
     for draft in chosen:
         if draft.state != "published" or draft.blockers or draft.page in proposal.corrected:
             proposal.drafts.append(draft)
             proposal.fingerprints[draft.page] = drafter.input_fingerprint(draft.page)
 
     _add_blockers(home, proposal, request, drafter)
-    for draft in linked if not request.attended else ():
-        if blocker := choosing.unasked_blocker(draft, asked, linked):
-            proposal.blockers.append((draft.page, blocker))
+    if not request.attended:
+        for draft in linked:
+            if blocker := choosing.unasked_blocker(draft, asked, linked):
+                proposal.blockers.append((draft.page, blocker))
 
 
 def _asked_drafts(
     proposal: Proposal, request: ApprovalRequest, named: list[str], drafter: Drafter
 ) -> list[Draft]:
     asked = list(drafter.draft(named))
-    others = [page for page in drafter.plans.pages if page not in named]
-    for draft in drafter.draft(others if request.everything else ()):
+    others = []
+    if request.everything:
+        others = [page for page in drafter.plans.pages if page not in named]
+    for draft in drafter.draft(others):
         if draft.is_waiting and draft.edition.confidential:
             proposal.notices.append(f"Passed over, as confidential: bench approve {draft.page}")
         elif draft.is_waiting:

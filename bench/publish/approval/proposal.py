@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from bench.errors import BenchError, Refused
 from bench.privacy.scrub import Replacement
-from bench.publish.corrections import relied_on
-from bench.publish.drafts import Draft
+from bench.publish.corrections import FigureId, relied_on
+from bench.publish.drafts import DIGEST_LENGTH, Draft
 from bench.publish.own_files import OwnFile
 from bench.publish.plan.page import Blocker
 from bench.publish.published import PublishedStore, Receipt
@@ -34,6 +34,10 @@ class ProposedFile:
     @property
     def name(self) -> str:
         return self.file.name
+
+    @property
+    def digest(self) -> str:
+        return self.file.sha256[:DIGEST_LENGTH]
 
 
 @dataclass
@@ -73,18 +77,23 @@ class Proposal:
     def parts(self) -> list["Proposal"]:
         """Split it into pages and files. Pages that share a changed figure stay together."""
         changed = {key for draft in self.drafts for key in draft.changes.keys}
-        groups: list[tuple[list[str], set[object]]] = []  # Pages, and their changed figures.
+        groups: list[tuple[list[str], set[FigureId]]] = []  # Pages, and their changed figures.
         for draft in self.drafts:
-            pages = [draft.page]
-            keys: set[object] = set(draft.changes.keys)
-            for edition in filter(None, (draft.edition, draft.published)) if changed else ():
-                keys |= changed & relied_on(edition)
-            for group in [group for group in groups if group[1] & keys]:
-                groups.remove(group)
-                pages, keys = group[0] + pages, group[1] | keys
-            groups.append((pages, keys))
+            pages, figures = [draft.page], _figures_among(changed, draft)
+            sharing = [group for group in groups if not figures.isdisjoint(group[1])]
+            for other_pages, other_figures in sharing:
+                groups.remove((other_pages, other_figures))
+                pages = other_pages + pages
+                figures |= other_figures
+            groups.append((pages, figures))
         parts = [self.only(pages) for pages, _ in groups]
         return parts + [self.only([file.name]) for file in self.files]
+
+    def refusal(self, message: str) -> BenchError:
+        """A faulty note is bad input, which has an exit status of its own."""
+        if any(blocker.gate == "note" for _, blocker in self.blockers):
+            return BenchError(message)
+        return Refused(message)
 
     def blocker_lines(self) -> list[str]:
         lines = []
@@ -101,6 +110,14 @@ class Proposal:
         ready = [name for part in self.parts() if not part.blockers for name in part.names]
         if ready:
             lines.append(f"To approve the others: bench approve {shlex.join(ready)}")
-        if any(blocker.gate == "note" for _, blocker in self.blockers):
-            raise BenchError("\n".join(lines))
-        raise Refused("\n".join(lines))
+        raise self.refusal("\n".join(lines))
+
+
+def _figures_among(changed: set[FigureId], draft: Draft) -> set[FigureId]:
+    """The changed figures that a page corrects or shows, before or after its approval."""
+    if not changed:
+        return set()
+    figures = draft.changes.keys | relied_on(draft.edition)
+    if draft.published:
+        figures |= relied_on(draft.published)
+    return figures & changed

@@ -57,8 +57,11 @@ def commit(home: Home, proposal: Proposal) -> None:
                     raise Refused(f"{page} was approved or withdrawn meanwhile. Try again.")
         draw_charts(home, store, [edition for edition, _ in editions])
         publish(home, store, editions, [*proposal.inherited, *receipts])
-    marks = {e.page: proposal.fingerprints[e.page] + sha256(edition_text(e)) for e, _ in editions}
-    remember_approved(home, marks)
+    fingerprints = {}  # What `Drafter.fingerprint` gives from now on.
+    for edition, _ in editions:
+        page = edition.page
+        fingerprints[page] = proposal.fingerprints[page] + sha256(edition_text(edition))
+    remember_approved(home, fingerprints)
 
 
 def draw_charts(home: Home, store: PublishedStore, editions: Sequence[Edition]) -> None:

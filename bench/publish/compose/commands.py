@@ -27,7 +27,8 @@ def command(run: RunInfo, suite: str, places: Sequence[float]) -> str | None:
     else:
         words += ["--target", subject_name(run.setup)]
     for name, value in _options(run, places).items():
-        if value is not None and SUITE_OPTIONS.get(name, run.recipe.scorer) == run.recipe.scorer:
+        is_for_another_suite = name in SUITE_OPTIONS and SUITE_OPTIONS[name] != run.recipe.scorer
+        if value is not None and not is_for_another_suite:
             words += [f"--{name}", _typed(value)]
     for server in job.tools:
         words += ["--tools", server]

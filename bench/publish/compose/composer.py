@@ -56,7 +56,9 @@ class ResultsComposer:
         self.groups = named_rows(
             plan, published, self.reader.index, scrubber, site.names, other_keys
         )
-        self.results = {s: self.reader.results(self.reader.index.sources(s)) for s in plan.setups}
+        self.results: dict[SetupRuns, SetupResults] = {}
+        for setup in plan.setups:
+            self.results[setup] = self.reader.results(self.reader.index.sources(setup))
         runs = [run for results in self.results.values() for run in results.runs]
         self.runs = sorted(runs, key=run_order, reverse=True)
         self.recipe = self.runs[0].recipe
@@ -66,9 +68,11 @@ class ResultsComposer:
         measured = {metric for results in self.results.values() for metric, _ in results.figures}
         self.metrics = descriptions.declared_metrics(self.runs, measured)
         self.leading = headlines(list(self.metrics.values()), plan.varies)
+        asked = [case for run in reversed(self.runs) for case in self.reader.cases.get(run.id, ())]
+        met = [case for results in self.results.values() for case in results.cases]
         self.cases = PublicCases(
-            [case for run in reversed(self.runs) for case in self.reader.cases.get(run.id, ())],
-            list(dict.fromkeys(case for own in self.results.values() for case in own.cases)),
+            asked,
+            list(dict.fromkeys(met)),
             numbered=plan.confidential,
             hide_text=self.hide_text,
             generated=self.recipe.seed is not None,
@@ -78,7 +82,8 @@ class ResultsComposer:
 
     def compose(self) -> edition.Edition:
         plan, newest = self.plan, self.runs[0]
-        metrics = self.leading + [m for m in self.metrics.values() if m not in self.leading]
+        others = [metric for metric in self.metrics.values() if metric not in self.leading]
+        metrics = self.leading + others
         rows: list[NamedRow] = []
         findings: list[edition.Finding] = []
         ratios: list[edition.Ratio] = []

@@ -107,7 +107,8 @@ class Excerpts:
         found = None
         for part in results:
             earlier = [(past.series, past.figures) for past in part.history]
-            for series, figures in [*earlier, *((series, part.figures) for series in part.series)]:
+            current = [(series, part.figures) for series in part.series]
+            for series, figures in earlier + current:  # The last that fits is the newest.
                 is_rerun = self.index.is_rerun(row.runs[0], series.runs[0])
                 if series.setup_id == row.setup_id or is_rerun:
                     for figure in figures:

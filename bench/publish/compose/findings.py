@@ -91,7 +91,8 @@ class Ranker:
         below = [case for case in self.cases if case.place is not None and case.place < start]
         beyond = [case for case in self.cases if case.place is not None and case.place >= start]
         unplaced = [case for case in self.cases if case.place is None]
-        candidates = [None, *(case.id for case in (*beyond, *reversed(below), *unplaced))]
+        by_preference = [*beyond, *reversed(below), *unplaced]
+        candidates = [None, *(case.id for case in by_preference)]
         case = max(candidates, key=lambda case: len(self._rows_with(metric, case)))
         rows = self._rows_with(metric, case)
         return self._finding(metric, case, rows) if rows else None
@@ -140,16 +141,17 @@ class Ranker:
             if not self.may_rank([baseline, row]):
                 continue
             for (metric, case), figure in self.figures[row].items():
+                if metric not in rated or (case is not None and not by_case):
+                    continue
                 base = self.figures[baseline].get((metric, case))
-                if metric in rated and (by_case or case is None) and base and base.value > 0:
-                    found.append(
-                        Ratio(
-                            series=row,
-                            baseline=baseline,
-                            metric=metric,
-                            case=case,
-                            ratio=rounded(figure.value / base.value),
-                            separated=separated(figure, base),
-                        )
+                if base and base.value > 0:
+                    ratio = Ratio(
+                        series=row,
+                        baseline=baseline,
+                        metric=metric,
+                        case=case,
+                        ratio=rounded(figure.value / base.value),
+                        separated=separated(figure, base),
                     )
+                    found.append(ratio)
         return found

@@ -23,7 +23,9 @@ def scorecard(results: Sequence[Edition]) -> Scorecard | None:
         keys = {_identity(series, tables): series.key for series in table.series}
         rows = [keys.get(model) for model in labels]
         findings = [finding for finding in table.findings if not finding.among_alike]
-        for finding in findings if table.suite_kind == "timed" else findings[:1]:
+        if table.suite_kind != "timed":
+            findings = findings[:1]
+        for finding in findings:
             columns.append(
                 ScorecardColumn(
                     section=table.section,

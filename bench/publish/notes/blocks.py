@@ -29,9 +29,9 @@ def find_block(page: Edition, typed: str) -> Block:
         raise BenchError(f"there is no metric '{metric_name}'.{suggestion(metric_name, metrics)}")
     if not metrics:
         raise BenchError(f"there are no figures for a {kind}.")
-    lack = lack_for(kind, table, metrics[metric_name] if metric_name else table.metrics[0])
-    if lack:
-        raise BenchError(lack)
+    metric = metrics[metric_name] if metric_name else table.metrics[0]
+    if reason := why_impossible(kind, table, metric):
+        raise BenchError(reason)
     return Block(kind=kind, section=table.section, metric=metric_name)
 
 
@@ -55,7 +55,7 @@ def _find_table(page: Edition, kind: str, typed: str) -> tuple[Edition, str]:
     return sections[section], metric
 
 
-def lack_for(kind: BlockKind, table: Edition, metric: Metric) -> str | None:
+def why_impossible(kind: BlockKind, table: Edition, metric: Metric) -> str | None:
     """Why this block cannot be made from a table's metric, if it cannot."""
     measured = {figure.metric for figure in table.figures}
     if kind == "finding" and all(finding.metric != metric.name for finding in table.findings):

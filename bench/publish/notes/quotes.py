@@ -94,7 +94,7 @@ def quoted_values(edition: Edition, quotes: Iterable[Quote]) -> list[str]:
     return values
 
 
-def has_quote(markdown: str) -> int | None:
+def line_of_first_quote(markdown: str) -> int | None:
     """The line of the first `{{ }}` outside code, or None if there is none."""
     for found in _CODE_OR_BRACES.finditer(markdown):
         if found["name"] is not None:

@@ -180,7 +180,7 @@ def _continue_published(plan: PagePlan, published: Edition, index: RunIndex) -> 
 
 
 def _keep_history(plan: PagePlan, published: Edition, index: RunIndex) -> None:
-    """Put the setups that the page once showed behind the newer ones that took their place."""
+    """Add each setup that the page showed to the history of the row that has moved on from it."""
     planned = {setup.key for setup in plan.setups}
     for run in published.runs:
         setup = index.setups.get(index.keys.get(run, ""))
@@ -204,9 +204,10 @@ def _keep_rows_apart(plan: PagePlan, published: Edition, index: RunIndex) -> Non
             if row[-1].key not in side_by_side:
                 rows.append(row)
                 continue
-            start = 0
-            for end, setup in enumerate(row, start=1):
+            piece = []  # The row is cut after each setup that has a row of its own on the page.
+            for setup in row:
+                piece.append(setup)
                 if setup.key in side_by_side:
-                    rows.append(row[start:end])
-                    start = end
+                    rows.append(piece)
+                    piece = []
         group.rows = rows

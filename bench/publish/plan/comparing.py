@@ -19,7 +19,8 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
     Without `typed_variables`, the variable is inferred. The first setup is the baseline.
     """
     runs = [setup.newest for setup in setups]
-    typed_variables = typed_variables or _swept_by_all(runs) or [guard.variable(runs) or "model"]
+    if not typed_variables:
+        typed_variables = _swept_by_all(runs) or [guard.variable(runs) or "model"]
     facets = list(dict.fromkeys(guard.facet_of(typed, runs) for typed in typed_variables))
     variables = [guard.without_prefix(facet) for facet in facets]
     plan = PagePlan("test" if facets == ["model"] else "comparison", runs[0], variables=variables)
@@ -31,8 +32,8 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
         # Every model gets the same baseline.
         same_model.sort(key=lambda setup: value_order.index(values[setup]))
         fairness = guard.check([setup.newest for setup in same_model], *variables)
-        for position, name in enumerate(variables):
-            if any(values[setup][position] == guard.UNKNOWN for setup in same_model):
+        for name in variables:
+            if any(guard.value_of(setup.newest, name) == guard.UNKNOWN for setup in same_model):
                 fairness.unverified.append(name)
         plan.groups.append(RowGroup([[setup] for setup in same_model], fairness))
         mismatches += fairness.mismatches
@@ -42,10 +43,9 @@ def plan_comparison(setups: list[SetupRuns], typed_variables: Sequence[str]) -> 
     for mismatch in dict.fromkeys(mismatches):
         plan.blockers.append(Blocker("mismatch", f"Only {plan.varies} may vary, but {mismatch}."))
     if plan.kind == "comparison" and not mismatches:
-        for position, name in enumerate(variables):
-            distinct = {value[position] for value in value_order}
-            if len(distinct) == 1:
-                text = f"{name} does not vary: every run has {distinct.pop()}."
+        for name in variables:
+            if not varying([name], runs):
+                text = f"{name} does not vary: every run has {guard.value_of(runs[0], name)}."
                 plan.blockers.append(Blocker("mismatch", text))
 
     is_sweep = all(_was_swept(setup) for setup in setups)
@@ -67,10 +67,11 @@ def _swept_by_all(runs: list[RunInfo]) -> list[str]:
     first = runs[0].job
     if first is None or any(run.job is None or run.job.swept != first.swept for run in runs):
         return []
-    return that_vary(first.swept, runs)
+    return varying(first.swept, runs)
 
 
-def that_vary(variables: list[str], runs: list[RunInfo]) -> list[str]:
+def varying(variables: list[str], runs: list[RunInfo]) -> list[str]:
+    """Those of the variables that have more than one value among the runs."""
     return [name for name in variables if len({guard.value_of(run, name) for run in runs}) > 1]
 
 

@@ -65,7 +65,7 @@ def _plan_sections(
     for choice in choices:
         by_suite: dict[str, list[RunInfo]] = defaultdict(list)
         for prefix in choice.runs:
-            run = find_run(index, prefix)
+            run = _find_run(index, prefix)
             by_suite[run.suite].append(run)
         # Beside a suite that is compared, another may have a single run.
         must_vary = all(len({index.keys[r.id] for r in runs}) == 1 for runs in by_suite.values())
@@ -102,7 +102,7 @@ def _plan_section(
     return plan
 
 
-def find_run(index: RunIndex, prefix: str) -> RunInfo:
+def _find_run(index: RunIndex, prefix: str) -> RunInfo:
     if prefix in index.runs:
         return index.runs[prefix]
     found = [run for run in index.runs.values() if run.id.startswith(prefix)]

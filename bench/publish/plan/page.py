@@ -9,16 +9,23 @@ from bench.publish.notes.files import Notes
 from bench.publish.plan.run_index import RowHistory, SetupRuns
 from bench.store.database import RunInfo
 
-# A flag of `bench approve` lifts the first three. A note that cannot be read is bad input.
-Gate = Literal[
-    "reason", "unverified", "unreviewed", "note", "mismatch", "private", "runs", "name", "unasked"
+BlockerKind = Literal[
+    "reason",  # A published figure would change. This and the next two are lifted by an option.
+    "unverified",  # Something that a comparison holds equal is not known.
+    "unreviewed",  # Penalised answers are unread.
+    "note",  # The note has a fault, which is bad input.
+    "mismatch",  # The runs differ in more than one thing.
+    "private",  # Some text is private, or may be.
+    "runs",  # A run is missing, incomplete or excluded.
+    "name",  # The address is taken.
+    "unasked",  # The page is only to be corrected, but has other news too.
 ]
 
 
 class Blocker(NamedTuple):
     """Why a page cannot be approved."""
 
-    gate: Gate
+    gate: BlockerKind
     text: str
 
 

@@ -64,9 +64,10 @@ class RunIndex:
         self._group()
 
     def mark_retaken(self, runs: Sequence[RunInfo]) -> None:
-        """End the setup of these runs with the last of them, so that any later run updates it.
+        """Make these runs a setup of their own, since they were taken again in better conditions.
 
-        Each run of that setup up to there gets a new key, and maps to the last one in `retaken`.
+        All the runs of their setup, up to the last of these, get a new key. A later run keeps the
+        plain key, and so is an update and no rerun. `retaken` maps each to that last run.
         """
         last = max(runs, key=run_order)
         keys = {self.keys[run.id] for run in runs if run.id not in self.retaken}
@@ -160,7 +161,8 @@ class RunIndex:
             return {self.keys[run.id]}
         plain_key = guard.setup_key(run)
         later = [other for other in self.runs.values() if run_order(other) >= run_order(run)]
-        return {self.keys[o.id] for o in later if self.keys[o.id].startswith(plain_key)}
+        later_keys = {self.keys[other.id] for other in later}
+        return {key for key in later_keys if key.startswith(plain_key)}
 
 
 def _group_setups(setups: Iterable[SetupRuns]) -> dict[TableKey, list[RowHistory]]:

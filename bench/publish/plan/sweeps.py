@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from bench.analysis import guard
-from bench.publish.plan.comparing import group_by_model, plan_comparison, that_vary
+from bench.publish.plan.comparing import group_by_model, plan_comparison, varying
 from bench.publish.plan.page import PagePlan
 from bench.publish.plan.run_index import RowHistory, RunIndex, SetupKey
 from bench.records import Job
@@ -43,7 +43,7 @@ def find_sweeps(index: RunIndex) -> dict[Hashable, PagePlan]:
         models = group_by_model(usable)
         compared = [setup for model in models if len(model) > 1 for setup in model] or models[0]
         first_job, first_run = parts[0]
-        varied = that_vary(first_job.swept, [setup.newest for setup in compared])
+        varied = varying(first_job.swept, [setup.newest for setup in compared])
         plans[key] = plan_comparison(compared, varied or first_job.swept)
         plans[key].anchors = [first_run.id]
     return plans

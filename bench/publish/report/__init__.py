@@ -7,7 +7,6 @@ each, and the details show them all.
 from collections.abc import Iterator
 
 from bench.publish.approval.proposal import Proposal
-from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.report.files import file_heading, file_section
 from bench.publish.report.pages import page_heading, page_sections
 from bench.publish.report.sections import ReportSection, fit_on_a_screen, replacements
@@ -67,7 +66,7 @@ def report_data(proposal: Proposal) -> dict[str, object]:
     return {
         "pages": pages,
         "files": [file.name for file in proposal.files],
-        "file_digests": {file.name: file.file.sha256[:DIGEST_LENGTH] for file in proposal.files},
+        "file_digests": {file.name: file.digest for file in proposal.files},
         "by": proposal.by,
         "reason": proposal.reason,
         "replaced": [replacement._asdict() for replacement in proposal.replaced],

@@ -1,7 +1,6 @@
 """What is new in one of the owner's own files."""
 
 from bench.publish.approval.proposal import ProposedFile
-from bench.publish.drafts import DIGEST_LENGTH
 from bench.publish.published import PublishedStore
 from bench.publish.report.diffs import difference
 from bench.publish.report.sections import ReportSection
@@ -12,7 +11,7 @@ LINES_IN_SUMMARY = 12
 def file_heading(proposed: ProposedFile, store: PublishedStore) -> str:
     is_known = proposed.name in store.file_receipts or proposed.earlier_text is not None
     age = "changed" if is_known else "new"
-    return f"{proposed.name}: {age} file (digest {proposed.file.sha256[:DIGEST_LENGTH]})"
+    return f"{proposed.name}: {age} file (digest {proposed.digest})"
 
 
 def file_section(proposed: ProposedFile, details: bool) -> ReportSection:
