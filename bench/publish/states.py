@@ -30,10 +30,12 @@ def page_states(home: Home, drafter: Drafter) -> dict[str, PageState]:
     cached = _read_cache(home)
     keys = {page: drafter.fingerprint(page) for page in drafter.plans.pages}
     stale = [page for page, key in keys.items() if page not in cached or cached[page][0] != key]
-    for draft in drafter.draft_for_state(stale):
-        cached[draft.page] = keys[draft.page], PageState(state=draft.state, blockers=draft.blockers)
-    if stale and drafter.index.runs:
-        _write_cache(home, {page: cached[page] for page in keys})
+    if stale:
+        for draft in drafter.draft_for_state(stale):
+            state = PageState(state=draft.state, blockers=draft.blockers)
+            cached[draft.page] = keys[draft.page], state
+        if drafter.index.runs:
+            _write_cache(home, {page: cached[page] for page in keys})
     return {page: cached[page][1] for page in keys}
 
 

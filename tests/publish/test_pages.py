@@ -190,8 +190,8 @@ def test_a_run_that_is_not_made_yet_is_told_its_pages(home):
 def test_the_list_follows_every_kind_of_change_despite_its_cache(bench, home):
     run = speed_run(home)
     for change in (
-        lambda: note(home, PAGE, "Measured on lodos."),
-        lambda: write(home.root / "bench.toml", '[private]\nnames = ["lodos"]'),
+        lambda: note(home, PAGE, "Measured with Selin."),
+        lambda: write(home.root / "bench.toml", '[private]\nnames = ["selin"]'),
         lambda: append_reviews(home, run, [TypedWatts(load=(1, 2))]),
         lambda: speed_run(home, 70),
     ):
