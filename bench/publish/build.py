@@ -237,6 +237,9 @@ def _move_site(folder: Path, destination: Path) -> None:
                 shutil.copytree(path, target, dirs_exist_ok=True)
             else:
                 shutil.move(path, target)
-    except BaseException:
+    except BaseException as error:
         remove_site(destination)
+        if isinstance(error, shutil.Error):  # It lists every file, though one tells the cause.
+            _, _, cause = error.args[0][0]
+            raise OSError(cause) from error
         raise

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from bench.publish.build import BuildOptions, build_site
 from tests.support import editions, runs
 from tests.support.publishing import write
 from tests.support.sites import build, html_of, make_site, mkdocs, publish, text_of, vouch
@@ -194,3 +195,14 @@ def test_the_owners_page_may_link_to_a_download(site):
     mkdocs(site)
     assert f'href="../{PAGE}/data.csv"' in html_of(site, "about")
     assert "41.7" in (site.root / "site" / PAGE / "data.csv").read_text("utf-8")
+
+
+def test_a_site_that_cannot_be_put_in_place_gives_one_cause_and_leaves_nothing(home):
+    options = BuildOptions(destination=home.root / "site", name="Lab")
+    with pytest.raises(OSError) as caught, build_site(home, options, print) as site:
+        (site.folder / "pictures").mkdir()
+        for name in ("a.txt", "b.txt"):
+            write(site.folder / "pictures" / name, "text")
+            (options.destination / "pictures" / name / name).mkdir(parents=True)  # In its way.
+    assert str(caught.value).count("[Errno") == 1
+    assert not options.destination.exists()
