@@ -1,4 +1,6 @@
+from bench.publish.plan.lookup import pages_for
 from bench.records import Hardware, Job, Sampling
+from bench.store.database import open_database
 from tests.support.publishing import DECODE, PAGE, approve, note, pages, published, states, values
 from tests.support.runs import setup, speed_run
 
@@ -45,6 +47,18 @@ def test_the_same_sweep_again_is_a_rerun_and_on_a_new_engine_a_new_page(bench, h
         "published",
         "draft",
     )
+
+
+def test_a_planned_repeat_of_a_sweep_is_expected_on_its_page(home):
+    first, again, planned = Job().id, Job().id, []
+    for part, batch in enumerate(("64", "512")):
+        asked = {"batch": batch}
+        job = Job(id=first, part=part, swept=["batch"], settings=asked)
+        run = speed_run(home, on=setup(settings=asked | {"threads": "auto"}), job=job)
+        with open_database(home) as db:
+            recipe = db.run(run).recipe
+        planned.append((setup(settings=asked), recipe, job.model_copy(update={"id": again})))
+    assert pages_for(home, planned) == [[f"{PAGE}-batch"]] * 2
 
 
 def test_two_swept_settings_make_a_grid_with_no_winner_across_both(bench, home):

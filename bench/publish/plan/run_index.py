@@ -54,13 +54,18 @@ class RunIndex:
 
     def __init__(self, db: Database, planned: Sequence[RunInfo] = ()) -> None:
         """`planned` runs are not made yet, and count as the newest."""
-        self.runs = {run.id: run for run in (*db.runs(), *planned)}  # Oldest first.
+        stored = db.runs()
+        self.runs = {run.id: run for run in (*stored, *planned)}  # Oldest first.
         self.cases = db.measured_cases(self.runs)
         self.keys = {run.id: guard.setup_key(run) for run in self.runs.values()}
         self.twins = self._find_twins(db)
         # `confirmations.Reruns` fills these two, and then calls `regroup`.
         self.confirming: set[str] = set()  # Reruns that agree, and so replace no figure.
         self.retaken: dict[str, str] = {}  # See `mark_retaken`.
+        for run in planned:  # It lacks the settings that its engine will report once it is loaded.
+            repeated = [old for old in stored if self.is_rerun(old.id, run.id)]
+            if repeated:
+                self.keys[run.id] = self.keys[repeated[-1].id]
         self._group()
 
     def mark_retaken(self, runs: Sequence[RunInfo]) -> None:
