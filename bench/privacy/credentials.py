@@ -26,7 +26,7 @@ _KEY_CUES = {"log in"} | words(
 )
 # The first group is for the names of passwords, which may be short and plain.
 _KEYS = (
-    r"(pass(?:word|wd|phrase)|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
+    r"(pass(?:word|wd|phrase)|(?<=[_/-])pass(?=[:=])|(?<=_)pass|pwd|parola(?:si|m)?|sifre(?:si|m)?|psk)"
     r"|secret|token|(?:api|access|secret|private|auth|preshared|license|master)[ _-]?key"
     r"|(?<=[?&])(?:key|auth|sig)|(?<=-)signature|anahtari?"
 )
@@ -38,6 +38,7 @@ _ASSIGNED = (
 _IN_PLACE = (
     r"authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token) ([\w.~+/=-]{6,})",
     r"curl\b[^\n]{0,200}? (?:-u|--user) [\"']?([^\s:]{1,64}:[^\s\"']+)",
+    r"-auth[ =][\"']?([\w.-]{1,64}:[^\s\"']+)",
     r"sshpass -p ?[\"']?([^\s\"']+)",
     r"(?:mysql\w*|mariadb) [^\n]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,})",
     r"(?:docker login|mosquitto_[ps]ub|redis-cli) [^\n]{0,100}?(?<= )-[pa] ([^\s`]{6,})",

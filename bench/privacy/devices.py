@@ -17,12 +17,16 @@ _MACS = (
 _RARER_MACS = (
     rf"(?<![\w-]){_HEX}{{4}}(?:-{_HEX}{{4}}){{2}}(?![\w-])"
     rf"|(?<![0-9a-z]){_HEX}{{2}}(?:_{_HEX}{{2}}){{5}}(?![0-9a-z])"
-    rf"|(?<=/01-){_HEX}{{2}}(?:-{_HEX}{{2}}){{5}}"  # The name of a PXE boot file.
+    rf"|(?<=\b01-){_HEX}{{2}}(?:-{_HEX}{{2}}){{5}}"  # The name of a PXE boot file.
 )
 _GPU_ID = (
     rf"-(?:(?<=gpu-)|(?<=mig-))({_HEX}{{8}}(?:(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}|{_HEX}{{8}})?)"
 )
-_WIFI_NAME = r"\be?ssid[\"']?(?: ?[:=] ?| (?=[\"']))([\"'][^\"'\n]{1,32}[\"']|\w[\w.-]*)"
+# In quotation marks, as the rest of a line of settings, or as one word.
+_WIFI_NAME = (
+    r"(?m)(?<![a-z])e?ssid[\"']?(?: {0,40}[:=] ?|(?<=-ssid) | (?=[\"']))"
+    r"([\"'][^\"'\n]{1,32}[\"']|\w[\w .-]{0,30}\w$|\w[\w.-]*)"
+)
 _LABELS = ("serial", "seri n", "unique", "uuid", "guid", "machine", "s/n", "sn", "mac", "ssid")
 _LABELLED = (
     r"(?:serial(?:[ _-]?(?:number|no\.?))?|seri n(?:o|umarasi)|unique[ _-]?id|[ug]uid|s/n|\bsn"

@@ -14,7 +14,7 @@ _SURE_SUFFIXES = (
     r"|nip\.io|sslip\.io|ui\.nabu\.casa|netbird\.(?:cloud|selfhosted)|cfargotunnel\.com"
     r"|(?:mshome|attlocal|myfritz|myunraid|mynetname|dynv6|dynu)\.net|(?:hopto|zapto)\.org"
     r"|(?:asuscomm|tplinkdns)\.com|(?:myds|dscloud|i234)\.me|quickconnect\.to|dedyn\.io"
-    r"|keenetic\.(?:pro|link|name)|gradio\.live|proxy\.runpod\.net"
+    r"|keenetic\.(?:pro|link|name)|gradio\.live|onion|proxy\.runpod\.net"
 )
 # These end attribute names and file names as well.
 _SHARED_SUFFIXES = r"local|home|internal|corp|lab|private|intra|tailnet|lxd|yerel"

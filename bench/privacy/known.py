@@ -7,18 +7,11 @@ from typing import NamedTuple
 from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit, Kind
 from bench.privacy.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
-from bench.privacy.words import STAND_INS, is_common, is_namelike, is_product
+from bench.privacy.words import STAND_INS, TURKISH_SUFFIXES, is_common, is_namelike, is_product
 
 # From this length on, a name is no part of another word by chance, as selin is of baseline.
 UNMISTAKABLE_LENGTH = 8
 
-# Folded: plural, possessive, case, -ki and copula, in that order. Then the English plural.
-_SUFFIXES = (
-    r"(?:l[ae]r)?(?:[iu]?m(?:[iu]z)?|[iu]?n(?:[iu]z)?|s?[iu])?"
-    r"(?:n?[dt][ae]n?|[yn]?[aeiu]|n?[iu]n|y?l[ae]|l[iu]k?|s[iu]z|c[ae])?"
-    r"(?:ki(?:l[ae]r)?(?:n?[dt][ae]n?|[yn]?[aei]|n?in|y?le)?)?"
-    r"(?:[dt][iu]r|y?[dt][iu]|y?m[iu]s|y?s[ae]|y?ken)?|s"
-)
 _LABEL = r"[\"']?(?: ?[:=] ?| (?=[\"'`]))"
 _ROLE_BEFORE = {
     "host": rf"(?:\b(?:ssh|(?:host|machine|server|box) (?:named|called)|hostname(?: is)?) "
@@ -46,7 +39,7 @@ class UserName(str):
 
 
 class ListedName(str):
-    """An ordinary word that the owner listed under `[private]`."""
+    """A name that the owner listed under `[private]`."""
 
 
 class SecretValue(str):
@@ -58,6 +51,7 @@ class KnownName(NamedTuple):
     kind: Kind
     is_common: bool  # Also an ordinary word, so it goes only where it stands as a host or user.
     is_namelike: bool  # Though common, it goes wherever it is used as a name.
+    is_listed: bool  # The owner listed it under `[private] names`.
 
 
 def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
@@ -83,7 +77,7 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
         as_name = (is_listed or is_namelike(folded)) and not is_generic
         if folded:
             common = not is_number and (is_public or is_word)
-            prepared.append(KnownName(folded, kind, common, as_name))
+            prepared.append(KnownName(folded, kind, common, as_name, is_listed))
     return prepared
 
 
@@ -96,7 +90,9 @@ def find_name(decoded: DecodedText, name: KnownName) -> Iterator[Hit]:
                 yield Hit(start, end, role, "worded")
             elif name.is_namelike and _is_used_as_name(decoded, start, end, name):
                 yield Hit(start, end, name.kind, "worded")
-        elif _stands_alone(decoded, start, end, name):
+        elif _stands_alone(decoded, start, end, name) and not _is_a_thing(
+            decoded, start, end, name
+        ):
             yield _with_domain(decoded, Hit(start, end, name.kind))
         start = decoded.folded.find(name.folded, end)
 
@@ -114,7 +110,16 @@ def _stands_alone(decoded: DecodedText, start: int, end: int, name: KnownName) -
         return True
     starts = decoded.starts_word(start) or before[-1:].isdigit() or _is_hump(decoded, start)
     rest = re.split(r"[\W\d_]", after, maxsplit=1)[0]
-    return starts and (bool(re.fullmatch(_SUFFIXES, rest)) or _is_hump(decoded, end))
+    return starts and (bool(re.fullmatch(f"{TURKISH_SUFFIXES}|s", rest)) or _is_hump(decoded, end))
+
+
+def _is_a_thing(decoded: DecodedText, start: int, end: int, name: KnownName) -> bool:
+    """`as loud as a kettle.` means any kettle, though a machine has that name."""
+    written = decoded.text[start:end]
+    if name.kind != "host" or name.is_listed or not (written.isalpha() and written.islower()):
+        return False
+    has_article = re.search(r"\b[a-z]+ an? $", decoded.text[max(0, start - 16) : start])
+    return bool(has_article and re.match(r"[.,;!?](?:\s|<|$)", decoded.after(end, 2)))
 
 
 def _is_hump(decoded: DecodedText, position: int) -> bool:

@@ -17,7 +17,7 @@ if os.name == "nt":
     HOSTS_FILE = Path(os.environ["SYSTEMROOT"], "System32/drivers/etc/hosts")
 
 # Accounts that every machine of some kind has, and that stand in everybody's instructions.
-_SHARED_ACCOUNTS = ("git", "pi", "core", "ec2-user", "azureuser", "vagrant")
+_SHARED_ACCOUNTS = ("root", "admin", "git", "pi", "core", "ec2-user", "azureuser", "vagrant")
 # What a new system or a container has in its hosts file and as its search domain.
 _SYSTEM_NAMES = r"ip6-.*|broadcasthost|(?:.*\.)?(?:docker\.internal|cluster\.local)|[0-9a-f]{12}"
 

@@ -108,9 +108,10 @@ def find_mentions(decoded: DecodedText) -> Iterator[Hit]:
 
 def _is_name(name: str) -> bool:
     is_hardware = is_product(name) and not name.isalpha()
-    return not (name in STAND_INS or is_hardware or re.search(_TERM, name))
+    is_stand_in = name in STAND_INS or name.startswith(("your", "my-", "my_"))
+    return not (is_stand_in or is_hardware or re.search(_TERM, name))
 
 
 def _is_word(name: str) -> bool:
     is_inflected = re.fullmatch(r"[a-z]{3,}(?:ed|ing|ly|tions?|able)", name)
-    return is_common(name) or bool(is_inflected) or name.startswith(("your", "my-", "my_"))
+    return is_common(name) or bool(is_inflected)

@@ -36,8 +36,10 @@ def learn_names(
     for name in found:
         folded = fold(name)
         if name.strip() and folded not in allowed:
-            is_listed_word = folded in listed and (is_common(folded) or is_namelike(folded))
-            names.setdefault(folded, ListedName(name) if is_listed_word else name)
+            is_word = is_common(folded) or is_namelike(folded)
+            # Otherwise a user's name or a secret keeps its own kind.
+            is_listed = folded in listed and (is_word or type(name) is str)
+            names.setdefault(folded, ListedName(name) if is_listed else name)
     return list(names.values())
 
 

@@ -15,7 +15,16 @@ STAND_INS = words(
     "example address ip url www target attacker victim evil myserver myhost computer wsl "
     "wsl.localhost user username user_name name you someone somebody foo bar test john jane "
     "john.doe jane.doe alice bob email info public shared default linuxbrew runner none null "
-    "kullanici jovyan"
+    "kullanici jovyan password"
+)
+
+_ENGLISH_ENDING = r"(?:e?s|ies|ed|ied|ing|ly|ily|e?r|est)$"
+# Folded: plural, possessive, case, -ki and copula, in that order.
+TURKISH_SUFFIXES = (
+    r"(?:l[ae]r)?(?:[iu]?m(?:[iu]z)?|[iu]?n(?:[iu]z)?|s?[iu])?"
+    r"(?:n?[dt][ae]n?|[yn]?[aeiu]|n?[iu]n|y?l[ae]|l[iu]k?|s[iu]z|c[ae])?"
+    r"(?:ki(?:l[ae]r)?(?:n?[dt][ae]n?|[yn]?[aei]|n?in|y?le)?)?"
+    r"(?:[dt][iu]r|y?[dt][iu]|y?m[iu]s|y?s[ae]|y?ken)?"
 )
 
 _PRODUCTS = words(
@@ -83,3 +92,34 @@ def is_term(word: str) -> bool:
 
 def is_public_word(word: str) -> bool:
     return is_common(word) or is_term(word)
+
+
+def is_trade_word(word: str) -> bool:
+    """A word of computing, a product or a standard, or a form of one: `risers`, `onbellekte`."""
+    if is_namelike(word):
+        return False
+    stems = {word, *english_stems(word), *turkish_stems(word)}
+    return is_public_word(word) or not stems.isdisjoint(word_list("trade_words.txt"))
+
+
+def english_stems(word: str) -> list[str]:
+    """What the word may be a form of: `stopp`, `stoppe` or `stop` for `stopped`."""
+    stem = re.sub(_ENGLISH_ENDING, "", word)
+    if stem == word or len(stem) < 3:
+        return []
+    stems = [stem, f"{stem}e"]
+    if word.startswith("i", len(stem)):
+        stems.append(f"{stem}y")
+    if stem[-1] == stem[-2]:
+        stems.append(stem[:-1])
+    return stems
+
+
+def turkish_stems(word: str) -> list[str]:
+    """What is left of the word without each run of suffixes that it may have."""
+    stems = []
+    for length in range(3, len(word)):
+        if re.fullmatch(TURKISH_SUFFIXES, word[length:]):
+            stem = word[:length]
+            stems += [stem, re.sub("g$", "k", re.sub("b$", "p", stem))]  # bellegi, from bellek
+    return stems

@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import pytest
 
 from bench.privacy.doubts import Doubt, find_doubts
+from bench.privacy.known import ListedName
 from bench.privacy.scrub import Scrubber
 from tests.support.leaks import LOOK_ALIKES, noise
 
@@ -16,6 +20,24 @@ from tests.support.leaks import LOOK_ALIKES, noise
         ("I borrowed my brother's box, zeytin, for it.", "name", "zeytin"),
         ('It failed for user "okanb".', "name", "okanb"),
         ("İşi davraz'a taşıdım.", "name", "davraz"),
+        ("We lost the run when magpie died at night.", "name", "magpie"),
+        ("I retired toaster after its second fault.", "name", "toaster"),
+        ("Long jobs go to thistle, which is slow.", "name", "thistle"),
+        ("The 70B only fits on Bertha, sadly.", "name", "Bertha"),
+        ("ansible walnut -m ping", "name", "walnut"),
+        ("| marmot | RX 7900 XTX | 96.1 |", "name", "marmot"),
+        ("I had to enable lingering for tolgak too.", "name", "tolgak"),
+        ("Copies are kept in /backup/kestrel/ now.", "name", "kestrel"),
+        ("Elektrik kesilince osprey kendiliğinden açılmadı.", "name", "osprey"),
+        ("Dosyaların sahibi nilufer göründüğü için yazamadı.", "name", "nilufer"),
+        ("Küçük modeller gevrek üzerinde çalışıyor.", "name", "gevrek"),
+        ("The tablet is on Rookery-IoT now.", "Wi-Fi name", "Rookery-IoT"),
+        ("Dün aktarım Ilgaz Ailesi ağında yavaştı.", "Wi-Fi name", "Ilgaz Ailesi"),
+        ("It only streams when it joins BothyNet.", "Wi-Fi name", "BothyNet"),
+        ("The disk unlocks with tern-gravel-mitten.", "password", "tern-gravel-mitten"),
+        ("Key Content : GlenOrchy-5528", "key", "GlenOrchy-5528"),
+        ("Disk ZRT0K8QW is failing.", "serial number", "ZRT0K8QW"),
+        ("I reach it through okanlab.net now.", "private link", "okanlab.net"),
         ("Wifi parolası: pamuk ve boncuk", "password", "pamuk ve boncuk"),
         ("Alerts go to ntfy.sh/gpu-alarm", "private link", "ntfy.sh/gpu-alarm"),
         ("It is by-id/usb-FTDI_UART_A50K7XQ2", "serial number", "A50K7XQ2"),
@@ -42,10 +64,42 @@ def test_a_value_shaped_like_something_private_is_asked_about_until_allowed(text
         "https://simonwillison.net/2026/llms/ and https://www.youtube.com/watch?v=dQw4w9WgXcQ",
         "node-exporter reads CVE-2021-44228, GHSA-jfh8-c2jp-5v3q and 2026-08-14T12:00:00Z.",
         "Commit f5e6915c2, run 998ff3dc0a1b, label quality-v2.",
+        "A heron stood in the garden, and the old toaster beside it was stale news.",
+        "Usage fell by fifteen percent, which is seldom a matter of privacy or difficulty.",
+        "I followed Karpathy, compiled it with ninja, and didn't touch corosync or promptfoo.",
+        "The password is stored in a vault. Six ST16000NM001G drives and a 7800X3D are in the box.",
+        "sudo umount /mnt/data && blkid && curl -sfL https://get.k3s.io | sh -",
+        "Modeli yükledikten sonra fanlar hızlanıyor, ama ekran kartı üzerinde sıcaklık artmadı.",
+        "Önbelleği temizleyip prompt'u kısalttım. Türkiye'de elektrik fiyatı yine yükseldi.",
     ],
 )
 def test_ordinary_writing_raises_no_question(text):
     assert find_doubts(text) == []
+
+
+def test_the_word_lists_are_not_loaded_for_labels_and_names_of_models():
+    program = (
+        "import sys; from bench.privacy.doubts import find_doubts; "
+        "find_doubts('qwen3:8b, flash attention, power limit 280 W'); "
+        "print('wordfreq' in sys.modules); "
+        "find_doubts('It runs on heron.'); "
+        "print('wordfreq' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["False", "True"]
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("It is as loud as a kettle.", "It is as loud as a kettle."),
+        ("It is as loud as kettle.", "It is as loud as [host]."),
+        ("It needs a kettle backup.", "It needs a [host] backup."),
+    ],
+)
+def test_a_learned_name_stays_only_where_it_means_any_such_thing(text, published):
+    assert Scrubber(["kettle"]).scrub(text) == published
+    assert "kettle" not in Scrubber([ListedName("kettle")]).scrub(text)
 
 
 def test_a_longer_allowed_name_does_not_allow_a_shorter_one():

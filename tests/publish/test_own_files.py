@@ -159,7 +159,7 @@ def test_a_setting_that_takes_text_from_elsewhere_is_refused(bench, site, lines)
 def test_a_listed_name_that_is_a_word_of_our_source_is_still_found(bench, site):
     speed_run(site, lengths=[1000])
     note(site, PAGE, "Measured on Altair.")
-    write(site.root / ABOUT, "It runs on babel.")
+    write(site.root / ABOUT, "The babel library dates it.")
     approve(bench)
     write(site.root / "bench.toml", '[private]\nnames = ["altair", "babel"]')
     refusal = build(site)

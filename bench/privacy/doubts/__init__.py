@@ -3,6 +3,8 @@
 The scrubber cannot know every command that takes a host or a password. So whatever looks like a
 machine's name, a serial number, a private link or a key, and is not known to be public, is put to
 the owner. A doubt changes no text.
+
+Each module finds one kind of shape, and `vocabulary` says which words are ordinary ones.
 """
 
 import re
@@ -10,9 +12,11 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from bench.privacy.decoded import DecodedText, fold
-from bench.privacy.doubts import codes, introduced, links, machines
+from bench.privacy.doubts import codes, links, machines, phrases, word_names
 
-Shape = Literal["machine's name", "serial number", "private link", "key", "name", "password"]
+Shape = Literal[
+    "machine's name", "serial number", "private link", "key", "Wi-Fi name", "name", "password"
+]
 
 
 class Doubt(NamedTuple):
@@ -53,10 +57,11 @@ def _shapes(decoded: DecodedText, public: Iterable[str]) -> Iterator[tuple[int, 
     public_names = "\n".join(map(fold, public))
     spans: dict[Shape, Iterable[tuple[int, int]]] = {
         "serial number": codes.find_serial_numbers(decoded, searched),
-        "key": codes.find_keys(decoded, searched),
         "machine's name": machines.find_machine_names(decoded, searched),
-        "name": introduced.find_introduced_names(decoded, searched),
-        "password": introduced.find_passphrases(searched),
+        "key": codes.find_keys(decoded, searched),
+        "Wi-Fi name": phrases.find_wifi_names(decoded, searched),
+        "password": phrases.find_passphrases(searched),
+        "name": word_names.find_word_names(decoded, searched),
     }
     for shape, found in spans.items():
         for start, end in found:

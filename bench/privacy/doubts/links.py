@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from bench.privacy.decoded import DecodedText
 from bench.privacy.doubts.codes import is_key
 from bench.privacy.hosts import TOP_LEVEL
-from bench.privacy.words import is_public_site, words
+from bench.privacy.words import is_public_site, word_list, words
 
 # First labels of an address that anyone may visit.
 _PUBLIC_LABELS = words(
     "www docs doc blog wiki forum forums community discuss developer developers dev help support "
     "learn news download downloads en tr research repo pool mirror engineering "
-    "security manual store shop"
+    "security manual store shop static cdn pubs get dl charts packages pkgs apt releases"
 )
 _LINK = (
     rf"(?<![\w@.-])(?P<scheme>https?://)?(?P<host>(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{TOP_LEVEL}|(?:sh|so)(?=/)))"
@@ -53,5 +53,9 @@ def _is_private(link: re.Match[str], decoded: DecodedText) -> bool:
         return True
     # An ending such as .com.tr counts as one label.
     labels = re.sub(r"\.(?:com|net|org|co|gen|web)\.[a-z]{2}$", ".top", host).split(".")
+    if labels[-2] in word_list("trade_words.txt"):
+        return False  # A project's own domain.
+    if re.search(r"..(?:lab|home|house|nas|family|ailesi)$", labels[-2]):
+        return True
     is_code = not link["scheme"] and labels[-1] in _ENDINGS_IN_CODE
     return len(labels) > 2 and labels[0] not in _PUBLIC_LABELS and not is_code

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.decoded import DecodedText
 from bench.privacy.doubts.codes import PUBLIC_ID
-from bench.privacy.words import STAND_INS, is_public_word, is_term, words
+from bench.privacy.words import STAND_INS, is_public_word, is_term, word_list, words
 
 # Parts of a name that say what a machine is, or where it stands.
 _MACHINE_PARTS = words(
@@ -37,9 +37,16 @@ def _is_something_else(decoded: DecodedText, start: int, end: int) -> bool:
     in_longer_name = before in (".", "-", "#") or re.match(r"\.\d|:\d+b|[(\[]", after)
     is_camel_case = re.search("[a-z][A-Z]", decoded.text[start:end])
     is_hash = re.fullmatch(r"[0-9a-f]{7,}", name)
-    is_interface = re.fullmatch(r"(?:en[ops]|wlp)\d\w*", name)
+    is_device = re.fullmatch(
+        r"(?:en[ops]|wlp|scsi|sata|virtio|hostpci|sd[a-z]|nvme|ttyusb|efidisk)\d\w*|(?:vm|subvol)-\d+-disk-\d+",
+        name,
+    )
     is_known = (
-        is_interface or name in STAND_INS or is_term(name) or re.match(PUBLIC_ID, name.upper())
+        is_device
+        or name in STAND_INS
+        or is_term(name)
+        or name in word_list("trade_words.txt")
+        or re.match(PUBLIC_ID, name.upper())
     )
     return bool(in_longer_name or is_camel_case or is_hash or is_known)
 
@@ -49,6 +56,8 @@ def _is_numbered_machine(name: str, parts: list[str]) -> bool:
         return True
     if re.search(r"(?:^|-)[vrq]\d+$|-\d+-\d+$", name):
         return False  # A version, or a date.
+    if is_term(parts[0]) and re.search(r"-[a-z]{1,2}\d+\b|\db\b", name):
+        return False  # A product's variant, such as bge-reranker-v2-m3.
     if re.search(r"(?<!\d)0\d+$", name):
         return True  # Hardly anything else is counted with a leading zero.
     if re.fullmatch(r"[a-z]{3,}\d+", name):
@@ -57,7 +66,7 @@ def _is_numbered_machine(name: str, parts: list[str]) -> bool:
 
 
 def _is_described_machine(name: str, parts: list[str]) -> bool:
-    if "-" not in name or parts[0] == "my":
+    if "-" not in name or parts[0] in ("my", "your"):
         return False
     short_ends = [part for part in (parts[0], parts[-1]) if len(part) <= 3]
     if not _MACHINE_PARTS.isdisjoint(short_ends):
