@@ -1,8 +1,14 @@
 """Questions to git. A site need not be in git, and then every answer is empty."""
 
+import os
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+from bench.errors import CouldNotFinish
+
+FETCH_TIMEOUT_S = 120
 
 _BLOBS_AT_ONCE = 200
 
@@ -32,6 +38,20 @@ def ignored(folder: Path, paths: Sequence[str]) -> list[str]:
     return [path for path in found.decode(errors="replace").split("\0") if path]
 
 
+def fetch_whole_history(folder: Path) -> None:
+    """Try to complete a shallow clone from its remote. Neither git nor ssh may ask for anything."""
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run(
+            ["git", "fetch", "--unshallow", "--no-tags", "--no-recurse-submodules"],
+            cwd=folder,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            start_new_session=True,  # So that there is no terminal to ask on.
+            timeout=FETCH_TIMEOUT_S,
+        )
+
+
 def all_versions(
     folder: Path, pattern: str, is_wanted: Callable[[str], bool]
 ) -> Iterator[tuple[str, bytes]]:
@@ -42,9 +62,11 @@ def all_versions(
     branches = ["HEAD", *ask_text(folder, "rev-parse", "--verify", "-q", "@{upstream}").split()]
     options = ["--full-history", "--topo-order", "-m", "--root", "--raw", "--no-renames"]
     options += ["--no-abbrev", "--format=", "--relative"]
-    log = ask_text(folder, "log", *options, *branches, "--", pattern)
+    log = ask(folder, "log", *options, *branches, "--", pattern)
+    if log is None and ask_text(folder, "rev-parse", "--verify", "-q", "HEAD"):
+        raise _damaged(folder)
     paths = {}
-    for line in log.splitlines():
+    for line in (log or b"").decode(errors="replace").splitlines():
         if line.startswith(":"):  # Such as ":100644 100644 OLD NEW M\tPATH".
             fields, _, path = line.partition("\t")
             blob = fields.split()[3]
@@ -57,13 +79,23 @@ def all_versions(
 
 
 def _read_blobs(folder: Path, blobs: list[str]) -> Iterator[tuple[str, bytes]]:
-    output = ask(folder, "cat-file", "--batch", stdin="\n".join(blobs).encode()) or b""
+    output = ask(folder, "cat-file", "--batch", stdin="\n".join(blobs).encode())
+    if output is None:
+        raise _damaged(folder)
     position = 0
     while position < len(output):
         line_end = output.index(b"\n", position)
         blob, *rest = output[position:line_end].decode().split()
         position = line_end + 1
-        if rest != ["missing"]:
-            size = int(rest[-1])
-            yield blob, output[position : position + size]
-            position += size + 1
+        if rest == ["missing"]:
+            raise _damaged(folder)
+        size = int(rest[-1])
+        yield blob, output[position : position + size]
+        position += size + 1
+
+
+def _damaged(folder: Path) -> CouldNotFinish:
+    return CouldNotFinish(
+        f"git cannot read all of the history of {folder}, so an undone correction could go "
+        "unseen. See what `git fsck` says, or make a new clone without --filter."
+    )

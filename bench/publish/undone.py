@@ -16,6 +16,7 @@ from bench.edition import Correction, Edition, Value, Withdrawal
 from bench.errors import BenchError, Refused
 from bench.files import Home, read_text, write_whole
 from bench.publish.published import INDEX, RECEIPTS, PublishedStore, edition_text, sha256
+from bench.site.starter import WORKFLOW, is_starter
 from bench.upgrade.editions import read_edition
 
 # An edition leaves out its empty fields, and these two stand at its top level.
@@ -87,6 +88,7 @@ def explain(current: Edition | None, earlier: list[Edition]) -> str:
 
 def check_nothing_undone(home: Home, store: PublishedStore) -> None:
     """Refuse a site that would lack a correction or withdrawal, or show a figure that one fixed."""
+    _require_history(home)
     remember_notices(home, store.editions.values())
     lines = []
     for page, earlier in undone_pages(home, store).items():
@@ -182,15 +184,40 @@ def outdated_pages(editions: list[Edition]) -> list[str]:
 
 def history_gap(home: Home) -> str | None:
     """Say why the git history cannot be fully checked, if that is so."""
-    shallow = git.ask_text(home.root, "rev-parse", "--is-shallow-repository")
-    if shallow == "true":
+    shallow = _is_shallow(home)
+    if shallow:
         return (
-            "This clone is shallow, so a correction that was undone could go unseen. Fetch its "
-            "whole history; `bench init` brings the Pages workflow up to date."
+            "This clone is shallow and its history could not be fetched, so a correction that was "
+            "undone could go unseen. Clone it whole. For GitHub Pages, type `bench init` and "
+            "commit: that sets `fetch-depth: 0` in the workflow."
         )
-    if not shallow and (home.root / ".git").exists():
-        return "git cannot read this repository, so a correction that was undone could go unseen."
+    if shallow is None and (home.root / ".git").exists():
+        return (
+            "git cannot read this repository, so a correction that was undone could go unseen. "
+            "Install git, or do what `git status` says."
+        )
     return None
+
+
+def _is_shallow(home: Home) -> bool | None:
+    """None if git does not say."""
+    answer = git.ask_text(home.root, "rev-parse", "--is-shallow-repository")
+    return answer == "true" if answer else None
+
+
+def _require_history(home: Home) -> None:
+    """Only the history shows a revert, so a shallow clone is completed, or else refused."""
+    if _is_shallow(home):
+        git.fetch_whole_history(home.root)
+    gap = history_gap(home)
+    if gap and not _has_first_workflow(home):
+        raise Refused(f"No site was built. {gap}")
+
+
+def _has_first_workflow(home: Home) -> bool:
+    """The first release's Pages workflow cannot fetch from a private repository, and must work."""
+    workflow = home.root / WORKFLOW
+    return workflow.is_file() and is_starter(WORKFLOW, read_text(workflow))
 
 
 def _records(correction: Correction, withdrawal: Withdrawal | None) -> bool:

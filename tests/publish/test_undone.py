@@ -1,17 +1,20 @@
 """Corrections and withdrawals survive merges, reverts and resets."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from bench.files import Home
 from bench.site.charts.store import store_charts
+from bench.site.starter import WORKFLOW
 from tests.support.clones import Clones, commit, copy_runs, pull, take_side
 from tests.support.publishing import PAGE, approve, note, published, states, values, write
 from tests.support.runs import setup, speed_run
 from tests.support.sites import build, git, mkdocs, text_of
 
 WHY = "The card was overclocked."
+FIRST_WORKFLOW = Path(__file__).with_name("stored_sites") / "format-1-starter/pages.yml"
 VERSUS = f"{PAGE}-vs-rtx-4090"
 
 
@@ -174,11 +177,44 @@ def test_two_clones_that_correct_one_page_keep_both_corrections(clones, site):
     assert build(laptop) is None
 
 
-def test_a_shallow_clone_says_what_it_cannot_see(clones, caplog):
-    git(clones.folder, "clone", "--depth", "1", clones.remote.as_uri(), "shallow")
+def shallow_clone(clones, name="shallow"):
+    git(clones.folder, "clone", "--depth", "1", clones.remote.as_uri(), name)
+    return Home(clones.folder / name)
+
+
+def test_a_shallow_clone_fetches_the_history_and_finds_a_revert(clones, site):
+    correct(clones, site)
+    git(site.root, "push")
+    assert build(shallow_clone(clones, "before")) is None
+    git(site.root, "revert", "--no-edit", "HEAD")
+    git(site.root, "push")
+    assert f"{PAGE}: It has lost its correction" in build(shallow_clone(clones, "after"))
+
+
+def test_a_shallow_clone_that_cannot_fetch_the_history_is_refused(clones):
+    shallow = shallow_clone(clones)
+    shutil.rmtree(clones.remote)
+    assert "This clone is shallow" in build(shallow)
+    assert not (shallow.root / "site").exists()
+
+
+def test_the_first_pages_workflow_still_builds_where_it_cannot_fetch(clones, caplog):
+    shallow = shallow_clone(clones)
+    shutil.rmtree(clones.remote)
+    shutil.copy(FIRST_WORKFLOW, shallow.root / WORKFLOW)
     caplog.set_level("INFO")
-    assert build(Home(clones.folder / "shallow")) is None
+    assert build(shallow) is None
     assert "This clone is shallow" in caplog.text
+
+
+@pytest.mark.parametrize("lost", ["HEAD~1", f"HEAD~1:results/published/{PAGE}.json"])
+def test_a_damaged_history_is_not_taken_for_one_without_corrections(clones, site, lost):
+    correct(clones, site)
+    git(site.root, "revert", "--no-edit", "HEAD")
+    shutil.rmtree(site.results / "corrected")
+    name = git(site.root, "rev-parse", lost).strip()
+    (site.root / ".git/objects" / name[:2] / name[2:]).unlink()
+    assert "git cannot read all of the history" in build(site)
 
 
 def test_a_correction_records_the_old_ratio_and_the_old_conclusion(bench, home):
