@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from bench.errors import BenchError, CouldNotFinish
 from bench.files import Home, file_stamp, read_text, visible_files, write_whole
 from bench.records import Record, now
 from bench.store.lines import whole_records
-from bench.store.locks import writing
 
 BACKUP_FORMAT = 1
 MARKER = "bench-backup.json"  # At the top of every backup.
@@ -118,27 +118,27 @@ def back_up(home: Home, destination: Path) -> BackupReport:
     if not files:
         raise BenchError(f"{home.root} has nothing to back up. Go to your site's folder.")
     _check_destination(home, folder)
-    with writing(home, "backup"):
-        last = last_backup(home)
-        earlier_stamps = last.stamps if last and last.folder == folder else {}
-        report, stamps = BackupReport(folder), {}
-        try:
-            folder.mkdir(mode=0o700, exist_ok=True)
-            if not is_backup(folder):
-                write_whole(folder / MARKER, json.dumps({"format": BACKUP_FORMAT}))
-            for name, path in files.items():
-                status = path.stat()  # Taken first, so that a later write counts as a change.
-                stamps[name] = file_stamp(status)
-                if earlier_stamps.get(name) == stamps[name] and _has_size(folder / name, status):
-                    report.unchanged += 1
-                else:
-                    _copy(home, name, report)
-        except OSError as error:
-            raise CouldNotFinish(
-                f"The backup in {folder} is not complete: {error}. What it held is safe. "
-                "Mend that, and repeat the command."
-            ) from error
-        record = LastBackup(folder=folder, at=now(), stamps=stamps)
+    last = last_backup(home)
+    earlier_stamps = last.stamps if last and last.folder == folder else {}
+    report, stamps = BackupReport(folder), {}
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if not is_backup(folder):
+            write_whole(folder / MARKER, json.dumps({"format": BACKUP_FORMAT}))
+        for name, path in files.items():
+            status = path.stat()  # Taken first, so that a later write counts as a change.
+            stamps[name] = file_stamp(status)
+            if earlier_stamps.get(name) == stamps[name] and _has_size(folder / name, status):
+                report.unchanged += 1
+            else:
+                _copy(home, name, report)
+    except OSError as error:
+        raise CouldNotFinish(
+            f"The backup in {folder} is not complete: {error}. What it held is safe. "
+            "Mend that, and repeat the command."
+        ) from error
+    record = LastBackup(folder=folder, at=now(), stamps=stamps)
+    with suppress(OSError):  # A disk that is full or has turned read-only needs its backup most.
         write_whole(home.backup_record, record.model_dump_json())
     return report
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -5,6 +6,7 @@ import duckdb
 import pytest
 
 from bench.files import Home
+from bench.store.backup import back_up
 from bench.store.journal import journal_path
 from bench.store.reviews import read_reviews, review_path
 from tests.support.publishing import verdict, write
@@ -104,6 +106,17 @@ def test_a_note_that_was_edited_since_is_kept_and_named(bench, home, disk):
     write(home.root / NOTE, "Second.")
     assert f"which are kept: {NOTE}" in bench("import", disk).stderr
     assert (home.root / NOTE).read_text(encoding="utf-8") == "Second."
+
+
+def test_a_site_that_cannot_be_written_is_still_backed_up(bench, home, disk):
+    run = speed_run(home)
+    # Permissions do not stop root, so things of the wrong kind stand where a backup would write.
+    shutil.rmtree(home.logs)
+    home.logs.touch()
+    home.backup_record.with_name(f".{home.backup_record.name}.{os.getpid()}.partial").mkdir()
+    assert back_up(home, disk).copied
+    assert journal_path(Home(disk), run).read_bytes() == journal_path(home, run).read_bytes()
+    assert not home.backup_record.exists()
 
 
 def test_two_machines_may_share_a_backup(bench, home, disk, tmp_path, monkeypatch):
