@@ -54,6 +54,8 @@ def remember_notices(home: Home, editions: Iterable[Edition]) -> None:
 
 def undone_pages(home: Home, store: PublishedStore) -> dict[str, list[Edition]]:
     """For each page that has lost a correction or withdrawal, the editions that still have one."""
+    if _is_shallow(home):
+        git.fetch_whole_history(home.root)  # Only the history shows a revert.
     new_names = {old: e.page for e in store.editions.values() for old in e.former_pages}
     current = {receipt.sha256 for receipt in store.page_receipts.values()}
     undone = defaultdict(list)
@@ -88,10 +90,11 @@ def explain(current: Edition | None, earlier: list[Edition]) -> str:
 
 def check_nothing_undone(home: Home, store: PublishedStore) -> None:
     """Refuse a site that would lack a correction or withdrawal, or show a figure that one fixed."""
-    _require_history(home)
     remember_notices(home, store.editions.values())
+    undone = undone_pages(home, store)
+    _require_history(home)
     lines = []
-    for page, earlier in undone_pages(home, store).items():
+    for page, earlier in undone.items():
         lines.append(f"{page}: {explain(store.editions.get(page), earlier)}")
     for page in () if lines else _ahead_when_deployed(home, store):
         lines.append(
@@ -206,9 +209,6 @@ def _is_shallow(home: Home) -> bool | None:
 
 
 def _require_history(home: Home) -> None:
-    """Only the history shows a revert, so a shallow clone is completed, or else refused."""
-    if _is_shallow(home):
-        git.fetch_whole_history(home.root)
     gap = history_gap(home)
     if gap and not _has_first_workflow(home):
         raise Refused(f"No site was built. {gap}")

@@ -189,6 +189,7 @@ def test_a_shallow_clone_fetches_the_history_and_finds_a_revert(clones, site):
     git(site.root, "revert", "--no-edit", "HEAD")
     git(site.root, "push")
     assert f"{PAGE}: It has lost its correction" in build(shallow_clone(clones, "after"))
+    assert clones.run(shallow_clone(clones, "mending"), "mend", "--json").data["mended"]
 
 
 def test_a_shallow_clone_that_cannot_fetch_the_history_is_refused(clones):
