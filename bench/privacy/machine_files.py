@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.privacy.known import UserName
+from bench.privacy.rules.known import UserName
 
 RESOLVER_FILE = Path("/etc/resolv.conf")
 HOSTS_FILE = Path("/etc/hosts")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bench.config import Command, Config, EngineConfig, MeterConfig, Secret, ToolServerConfig
 from bench.privacy.decoded import DecodedText, fold
-from bench.privacy.hosts import find_hosts
-from bench.privacy.known import ListedName, SecretValue, UserName
 from bench.privacy.machine_files import names_in_machine_files
+from bench.privacy.rules.hosts import find_hosts
+from bench.privacy.rules.known import ListedName, SecretValue, UserName
 from bench.privacy.words import STAND_INS, is_common, is_namelike, is_public_site
 
 MIN_SECRET_LENGTH = 6
@@ -29,7 +29,7 @@ def learn_names(
     for name in run_names:
         found += _from_address(name)
     for name in config.private.names:
-        found += _from_address(name) if re.search("@|://", name) else (name, *_from_host(name))
+        found += _from_listed(name)
     listed = {fold(name) for name in config.private.names}
     allowed = {fold(value) for value in config.private.allow}
     names: dict[str, str] = {}
@@ -41,6 +41,14 @@ def learn_names(
             is_listed = folded in listed and (is_word or type(name) is str)
             names.setdefault(folded, ListedName(name) if is_listed else name)
     return list(names.values())
+
+
+def _from_listed(name: str) -> Iterator[str]:
+    """The parts of an address are hidden one by one. A link's path may be its secret."""
+    is_address = re.search("@|://", name)
+    if not is_address or re.search(r"://[^/]+/.", name):
+        yield name
+    yield from _from_address(name) if is_address else _from_host(name)
 
 
 def _from_this_machine() -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bench.privacy.contents import NeverPublished, readable_content
 from bench.privacy.decoded import PATH_DATA, DecodedText, fold
-from bench.privacy.known import find_name
+from bench.privacy.rules.known import find_name
 from bench.privacy.scrub import Leak, Scrubber, leaks
 
 MAX_FINDINGS = 200

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple, get_args
 
-from bench.privacy.addresses import find_addresses, find_outside_addresses
-from bench.privacy.credentials import find_assigned_credentials, find_credentials
 from bench.privacy.decoded import DecodedText
-from bench.privacy.devices import find_devices, find_worded_devices
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.hosts import find_hosts
-from bench.privacy.known import find_name, prepare
-from bench.privacy.logs import find_log_lines, find_tracebacks
-from bench.privacy.mentions import find_mentions
+from bench.privacy.rules.addresses import find_addresses, find_outside_addresses
+from bench.privacy.rules.credentials import find_assigned_credentials, find_credentials
+from bench.privacy.rules.devices import find_devices, find_worded_devices
+from bench.privacy.rules.hosts import find_hosts
+from bench.privacy.rules.known import find_name, prepare
+from bench.privacy.rules.logs import find_log_lines, find_tracebacks
+from bench.privacy.rules.mentions import find_mentions
 
 # A placeholder can bring another value to light. Text that keeps doing so is dropped whole.
 MAX_ROUNDS = 8

@@ -1,4 +1,15 @@
-"""Words that are everybody's. A host or user with such a name is hidden only where it is one."""
+"""Words that are everybody's. Every function takes folded text.
+
+The long lists are in `word_lists/`. Add a word to the last one that will do, as it costs least:
+
+| List | Holds | Effect |
+|---|---|---|
+| common | Words that a page may well hold | A host of that name is hidden only where it is one |
+| terms | Standards, and things that are counted | With a number (`ddr5`), it is no machine |
+| trade | Tools, and the words of computing | The owner is not asked whether it is a name |
+
+`sites` holds the domains that anyone may link to.
+"""
 
 import re
 from functools import cache
@@ -19,6 +30,11 @@ STAND_INS = words(
 )
 
 _ENGLISH_ENDING = r"(?:e?s|ies|ed|ied|ing|ly|ily|e?r|est)$"
+
+# Patterns for what people call a machine, in English and in Turkish.
+MACHINE = r"(?:host|machine|server|box|node|rig|nas|pc|vm|computer|laptop|workstation|desktop)"
+MAKINE = r"(?:sunucu|makine|bilgisayar|cihaz)"
+
 # Folded: plural, possessive, case, -ki and copula, in that order.
 TURKISH_SUFFIXES = (
     r"(?:l[ae]r)?(?:[iu]?m(?:[iu]z)?|[iu]?n(?:[iu]z)?|s?[iu])?"
@@ -66,40 +82,36 @@ def is_product(name: str) -> bool:
 
 
 @cache
-def word_list(file_name: str) -> frozenset[str]:
-    """The words of one of this package's text files."""
-    return words(Path(__file__).with_name(file_name).read_text(encoding="utf-8"))
+def word_list(name: str) -> frozenset[str]:
+    path = Path(__file__).with_name("word_lists") / f"{name}.txt"
+    return words(path.read_text(encoding="utf-8"))
 
 
 def is_public_site(host: str) -> bool:
     """Whether a folded host name belongs to a service that anyone can use."""
     if re.search(r"\.(?:gov|edu|ac)(?:\.[a-z]{2})?$", host):
         return True
-    return ".".join(host.split(".")[-2:]) in word_list("public_sites.txt")
+    return ".".join(host.split(".")[-2:]) in word_list("sites")
 
 
 def is_common(name: str) -> bool:
     """Whether a folded name is also a word that a page may well hold."""
-    ordinary = word_list("words.txt")
+    ordinary = word_list("common")
     is_word = name in STAND_INS or name in ordinary or name.removesuffix("s") in ordinary
     return len(name) < 3 or is_word or is_product(name)
 
 
 def is_term(word: str) -> bool:
     """A product, a standard, or a thing that people count, such as a step or a run."""
-    return is_product(word) or word in STAND_INS or word in word_list("public_terms.txt")
-
-
-def is_public_word(word: str) -> bool:
-    return is_common(word) or is_term(word)
+    return is_product(word) or word in STAND_INS or word in word_list("terms")
 
 
 def is_trade_word(word: str) -> bool:
-    """A word of computing, a product or a standard, or a form of one: `risers`, `onbellekte`."""
+    """A word of any of the lists, or a form of one from the trade: `risers`, `onbellekte`."""
     if is_namelike(word):
         return False
     stems = {word, *english_stems(word), *turkish_stems(word)}
-    return is_public_word(word) or not stems.isdisjoint(word_list("trade_words.txt"))
+    return is_common(word) or is_term(word) or not stems.isdisjoint(word_list("trade"))
 
 
 def english_stems(word: str) -> list[str]:

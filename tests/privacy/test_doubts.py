@@ -3,9 +3,11 @@ import sys
 
 import pytest
 
+from bench.config import Config
 from bench.privacy.doubts import Doubt, find_doubts
-from bench.privacy.known import ListedName
-from bench.privacy.scrub import Scrubber
+from bench.privacy.names import learn_names
+from bench.privacy.rules.known import ListedName
+from bench.privacy.scrub import PLACEHOLDER, Scrubber
 from tests.support.leaks import LOOK_ALIKES, noise
 
 
@@ -38,6 +40,8 @@ from tests.support.leaks import LOOK_ALIKES, noise
         ("Key Content : GlenOrchy-5528", "key", "GlenOrchy-5528"),
         ("Disk ZRT0K8QW is failing.", "serial number", "ZRT0K8QW"),
         ("I reach it through okanlab.net now.", "private link", "okanlab.net"),
+        ("zerotier-cli join 8056c2e21c4f9a7d", "key", "8056c2e21c4f9a7d"),
+        ("Пароль2020 opens it.", "key", "Пароль2020"),
         ("Wifi parolası: pamuk ve boncuk", "password", "pamuk ve boncuk"),
         ("Alerts go to ntfy.sh/gpu-alarm", "private link", "ntfy.sh/gpu-alarm"),
         ("It is by-id/usb-FTDI_UART_A50K7XQ2", "serial number", "A50K7XQ2"),
@@ -53,7 +57,8 @@ def test_a_value_shaped_like_something_private_is_asked_about_until_allowed(text
     assert find_doubts(f"Fine.\n{text}") == [Doubt(2, shape, value)]
     assert find_doubts(text, allow=[value]) == []
     assert find_doubts(text, allow=[f"Already published: {text}"]) == []
-    assert value not in Scrubber([value]).scrub(text)
+    listed = learn_names(Config(private={"names": [value]}), this_machine=False)
+    assert PLACEHOLDER.sub("", Scrubber(listed).scrub(text)) == text.replace(value, "")
 
 
 @pytest.mark.parametrize(
@@ -100,6 +105,12 @@ def test_the_word_lists_are_not_loaded_for_labels_and_names_of_models():
 def test_a_learned_name_stays_only_where_it_means_any_such_thing(text, published):
     assert Scrubber(["kettle"]).scrub(text) == published
     assert "kettle" not in Scrubber([ListedName("kettle")]).scrub(text)
+
+
+@pytest.mark.parametrize("text", ["I lent him my box, tower, again.", "Jobs go onto beast now."])
+def test_listing_an_ordinary_word_settles_the_question_about_it(text):
+    [doubt] = find_doubts(text)
+    assert Scrubber([ListedName(doubt.text)]).scrub(text) == text.replace(doubt.text, "[host]")
 
 
 def test_a_longer_allowed_name_does_not_allow_a_shorter_one():

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bench.privacy.credentials import is_jumbled
 from bench.privacy.decoded import DecodedText, fold
+from bench.privacy.rules.credentials import is_jumbled
 from bench.privacy.words import is_term, is_trade_word
 
 PUBLIC_ID = r"(?:CVE|CWE|GHSA|CVSS|RHSA|USN|DSA|PYSEC|RUSTSEC|RFC|ISO|KB)[-\d]"
@@ -85,7 +85,7 @@ def _is_chosen_password(value: str) -> bool:
         return not (value.endswith("!") and _is_made_of_terms(value))  # I love my RTX3090!
     if not re.fullmatch(_WORDS_AND_A_NUMBER, value) or re.match(PUBLIC_ID, value):
         return False
-    words = re.findall(r"[a-z]{3,}", fold(value))
+    words = re.findall(r"[^\W\d_]+", fold(value))
     is_product_version = is_term(words[0]) or is_term(fold(value)) or all(map(is_trade_word, words))
     return len(value) >= 8 and not is_product_version
 

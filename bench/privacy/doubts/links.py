@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.decoded import DecodedText
 from bench.privacy.doubts.codes import is_key
-from bench.privacy.hosts import TOP_LEVEL
+from bench.privacy.rules.hosts import TOP_LEVEL
 from bench.privacy.words import is_public_site, word_list, words
 
 # First labels of an address that anyone may visit.
@@ -53,7 +53,7 @@ def _is_private(link: re.Match[str], decoded: DecodedText) -> bool:
         return True
     # An ending such as .com.tr counts as one label.
     labels = re.sub(r"\.(?:com|net|org|co|gen|web)\.[a-z]{2}$", ".top", host).split(".")
-    if labels[-2] in word_list("trade_words.txt"):
+    if labels[-2] in word_list("trade"):
         return False  # A project's own domain.
     if re.search(r"..(?:lab|home|house|nas|family|ailesi)$", labels[-2]):
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bench.privacy.decoded import DecodedText
 from bench.privacy.doubts.codes import PUBLIC_ID
-from bench.privacy.words import STAND_INS, is_public_word, is_term, word_list, words
+from bench.privacy.words import STAND_INS, is_common, is_term, word_list, words
 
 # Parts of a name that say what a machine is, or where it stands.
 _MACHINE_PARTS = words(
@@ -45,7 +45,7 @@ def _is_something_else(decoded: DecodedText, start: int, end: int) -> bool:
         is_device
         or name in STAND_INS
         or is_term(name)
-        or name in word_list("trade_words.txt")
+        or name in word_list("trade")
         or re.match(PUBLIC_ID, name.upper())
     )
     return bool(in_longer_name or is_camel_case or is_hash or is_known)
@@ -76,4 +76,4 @@ def _is_described_machine(name: str, parts: list[str]) -> bool:
 
 def _has_own_word(parts: list[str]) -> bool:
     """Whether the name holds a word that is not everybody's."""
-    return any(part not in _MACHINE_PARTS and not is_public_word(part) for part in parts)
+    return not all(part in _MACHINE_PARTS or is_common(part) or is_term(part) for part in parts)

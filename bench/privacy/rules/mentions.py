@@ -5,22 +5,21 @@ from collections.abc import Iterator
 
 from bench.privacy.decoded import DecodedText
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.words import STAND_INS, is_common, is_product
+from bench.privacy.words import MACHINE, MAKINE, STAND_INS, is_common, is_product
 
 _NAME = r"([a-z][a-z0-9-]{1,62}+)(?![\w(]|\.\w|://)"
 _NUMBERED = r"(?=[a-z]+-?\d|[a-z]+-[a-z])" + _NAME
 _USER = r"([a-z][\w-]{1,31}+(?:\.[a-z]{2,20}+)?)(?![\w(\[]|\.\w)"
 _OPENING = r"[\"'`*]{0,2}"
 _IS = rf"{_OPENING}(?: ?[:=] ?| is | was | ?\| ){_OPENING} ?"
-_MACHINE = r"(?:host|machine|server|box|node|rig|nas|pc|vm|computer|laptop|workstation|desktop)"
-_MAKINE = r"(?:sunucu|makine|bilgisayar|cihaz)"
 # Turkish puts the verb last, so a lone word after "adı" may be one.
 _ADI = rf"(?:adi|adim|ismi)(?:: | (?=[\"'`]|\S+ (?:idi|olan|olarak)|\S*\d)){_OPENING}"
 _REMOTE = r"(?:ssh|mosh|sftp|ssh-copy-id|ping|nslookup|traceroute|telnet)"
 _OPTION = r"(?:-[bcdijlopw] [^\s-]\S{0,99} |-\w+ )"
 _PORTS = r"(?:11434|50052|8006|8080|8123|8443|9090|9100|9400|9835)\b"
 
-# Each row: what is named, words of which the text must hold one, and the pattern.
+# Each row has what is named, some cues, and a pattern whose first group is the name.
+# The pattern is tried only if the text holds one of the cues, which saves most of the time.
 _Rule = tuple[Kind, str, str]
 
 # Whatever stands here is a name.
@@ -58,12 +57,12 @@ _SURE: tuple[_Rule, ...] = (
 
 # Prose can put an ordinary word here too.
 _LIKELY: tuple[_Rule, ...] = (
-    ("host", "name", rf"\b{_MACHINE}(?:'s)?[ _-]?name{_IS}{_NAME}"),
-    ("host", "named called", rf"\b{_MACHINE},? (?:is )?(?:named|called) {_OPENING}{_NAME}"),
+    ("host", "name", rf"\b{MACHINE}(?:'s)?[ _-]?name{_IS}{_NAME}"),
+    ("host", "named called", rf"\b{MACHINE},? (?:is )?(?:named|called) {_OPENING}{_NAME}"),
     ("host", "host machine server box node rig nas vm",
-     rf"\b{_MACHINE} {_OPENING}(?=[\w-]{{2,40}}(?:-\d|[a-z-]0)\d?(?![\w-])){_NAME}"),
-    ("host", "adi ismi", rf"\b{_MAKINE}\w{{0,6}} {_ADI}{_NAME}"),
-    ("host", "adli isimli adinda", rf"\b{_NAME}{_OPENING} (?:adli|isimli|adindaki) {_MAKINE}"),
+     rf"\b{MACHINE} {_OPENING}(?=[\w-]{{2,40}}(?:-\d|[a-z-]0)\d?(?![\w-])){_NAME}"),
+    ("host", "adi ismi", rf"\b{MAKINE}\w{{0,6}} {_ADI}{_NAME}"),
+    ("host", "adli isimli adinda", rf"\b{_NAME}{_OPENING} (?:adli|isimli|adindaki) {MAKINE}"),
     ("host", "makine sunucu", rf"(?<![\w.-]){_NUMBERED}{_OPENING} (?:makinesi|sunucusu)"),
     ("host", "host node instance", rf"\b(?:node(?:name)?|instance|hosts)(?:=\"|: ){_NUMBERED}"),
     ("host", "host", rf"(?m)^[ \t]*host(?:name)? {_NAME}[ \t]*$"),

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bench.privacy.decoded import DecodedText
+from bench.privacy.doubts import word_names
 from bench.privacy.hits import Hit, Kind
-from bench.privacy.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
+from bench.privacy.rules.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
 from bench.privacy.words import STAND_INS, TURKISH_SUFFIXES, is_common, is_namelike, is_product
 
 # From this length on, a name is no part of another word by chance, as selin is of baseline.
@@ -59,26 +60,37 @@ def prepare(names: Iterable[str], public: Iterable[str]) -> list[KnownName]:
     public_words = {
         word for text in public for word in re.findall(r"\w+", DecodedText(text).folded)
     }
-    prepared = []
-    for name in names:
-        folded = DecodedText(name.strip()).folded
-        kind: Kind = "user" if isinstance(name, UserName) else "host"
-        if isinstance(name, SecretValue):
-            kind = "secret"
-        elif re.fullmatch(r"\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f:]+", folded):
-            kind = "address"
-        is_public = public_words.issuperset(re.findall(r"\w+", folded))
-        is_number = kind in ("address", "secret") and not re.search("[a-z]", folded)
-        if folded.isdigit() and len(folded) >= UNMISTAKABLE_LENGTH:
-            kind, is_number = "id", True  # A serial number.
-        is_listed = isinstance(name, ListedName)
-        is_word = is_common(folded) or (is_namelike(folded) and not is_listed)
-        is_generic = is_public or is_product(folded) or folded in STAND_INS
-        as_name = (is_listed or is_namelike(folded)) and not is_generic
-        if folded:
-            common = not is_number and (is_public or is_word)
-            prepared.append(KnownName(folded, kind, common, as_name, is_listed))
-    return prepared
+    prepared = (_prepared(name, public_words) for name in names)
+    return [name for name in prepared if name.folded]
+
+
+def _prepared(name: str, public_words: set[str]) -> KnownName:
+    folded = DecodedText(name.strip()).folded
+    kind = _kind(name, folded)
+    is_listed = isinstance(name, ListedName)
+    is_public = public_words.issuperset(re.findall(r"\w+", folded))
+    is_word = is_public or is_common(folded) or (is_namelike(folded) and not is_listed)
+    # Digits and single letters pass for a product, such as a100. So many of them are a key.
+    is_number = kind in ("address", "secret") and not re.search("[a-z]", folded)
+    is_code = is_number or re.search(r"[0-9a-f]{8}|\d{6}|(?:[a-z]\d+){3}", folded)
+    is_generic = is_public or is_product(folded) or folded in STAND_INS
+    return KnownName(
+        folded,
+        kind,
+        is_common=is_word and not is_code,
+        is_namelike=(is_listed or is_namelike(folded)) and not is_generic,
+        is_listed=is_listed,
+    )
+
+
+def _kind(name: str, folded: str) -> Kind:
+    if folded.isdigit() and len(folded) >= UNMISTAKABLE_LENGTH:
+        return "id"  # A serial number.
+    if isinstance(name, SecretValue):
+        return "secret"
+    if re.fullmatch(r"\d+(?:\.\d+){3}|[0-9a-f]*:[0-9a-f:]+", folded):
+        return "address"
+    return "user" if isinstance(name, UserName) else "host"
 
 
 def find_name(decoded: DecodedText, name: KnownName) -> Iterator[Hit]:
@@ -180,6 +192,9 @@ def _is_used_as_name(decoded: DecodedText, start: int, end: int, name: KnownName
     )
     if not _stands_alone(decoded, start, end, name):
         return False
+    is_whole_word = decoded.starts_word(start) and not after[:1].isalnum()
+    if is_whole_word and written.isalpha() and word_names.is_used_as_name(decoded, start, end):
+        return True  # Or else the owner would be asked again about a name that is listed.
     if not is_common(name.folded):
         is_joined = re.search(r"\w[-_./]$", before) or re.match(r"[-_./]?\d|[-_./]\w", after)
         if is_joined or written.istitle() or not re.search(r"\w", before + after):
