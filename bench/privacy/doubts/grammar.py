@@ -65,7 +65,7 @@ def stands_as_a_name(place: Place, language: Language) -> bool:
         return False  # The name of a setting.
     if language == "tr":
         return True  # It has no articles, but it would give a proper name a capital.
-    if place.in_code or _JOINTS.isdisjoint(line.split()):
+    if place.in_code or (_JOINTS | _DETERMINERS).isdisjoint(line.split()):
         return _is_argument(place)
     return _starts_phrase(place.before) and _ends_phrase(place.after)
 
