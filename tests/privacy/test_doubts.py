@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.resources import files
 
 import pytest
 
@@ -111,6 +112,12 @@ def test_a_learned_name_stays_only_where_it_means_any_such_thing(text, published
 def test_listing_an_ordinary_word_settles_the_question_about_it(text):
     [doubt] = find_doubts(text)
     assert Scrubber([ListedName(doubt.text)]).scrub(text) == text.replace(doubt.text, "[host]")
+
+
+@pytest.mark.parametrize("name", ["article.md", "article.tr.md"])
+def test_the_demos_article_raises_no_question(name):
+    text = files("bench").joinpath("demo", name).read_text(encoding="utf-8")
+    assert find_doubts(text, public=["fidelity-smollm2-135m-instruct-q4-0"]) == []
 
 
 def test_a_longer_allowed_name_does_not_allow_a_shorter_one():

@@ -70,7 +70,7 @@ _AS_A_MACHINE = (
     r"\b(?:user|account|(?:runs?|running|ran) (?:as|under)) @| -u @",
     rf"\b{_TURKISH_NOUN}\w{{0,3}} @[,.]",
     r"@['’](?:y?[aeiu]|n?[dt][ae](?:n|ki)?|n?[iu]n|y?l[ae])\b",  # Turkish marks a name so.
-    r"@ (?:uzerinde|yeniden basla|kapan|acil|coktu|ayakta|ise\b|tarafinda\b)",
+    r"@ (?:uzerinde|yeniden basla|kapan|acil|coktu|ayakta|tarafinda\b)",
 )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bench.privacy.decoded import DecodedText
-from bench.privacy.doubts import word_names
 from bench.privacy.hits import Hit, Kind
 from bench.privacy.rules.hosts import AFTER_AT_IN_CODE, PROMPT_AFTER, is_domain
 from bench.privacy.words import STAND_INS, TURKISH_SUFFIXES, is_common, is_namelike, is_product
@@ -185,6 +184,8 @@ def _role(decoded: DecodedText, start: int, end: int, name: KnownName) -> Kind |
 
 def _is_used_as_name(decoded: DecodedText, start: int, end: int, name: KnownName) -> bool:
     """`Grace`, `on tower` and `results_deniz`, but not `a grace period` or `Will it fit?`."""
+    from bench.privacy.doubts import word_names  # Here, since a build seldom needs it.
+
     written, before, after = (
         decoded.text[start:end],
         decoded.before(start, 32),
