@@ -61,8 +61,10 @@ def stands_as_a_name(place: Place, language: Language) -> bool:
     line = f"{place.before} {place.after}"
     if re.search(_SOURCE_CODE, line):
         return False
-    if not place.before.strip() and place.after.startswith(": "):
-        return False  # The name of a setting.
+    if not place.before.strip() and re.match(r": |\s*$", place.after):
+        return False  # The name of a setting, a title, or a signature.
+    if re.search(r"--(?:target|tools|model|judge) $", place.before):
+        return False  # What was measured, which its page is there to name.
     if language == "tr":
         return True  # It has no articles, but it would give a proper name a capital.
     if place.in_code or (_JOINTS | _DETERMINERS).isdisjoint(line.split()):
