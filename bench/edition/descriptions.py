@@ -8,7 +8,7 @@ from bench.edition.base import VERBATIM, Identifier, part
 
 
 @part
-class Text:
+class PublicText:
     """Words that a suite's own code declares, in English and Turkish. Never the owner's."""
 
     en: Annotated[str, VERBATIM]
@@ -21,15 +21,15 @@ class Text:
 
 
 @part
-class Metric:
+class PublicMetric:
     """A quantity, and how the page shows it. `bench.records.Metric` explains each field."""
 
     name: Identifier
     unit: str
     better: Literal["higher", "lower"] | None = None
     interval: Literal["t", "wilson", "range", "count", "none"]
-    label: Text | None = None
-    about: Text | None = None
+    label: PublicText | None = None
+    about: PublicText | None = None
     format: Literal["number", "percent", "decimal", "ratio", "bytes"] = "number"
     chart: Literal["none", "line", "bars"] = "none"
     against: Annotated[list[Identifier], VERBATIM] = Field(default_factory=list)
@@ -40,25 +40,25 @@ class Metric:
 
 
 @part
-class Axis:
+class PublicAxis:
     """A numeric scale that cases lie on, such as prompt length, users or difficulty."""
 
     name: Identifier
-    label: Text  # "Prompt length (tokens)"
-    place_label: Text  # Names one case: "%(place)s-token prompt".
-    zero_label: Text | None = None  # Names the case at zero, where that needs other words.
+    label: PublicText  # "Prompt length (tokens)"
+    place_label: PublicText  # Names one case: "%(place)s-token prompt".
+    zero_label: PublicText | None = None  # Names the case at zero, where that needs other words.
     scale: Literal["linear", "log"] = "linear"
 
 
 @part
-class Case:
+class PublicCase:
     """A question or a prompt, or all the questions at one place on an axis."""
 
     id: str  # In a confidential set, the question's number.
     tokens: int | None = None  # The prompt's length, where the case is one.
     question: str | None = None
     group: str | None = None
-    label: Text | None = None
+    label: PublicText | None = None
     axis: str | None = None  # The name of one of the edition's axes.
     place: float | None = None  # Where on that axis it lies.
     translations: dict[str, str] = Field(default_factory=dict)  # Of the question, by language.

@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from bench.edition.base import Identifier, RunIds, part
-from bench.edition.descriptions import Metric
-from bench.edition.results import Figure, FindingKey, Value
+from bench.edition.descriptions import PublicMetric
+from bench.edition.results import FindingKey, PublicFigure, Value
 from bench.edition.setups import Series
 
 
@@ -30,7 +30,7 @@ class Earlier:
     """A series as it stood before its setup changed."""
 
     series: Series
-    figures: list[Figure]
+    figures: list[PublicFigure]
     replaced_on: date
     # The parts of the setup that differ from the next one. "conditions" means that the next one
     # was measured on a quiet rig and this on a busy one, or serially and this in parallel.
@@ -45,7 +45,7 @@ class Confirmation:
     setup_id: Identifier = ""
     measured_on: date
     runs: RunIds
-    figures: list[Figure]  # What the rerun measured.
+    figures: list[PublicFigure]  # What the rerun measured.
 
 
 @part
@@ -55,7 +55,7 @@ class Change:
     series: str
     setup_id: Identifier = ""  # Of the current series, or of one in the history.
     label: str
-    metric: Metric
+    metric: PublicMetric
     case: str | None = None
     old: Value
     new: Value | None  # None: removed.
@@ -69,7 +69,7 @@ class RatioChange:
     series: str
     label: str
     baseline_label: str
-    metric: Metric
+    metric: PublicMetric
     case: str | None = None
     old: float
     new: float | None  # None: removed.
@@ -89,7 +89,7 @@ class Conclusion:
 class FindingChange:
     """A published finding that was corrected."""
 
-    metric: Metric
+    metric: PublicMetric
     case: str | None = None
     group: str | None = None
     old: Conclusion

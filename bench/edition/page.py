@@ -4,10 +4,10 @@ from datetime import date
 from typing import Annotated, Literal
 
 from bench.edition.base import VERBATIM, PageName, Public, RunIds
-from bench.edition.descriptions import Axis, Case, Metric, Text
+from bench.edition.descriptions import PublicAxis, PublicCase, PublicMetric, PublicText
 from bench.edition.history import Approval, Confirmation, Correction, Earlier, Withdrawal
 from bench.edition.notes import Note, Scorecard
-from bench.edition.results import Answer, Cost, Figure, Finding, Gap, Judgement, Ratio, Trace
+from bench.edition.results import Answer, Cost, Finding, Gap, Judgement, PublicFigure, Ratio, Trace
 from bench.edition.setups import Control, Series
 
 EDITION_FORMAT = 2  # `bench.upgrade.editions` reads format 1.
@@ -34,15 +34,15 @@ class Edition(Public):
 
     # What was asked.
     suite: str
-    suite_title: Text | None = None  # Without one, `suite` is shown.
-    suite_about: Text | None = None
+    suite_title: PublicText | None = None  # Without one, `suite` is shown.
+    suite_about: PublicText | None = None
     suite_kind: Literal["questions", "timed", "own_set"] = "questions"
     truth_date: date | None = None
     k: int | None = None  # Of Hit@k.
-    metrics: list[Metric] = []  # The leading one first.
-    axes: list[Axis] = []
-    groups: dict[str, Text] = {}  # What readers call each `Case.group`.
-    cases: list[Case] = []  # Those on an axis first, in its order.
+    metrics: list[PublicMetric] = []  # The leading one first.
+    axes: list[PublicAxis] = []
+    groups: dict[str, PublicText] = {}  # What readers call each `PublicCase.group`.
+    cases: list[PublicCase] = []  # Those on an axis first, in its order.
 
     # What is compared.
     # "model", "gpu", "quantisation", "engine", or the name of one setting or label.
@@ -53,7 +53,7 @@ class Edition(Public):
 
     # What came out.
     series: list[Series] = []
-    figures: list[Figure] = []
+    figures: list[PublicFigure] = []
     gaps: list[Gap] = []
     findings: list[Finding] = []  # The page opens with the first.
     ratios: list[Ratio] = []
@@ -110,7 +110,7 @@ class Edition(Public):
         """How many of the answers that the scorer passed were read by a reviewer."""
         return sum(1 for answer in self.answers if answer.reviewer and answer.scorer_score == 1)
 
-    def gives_out_at(self, series: Series, metric: Metric) -> Case | None:
+    def gives_out_at(self, series: Series, metric: PublicMetric) -> PublicCase | None:
         """The first case along an axis at which a row falls below the metric's `holds_above`."""
         if metric.holds_above is None:
             return None

@@ -21,7 +21,7 @@ class Value:
 
 
 @part
-class Figure(Value):
+class PublicFigure(Value):
     """The value of one row, metric and case."""
 
     series: str
@@ -109,12 +109,12 @@ class Cost:
 
 
 @part
-class Deduction:
+class PublicDeduction:
     """Why an answer lost points. `bench.catalog.deductions.sentence` writes it in any language."""
 
     code: Identifier
     arguments: dict[str, str | list[str]] = Field(default_factory=dict)
-    truth: "Deduction | None" = None
+    truth: "PublicDeduction | None" = None
 
 
 @part
@@ -131,7 +131,7 @@ class Answer:
     reason: str | None = None
     deductions: list[str] = Field(default_factory=list)  # In English, as they were approved.
     # The same, for other languages. They are scrubbed as whole sentences, not piece by piece.
-    coded_deductions: Annotated[list[Deduction], VERBATIM] = Field(default_factory=list)
+    coded_deductions: Annotated[list[PublicDeduction], VERBATIM] = Field(default_factory=list)
     quote: str | None = None  # Its end. Only a reviewed answer is quoted.
     tools: list[str] = Field(default_factory=list)
 

@@ -28,7 +28,7 @@ class Card:
 
 
 @part
-class Hardware:
+class PublicHardware:
     """The cards and the machine behind a row, without any device's id."""
 
     name: str  # By configuration: "RTX 3090", "2x RTX 3090", "Ryzen 9 7950X (CPU)".
@@ -63,10 +63,10 @@ class Model:
 
 
 @part
-class Setup:
+class PublicSetup:
     """How a row was measured, without any address, path or rig's name."""
 
-    hardware: Hardware
+    hardware: PublicHardware
     engine: str | None = None
     engine_version: str | None = None
     backend: str | None = None
@@ -92,7 +92,7 @@ class Series:
     key: str  # Unique on the whole page, and the same from edition to edition.
     label: str  # What tells it from the other rows: a model, a card, a setting.
     group: str | None = None  # On a comparison, the model whose rows are compared.
-    setup: Setup
+    setup: PublicSetup
     setup_id: Identifier = ""  # Tells this setup from the earlier ones of the same row.
     measured_on: date
     runs: RunIds

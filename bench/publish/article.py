@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from bench.edition import Block, BlockKind, Edition, Finding, Quote, Series, Text
+from bench.edition import Block, BlockKind, Edition, Finding, PublicText, Quote, Series
 from bench.errors import BenchError, Refused
 from bench.files import Home, write_whole
 from bench.publish.drafts import Drafter
@@ -17,7 +17,7 @@ from bench.publish.plan.from_note import plan_from_note
 from bench.publish.scrubbing import PageScrubber
 from bench.site.addresses import slug
 
-_DECISION = Text(en="Decision", tr="Karar")
+_DECISION = PublicText(en="Decision", tr="Karar")
 _MARKDOWN_SIGN = re.compile(r"[\\`*{}<]")
 
 

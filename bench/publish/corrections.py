@@ -10,10 +10,10 @@ from bench.edition import (
     Conclusion,
     Correction,
     Edition,
-    Figure,
     Finding,
     FindingChange,
-    Metric,
+    PublicFigure,
+    PublicMetric,
     Ratio,
     RatioChange,
     Series,
@@ -40,7 +40,7 @@ class ChangedClaims:
         return bool(self.figures or self.ratios)
 
 
-def shown_figures(edition: Edition) -> Iterator[tuple[Series, Figure]]:
+def shown_figures(edition: Edition) -> Iterator[tuple[Series, PublicFigure]]:
     """Every figure of a page and its sections, those in the history included."""
     for part in edition.results:
         rows = {row.key: row for row in part.series}
@@ -129,7 +129,7 @@ def _changed_figures(part: Edition, draft: Edition, index: RunIndex) -> list[Cha
     return changes
 
 
-def _is_minor(metric: Metric, old: Value, new: Value | None, is_detail: bool) -> bool:
+def _is_minor(metric: PublicMetric, old: Value, new: Value | None, is_detail: bool) -> bool:
     """Whether a change is noise. `is_detail` marks one case of a metric that has a total too."""
     if new is None:
         return False

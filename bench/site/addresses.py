@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import cache
 
-from bench.edition import Hardware
+from bench.edition import PublicHardware
 
 # The site's own addresses, which no test may take.
 RESERVED = frozenset(
@@ -37,7 +37,7 @@ def model_address(name: str) -> str:
     return f"models/{slug(name)}"
 
 
-def hardware_address(hardware: Hardware) -> str | None:
+def hardware_address(hardware: PublicHardware) -> str | None:
     known = hardware.origin in ("measured", "declared")
     return f"hardware/{slug(hardware.name)}" if known else None
 

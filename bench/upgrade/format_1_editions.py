@@ -71,7 +71,7 @@ def _describe_suite(stored: Stored) -> None:
 
 def _describe_metric(metric: Stored, stored: Stored) -> None:
     described = described_metric(Metric(**metric), stored["suite"])
-    metric.update(described.model_dump(include=field_names(public.Metric)))
+    metric.update(described.model_dump(include=field_names(public.PublicMetric)))
     if metric["name"] == "hit_at_k" and stored.get("k"):
         metric["label"] = {"en": f"Hit@{stored['k']}"}
 

@@ -6,7 +6,16 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.edition import Edition, Figure, Finding, Judgement, Metric, Note, Quote, Text
+from bench.edition import (
+    Edition,
+    Finding,
+    Judgement,
+    Note,
+    PublicFigure,
+    PublicMetric,
+    PublicText,
+    Quote,
+)
 from tests.support import editions
 from tests.support.sites import html_of, make_site, mkdocs, publish, text_of
 
@@ -185,7 +194,7 @@ def unusual(tmp_path_factory):
     single = [replace(f, low=None, high=None, n=1) for f in plain.figures]
     tied = [replace(plain.findings[0], key="not_separated")]
     declared = replace(row.setup.hardware, origin="declared")
-    hits = replace(editions.SCORE, name="hit_at_k", label=Text(en="Hit@5"))
+    hits = replace(editions.SCORE, name="hit_at_k", label=PublicText(en="Hit@5"))
     scored = editions.scored()
     thoughtless = [replace(scored.series[0], conditions=["cannot_think"]), *scored.series[1:]]
     pages = [
@@ -214,8 +223,12 @@ def unusual(tmp_path_factory):
         changed("single", figures=single, findings=tied),
         changed(
             "novel", suite="poetry", cases=[], gaps=[],
-            metrics=[Metric(name="rhymes_per_line", unit="rhymes", better="higher", interval="t")],
-            figures=[Figure(series=row.key, metric="rhymes_per_line", value=1.5, source="scorer")],
+            metrics=[
+                PublicMetric(name="rhymes_per_line", unit="rhymes", better="higher", interval="t")
+            ],
+            figures=[
+                PublicFigure(series=row.key, metric="rhymes_per_line", value=1.5, source="scorer")
+            ],
             findings=[Finding(key="only", metric="rhymes_per_line", series=row.key)],
         ),
         editions.corrected(changed("slight"), old=41.68),

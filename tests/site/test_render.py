@@ -13,9 +13,9 @@ import bench.site
 from bench.edition import (
     Conclusion,
     Confirmation,
-    Figure,
     FindingChange,
-    Metric,
+    PublicFigure,
+    PublicMetric,
     RatioChange,
     Trace,
 )
@@ -144,8 +144,8 @@ def test_home_shows_a_rerun_on_a_newer_engine_and_not_the_run_that_an_article_ke
 
 def test_a_headline_gives_the_count_that_must_stand_beside_it(render):
     edition = editions.scored()
-    made_up = Metric(name="made_up", unit="", interval="count", warning="headline")
-    count = Figure(series=edition.series[1].key, metric="made_up", value=90, source="scorer")
+    made_up = PublicMetric(name="made_up", unit="", interval="count", warning="headline")
+    count = PublicFigure(series=edition.series[1].key, metric="made_up", value=90, source="scorer")
     more = {"metrics": [*edition.metrics, made_up], "figures": [*edition.figures, count]}
     site = render(edition.model_copy(update=more))
     for address in (edition.page, ""):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bench.analysis.figures import is_group
 from bench.catalog.labels import OWN_SET, OWN_SET_TITLE
 from bench.config import load_config
-from bench.edition import Edition, Figure, Text, Withdrawal
+from bench.edition import Edition, PublicFigure, PublicText, Withdrawal
 from bench.errors import BenchError, CouldNotFinish, Refused, suggestion
 from bench.files import Home
 from bench.privacy.scrub import Replacement
@@ -58,7 +58,7 @@ def _without_words(edition: Edition) -> Edition:
     changes: dict[str, object] = {name: [] for name in words}
     changes["sections"] = [_without_words(section) for section in edition.sections]
     if edition.suite_kind == "own_set":
-        changes |= {"suite": OWN_SET, "suite_title": Text(**OWN_SET_TITLE.model_dump())}
+        changes |= {"suite": OWN_SET, "suite_title": PublicText(**OWN_SET_TITLE.model_dump())}
     if edition.confidential:  # A group's figures follow from those of its questions, which stay.
         changes["groups"] = {}
         changes["figures"] = _ungrouped(edition.figures)
@@ -67,7 +67,7 @@ def _without_words(edition: Edition) -> Edition:
     return edition.model_copy(update=changes)
 
 
-def _ungrouped(figures: list[Figure]) -> list[Figure]:
+def _ungrouped(figures: list[PublicFigure]) -> list[PublicFigure]:
     return [figure for figure in figures if not is_group(figure.case)]
 
 

@@ -56,13 +56,13 @@ def public_answers(
     return sorted(found, key=lambda answer: (answer.repeat, positions[answer.case]))
 
 
-def _scrubbed(reason: Deduction, scrubber: PageScrubber) -> edition.Deduction:
+def _scrubbed(reason: Deduction, scrubber: PageScrubber) -> edition.PublicDeduction:
     """The scrubber needs the whole sentence. One that it changes is published as plain text."""
     written = sentence(reason)
     scrubbed = scrubber.text(written)
     if scrubbed != written:
         reason = deduction("other", text=scrubbed)
-    return edition.Deduction(**reason.model_dump())
+    return edition.PublicDeduction(**reason.model_dump())
 
 
 def public_judgements(

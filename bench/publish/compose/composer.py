@@ -212,7 +212,7 @@ class ResultsComposer:
         }
         return [condition for condition, is_so in holds.items() if is_so]
 
-    def _figures(self, row: NamedRow, setup: SetupRuns) -> list[edition.Figure]:
+    def _figures(self, row: NamedRow, setup: SetupRuns) -> list[edition.PublicFigure]:
         return [
             public_figure(row.key, self.metrics[metric], case, figure)
             for (metric, case), figure in self.figures[setup].items()
@@ -310,9 +310,9 @@ class ResultsComposer:
 
 
 def public_figure(
-    series: str, metric: Metric | edition.Metric, case: str | None, figure: Figure
-) -> edition.Figure:
-    return edition.Figure(
+    series: str, metric: Metric | edition.PublicMetric, case: str | None, figure: Figure
+) -> edition.PublicFigure:
+    return edition.PublicFigure(
         series=series,
         metric=metric.name,
         case=case,

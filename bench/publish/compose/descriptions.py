@@ -15,8 +15,8 @@ from bench.store.database import RunInfo
 _LONGEST_GENERATED_QUESTION = 4000
 
 
-def public_text(text: Text | None) -> edition.Text | None:
-    return edition.Text(en=text.en, tr=text.tr) if text else None
+def public_text(text: Text | None) -> edition.PublicText | None:
+    return edition.PublicText(en=text.en, tr=text.tr) if text else None
 
 
 def public_suite(run: RunInfo, show_text: bool) -> str:
@@ -26,13 +26,13 @@ def public_suite(run: RunInfo, show_text: bool) -> str:
     return run.suite
 
 
-def suite_title(run: RunInfo, show_text: bool) -> edition.Text | None:
+def suite_title(run: RunInfo, show_text: bool) -> edition.PublicText | None:
     if run.recipe.kind == "own_set" and not show_text:
         return public_text(labels.OWN_SET_TITLE)
     return public_text(run.recipe.title)
 
 
-def suite_about(run: RunInfo) -> edition.Text | None:
+def suite_about(run: RunInfo) -> edition.PublicText | None:
     known = explanations.of_suite(run.recipe.scorer, run.setup.imported_from)
     return public_text(run.recipe.about or known)
 
@@ -46,8 +46,10 @@ def declared_metrics(runs: Sequence[RunInfo], measured: Collection[str]) -> dict
     return metrics
 
 
-def public_metric(metric: Metric) -> edition.Metric:
-    return edition.Metric(**metric.model_dump(include=edition.field_names(edition.Metric)))
+def public_metric(metric: Metric) -> edition.PublicMetric:
+    return edition.PublicMetric(
+        **metric.model_dump(include=edition.field_names(edition.PublicMetric))
+    )
 
 
 def cut_off_rank(metrics: Sequence[Metric], run: RunInfo) -> int | None:
@@ -57,18 +59,20 @@ def cut_off_rank(metrics: Sequence[Metric], run: RunInfo) -> int | None:
     return None
 
 
-def public_axes(runs: Sequence[RunInfo]) -> list[edition.Axis]:
+def public_axes(runs: Sequence[RunInfo]) -> list[edition.PublicAxis]:
     axes: dict[str, Axis] = {}
     for run in runs:
         for axis in run.recipe.axes:
             axes.setdefault(axis.name, axis)
-    return [edition.Axis(**axis.model_dump()) for axis in axes.values()]
+    return [edition.PublicAxis(**axis.model_dump()) for axis in axes.values()]
 
 
-def public_groups(recipe: Recipe, hide_text: bool) -> dict[str, edition.Text]:
+def public_groups(recipe: Recipe, hide_text: bool) -> dict[str, edition.PublicText]:
     if hide_text:
         return {}
-    return {name: edition.Text(en=text.en, tr=text.tr) for name, text in recipe.groups.items()}
+    return {
+        name: edition.PublicText(en=text.en, tr=text.tr) for name, text in recipe.groups.items()
+    }
 
 
 class PublicCases:
@@ -88,7 +92,7 @@ class PublicCases:
     ) -> None:
         """`asked` are the recipes' cases, oldest run first. `met` have a figure or a gap."""
         self.ids: dict[str | None, str | None] = {None: None}  # None stands for the whole run.
-        self.cases: list[edition.Case] = []
+        self.cases: list[edition.PublicCase] = []
         self._hide_text, self._generated = hide_text, generated
 
         known = {case.id: case for case in asked}
@@ -100,7 +104,7 @@ class PublicCases:
             if place:
                 if place[0] in pooled_axes:
                     self.ids[name] = name
-                    self.cases.append(edition.Case(id=name, axis=place[0], place=place[1]))
+                    self.cases.append(edition.PublicCase(id=name, axis=place[0], place=place[1]))
             elif is_group(name):
                 if not hide_text:
                     self.ids[name] = name
@@ -115,11 +119,11 @@ class PublicCases:
                 self.cases.append(self._public(case, public_id, case.axis not in pooled_axes))
         self.cases.sort(key=lambda case: (case.place is None, case.place or 0))
 
-    def _public(self, case: Case, public_id: str, on_its_axis: bool) -> edition.Case:
+    def _public(self, case: Case, public_id: str, on_its_axis: bool) -> edition.PublicCase:
         if self._hide_text:
-            return edition.Case(id=public_id)
+            return edition.PublicCase(id=public_id)
         too_long = self._generated and len(case.question or "") > _LONGEST_GENERATED_QUESTION
-        return edition.Case(
+        return edition.PublicCase(
             id=public_id,
             tokens=labels.prompt_tokens(case),
             question=None if too_long else case.question,

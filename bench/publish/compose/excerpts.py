@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
-from bench.edition import Edition, Figure, Quote, Ratio, Series
+from bench.edition import Edition, PublicFigure, Quote, Ratio, Series
 from bench.errors import BenchError, suggestion
 from bench.publish.compose.findings import rounded
 from bench.publish.notes.quotes import find_quote, name_of
@@ -99,7 +99,7 @@ class Excerpts:
 
     def _today(
         self, page: str, approved: Edition, row: Series, quote: Quote
-    ) -> tuple[Series, Figure]:
+    ) -> tuple[Series, PublicFigure]:
         """The row and its figure as the other page would show them now, also in its history."""
         results = self.redraft(page)
         if not results:  # Its journals are not here, so nothing can have corrected it.
@@ -119,7 +119,7 @@ class Excerpts:
         return found
 
 
-def _is_cell(figure: Figure | Ratio, series: str, quote: Quote) -> bool:
+def _is_cell(figure: PublicFigure | Ratio, series: str, quote: Quote) -> bool:
     return (figure.series, figure.metric, figure.case) == (series, quote.metric, quote.case)
 
 

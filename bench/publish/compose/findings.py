@@ -8,7 +8,7 @@ from bench import edition
 from bench.analysis import guard
 from bench.analysis.figures import Figures
 from bench.analysis.ranking import best_first, leaders, separated
-from bench.edition import Case, Finding, Ratio
+from bench.edition import Finding, PublicCase, Ratio
 from bench.records import Figure, Metric
 from bench.store.database import RunInfo
 
@@ -29,7 +29,7 @@ def is_speed(metric: Metric) -> bool:
     return metric.topic == "speed" and metric.better == "higher"
 
 
-def is_busy(metric: Metric | edition.Metric, figure: Figure) -> bool:
+def is_busy(metric: Metric | edition.PublicMetric, figure: Figure) -> bool:
     """A busy rig spoils times and rates, but not scores or sizes."""
     return figure.conditions == "busy" and metric.topic not in ("quality", "memory")
 
@@ -46,7 +46,7 @@ class Ranker:
         self,
         figures: Mapping[str, Figures],
         runs: Mapping[str, RunInfo],
-        cases: Sequence[Case],
+        cases: Sequence[PublicCase],
         varies: str | None,
     ) -> None:
         """`varies` is the one variable that the rows were chosen by, if there is one."""

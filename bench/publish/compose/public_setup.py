@@ -11,9 +11,9 @@ from bench.store.database import RunInfo
 PcieLinks = Mapping[str, tuple[int, int]]  # By card: the link's generation and width.
 
 
-def public_setup(run: RunInfo, links: PcieLinks, names: DisplayNames) -> edition.Setup:
+def public_setup(run: RunInfo, links: PcieLinks, names: DisplayNames) -> edition.PublicSetup:
     setup, engine = run.setup, run.setup.engine
-    return edition.Setup(
+    return edition.PublicSetup(
         hardware=_hardware(setup.hardware, links, names),
         engine=engine.name if engine else None,
         engine_version=engine.version if engine else None,
@@ -34,8 +34,8 @@ def public_setup(run: RunInfo, links: PcieLinks, names: DisplayNames) -> edition
     )
 
 
-def _hardware(hardware: Hardware, links: PcieLinks, names: DisplayNames) -> edition.Hardware:
-    return edition.Hardware(
+def _hardware(hardware: Hardware, links: PcieLinks, names: DisplayNames) -> edition.PublicHardware:
+    return edition.PublicHardware(
         name=hardware_name(hardware),
         origin=hardware.origin,
         placement=hardware.placement,

@@ -2,7 +2,7 @@
 
 from typing import cast, get_args
 
-from bench.edition import Block, BlockKind, Edition, Metric
+from bench.edition import Block, BlockKind, Edition, PublicMetric
 from bench.errors import BenchError, suggestion
 
 
@@ -55,7 +55,7 @@ def _find_table(page: Edition, kind: str, typed: str) -> tuple[Edition, str]:
     return sections[section], metric
 
 
-def why_impossible(kind: BlockKind, table: Edition, metric: Metric) -> str | None:
+def why_impossible(kind: BlockKind, table: Edition, metric: PublicMetric) -> str | None:
     """Why this block cannot be made from a table's metric, if it cannot."""
     measured = {figure.metric for figure in table.figures}
     if kind == "finding" and all(finding.metric != metric.name for finding in table.findings):

@@ -1,6 +1,14 @@
 """What a draft would correct, with what really moved first."""
 
-from bench.edition import Change, Conclusion, Edition, FindingChange, Metric, RatioChange, Value
+from bench.edition import (
+    Change,
+    Conclusion,
+    Edition,
+    FindingChange,
+    PublicMetric,
+    RatioChange,
+    Value,
+)
 from bench.publish.corrections import ChangedClaims
 from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
@@ -31,7 +39,7 @@ def changes_section(changes: ChangedClaims, edition: Edition) -> ReportSection:
     return ReportSection("Published figures that change:", [*moved, *minor], in_summary)
 
 
-def _measure(metric: Metric, case: str | None) -> str:
+def _measure(metric: PublicMetric, case: str | None) -> str:
     return f"{metric.name} at {case}" if case else metric.name
 
 

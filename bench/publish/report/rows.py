@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench.edition import Edition, Figure, Metric, Series
+from bench.edition import Edition, PublicFigure, PublicMetric, Series
 from bench.publish.corrections import full_label
 from bench.publish.report.sections import ReportSection
 from bench.site.text.numbers import Numbers
@@ -121,7 +121,7 @@ def _leading_figure(part: Edition, series: Series) -> str:
     return ""
 
 
-def _value(figure: Figure, metric: Metric) -> str:
+def _value(figure: PublicFigure, metric: PublicMetric) -> str:
     value = _numbers.quantity(figure, metric)
     return f"{value} at {figure.case}" if figure.case else value
 

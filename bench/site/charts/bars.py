@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bench.edition import Metric
+from bench.edition import PublicMetric
 from bench.site.results.catalogue import PublishedRow
 from bench.site.results.result_set import Measure
 from bench.site.tables.table import Heading
@@ -95,7 +95,7 @@ def figure_bars(
 
 
 def question_bars(
-    wording: Wording, row: PublishedRow, metric: Metric, cases: Sequence[str], look: str
+    wording: Wording, row: PublishedRow, metric: PublicMetric, cases: Sequence[str], look: str
 ) -> BarChart:
     """One row's figure for each question."""
     top = _scale_top([row], metric, cases)
@@ -107,7 +107,7 @@ def question_bars(
 
 
 def _scale_top(
-    published: Sequence[PublishedRow | None], metric: Metric, cases: Sequence[str | None]
+    published: Sequence[PublishedRow | None], metric: PublicMetric, cases: Sequence[str | None]
 ) -> float:
     """The value at a column's right edge. All lengths share it, so that a slowdown shows."""
     top = 1.0 if metric.format == "percent" else 0.0

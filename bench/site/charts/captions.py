@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from bench.edition import Axis, Metric
+from bench.edition import PublicAxis, PublicMetric
 from bench.site.charts.legend import DASHES, SHAPES
 from bench.site.charts.plots import Line, Plot
 from bench.site.results.result_set import ResultSet
@@ -66,7 +66,7 @@ def captioned(
 def _why_it_breaks(wording: Wording, results: ResultSet, plot: Plot, line: Line) -> str:
     """Such as "out of memory at 31,000", for each reason that a line lacks a point."""
     missing = []  # A row, a case, and what that place is called on the chart.
-    if isinstance(plot.along, Axis):
+    if isinstance(plot.along, PublicAxis):
         for case in results.edition.cases:
             if case.axis == plot.along.name and (line.series.key, case.id) in results.gaps:
                 missing.append((line.series, case.id, wording.place(results, case.id)))
@@ -91,17 +91,17 @@ def _x_tick(wording: Wording, plot: Plot, tick: float | str | date) -> str:
         return wording.language.day(tick)
     if isinstance(tick, str):
         return tick
-    if isinstance(plot.along, Metric):
+    if isinstance(plot.along, PublicMetric):
         return wording.language.tick(tick, plot.along)
     return wording.language.short(tick)
 
 
 def _x_title(wording: Wording, plot: Plot) -> str:
     along, say = plot.along, wording.say
-    if isinstance(along, Axis):
+    if isinstance(along, PublicAxis):
         name = along.label.say(wording.code)
         return say("%(axis)s, log scale", axis=name) if along.scale == "log" else name
-    if isinstance(along, Metric):
+    if isinstance(along, PublicMetric):
         return _with_direction(wording, along)
     if along:
         return wording.setup_part(along)
@@ -109,12 +109,12 @@ def _x_title(wording: Wording, plot: Plot) -> str:
 
 
 def _y_title(wording: Wording, plot: Plot) -> str:
-    if isinstance(plot.along, Metric):
+    if isinstance(plot.along, PublicMetric):
         return _with_direction(wording, plot.metric)
     return symbol(plot.metric)  # The chart's heading names the metric.
 
 
-def _with_direction(wording: Wording, metric: Metric) -> str:
+def _with_direction(wording: Wording, metric: PublicMetric) -> str:
     heading, direction = wording.heading(metric), wording.direction(metric)
     return f"{heading}, {direction}" if direction else heading
 

@@ -9,7 +9,7 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from bench.edition import Axis, Metric, Series, Text, Trace
+from bench.edition import PublicAxis, PublicMetric, PublicText, Series, Trace
 from bench.site.charts.geometry import (
     Form,
     Geometry,
@@ -37,10 +37,10 @@ class Line(NamedTuple):
 
 
 class Plot(NamedTuple):
-    metric: Metric
+    metric: PublicMetric
     # What runs along the bottom: an axis of cases, another metric, or a swept setting's name.
     # None is time: seconds in a trace, and otherwise dates.
-    along: Axis | Metric | str | None
+    along: PublicAxis | PublicMetric | str | None
     ticks: Sequence[float | str | date]  # What each tick along the bottom stands for.
     lines: list[Line]
     geometry: Geometry
@@ -69,7 +69,7 @@ class _Marks:
             low, high = figure.low * scale, figure.high * scale
         self.marks.append(Mark(line, x, figure.value * scale, low, high))
 
-    def y_scale(self, metric: Metric, from_zero: bool = True) -> Scale:
+    def y_scale(self, metric: PublicMetric, from_zero: bool = True) -> Scale:
         if metric.format == "percent" and from_zero:
             return round_scale(0, 100)
         values = [mark.y for mark in self.marks if mark.y is not None]
@@ -180,7 +180,7 @@ class Plots:
                     plots.append(plot)
         return plots
 
-    def _tradeoff(self, metric: Metric, other: Metric) -> Plot | None:
+    def _tradeoff(self, metric: PublicMetric, other: PublicMetric) -> Plot | None:
         """A line through each row's cases if both metrics have those, else a point for each row."""
         results = self.results
         shared = results.cases_of[metric.name] & results.cases_of[other.name]
@@ -280,9 +280,9 @@ class Plots:
         return Plot(metric, None, x_scale.ticks, lines, geometry, group=group, traces=traces)
 
 
-def _traced_metric(quantity: str) -> Metric:
+def _traced_metric(quantity: str) -> PublicMetric:
     from bench.catalog.metrics import TRACED_METRICS  # Slow to import, and seldom needed.
 
     described = TRACED_METRICS[quantity]
-    label = Text(**described.label.model_dump()) if described.label else None
-    return Metric(name=quantity, unit=described.unit, interval="none", label=label)
+    label = PublicText(**described.label.model_dump()) if described.label else None
+    return PublicMetric(name=quantity, unit=described.unit, interval="none", label=label)

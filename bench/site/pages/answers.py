@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from bench.edition import Answer, Case, Series
+from bench.edition import Answer, PublicCase, Series
 from bench.site.results.result_set import is_score
 from bench.site.tables.figures import MAX_QUESTIONS, FigureTables
 from bench.site.tables.table import Cell, Heading, points_cell
@@ -48,7 +48,7 @@ class Answers:
         self.anchor = anchor
 
     @cached_property
-    def _listed(self) -> list[Case]:
+    def _listed(self) -> list[PublicCase]:
         """The questions that have a text, or an answer to say something about."""
         if self.results.is_timed:
             return []
@@ -113,7 +113,7 @@ class Answers:
         """In an owner's own questions a dollar is more likely money than TeX."""
         return escape(text) if self.edition.suite_kind == "own_set" else with_maths(text)
 
-    def _row(self, series: Series, case: Case, faults: list[Answer]) -> RowAnswers:
+    def _row(self, series: Series, case: PublicCase, faults: list[Answer]) -> RowAnswers:
         points = None
         for metric in filter(is_score, self.edition.metrics):
             if self.results.find(series, metric, case.id):

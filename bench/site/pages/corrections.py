@@ -4,7 +4,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from bench.edition import Change, Conclusion, Correction, FindingChange, Metric, RatioChange, Value
+from bench.edition import (
+    Change,
+    Conclusion,
+    Correction,
+    FindingChange,
+    PublicMetric,
+    RatioChange,
+    Value,
+)
 from bench.site.results.ratios import is_turned_over
 from bench.site.results.result_set import Measure, ResultSet
 from bench.site.text.titles import PageText
@@ -84,7 +92,7 @@ class _ClaimWriter:
     def _results(self, series: str) -> ResultSet:
         return self.page.holding(series) or self.page.sections[0]
 
-    def _measure(self, results: ResultSet, metric: Metric, case: str | None) -> str:
+    def _measure(self, results: ResultSet, metric: PublicMetric, case: str | None) -> str:
         measure = self.wording.measure(results, Measure(metric, case))
         if len(self.page.sections) > 1:
             return f"{self.wording.suite(results.edition)}: {measure}"
@@ -107,7 +115,7 @@ class _ClaimWriter:
             new += self._spread(change.new, metric)
         return ChangedClaim(what, old, new)
 
-    def _spread(self, value: Value, metric: Metric) -> str:
+    def _spread(self, value: Value, metric: PublicMetric) -> str:
         interval = self.language.with_interval(value, metric)[1]
         return f" ({interval or '–'}, n={value.n or '?'})"
 

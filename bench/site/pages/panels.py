@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from bench.edition import Metric, Series
+from bench.edition import PublicMetric, Series
 from bench.site.addresses import slug
 from bench.site.charts.bars import (
     MAX_COLUMNS,
@@ -173,7 +173,7 @@ class PanelMaker:
         panels = []
         for plot in self.plots.tradeoffs:
             other = plot.along
-            assert isinstance(other, Metric)
+            assert isinstance(other, PublicMetric)
             title = self.say(
                 "%(first)s against %(second)s",
                 first=self.wording.metric(plot.metric),
@@ -211,7 +211,7 @@ class PanelMaker:
                 )
         return panels
 
-    def overall_bars(self, metric: Metric) -> Panel | None:
+    def overall_bars(self, metric: PublicMetric) -> Panel | None:
         """Bars for a figure of the whole run. Rows that lack it are left out."""
         ranked = self.results.ranked(Measure(metric))
         rows = [series for series in ranked if self.results.find(series, metric)]

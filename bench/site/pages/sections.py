@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from bench.edition import Metric, Series
+from bench.edition import PublicMetric, Series
 from bench.site.pages.panels import Panel, PanelMaker
 from bench.site.results.result_set import Measure
 from bench.site.results.rows import full_label
@@ -141,7 +141,7 @@ class SectionMaker:
         return Section(self.anchor(anchor), self.say("Over the whole run"), panels)
 
     @cached_property
-    def _energy_metrics(self) -> list[Metric]:
+    def _energy_metrics(self) -> list[PublicMetric]:
         return [metric for metric in self.results.overall if metric.topic == "energy"]
 
     def _energy(self) -> Section:
@@ -172,10 +172,10 @@ class SectionMaker:
             remark=remark,
         )
 
-    def _figure_count(self, series: Series, metrics: Iterable[Metric]) -> int:
+    def _figure_count(self, series: Series, metrics: Iterable[PublicMetric]) -> int:
         return sum(self.results.find(series, metric) is not None for metric in metrics)
 
-    def _overall_panels(self, name: str, title: str, metrics: list[Metric]) -> list[Panel]:
+    def _overall_panels(self, name: str, title: str, metrics: list[PublicMetric]) -> list[Panel]:
         """Bars for the metrics that ask for them, then a table of all that are no key figures."""
         opening = self.panels.key_bars_measures
         panels: list[Panel] = []

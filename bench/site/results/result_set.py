@@ -6,7 +6,17 @@ from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
-from bench.edition import Axis, Case, Change, Edition, Figure, Finding, Gap, Metric, Series
+from bench.edition import (
+    Change,
+    Edition,
+    Finding,
+    Gap,
+    PublicAxis,
+    PublicCase,
+    PublicFigure,
+    PublicMetric,
+    Series,
+)
 
 MAX_KEY_FIGURES = 4
 GROUP_PREFIX = "group:"  # Starts the case of a figure over one kind of question.
@@ -19,7 +29,7 @@ FigureKey = tuple[str, str, str | None]  # Series, metric and case.
 class Measure(NamedTuple):
     """A metric at one case, or over the whole run: what a column of figures shows."""
 
-    metric: Metric
+    metric: PublicMetric
     case: str | None = None
 
 
@@ -28,10 +38,10 @@ class RowFigure(NamedTuple):
 
     results: "ResultSet"
     series: Series
-    figure: Figure
+    figure: PublicFigure
 
     @property
-    def metric(self) -> Metric:
+    def metric(self) -> PublicMetric:
         return self.results.metrics[self.figure.metric]
 
 
@@ -39,11 +49,11 @@ class RowFigure(NamedTuple):
 class Breakdown:
     """One metric of some rows over several cases, such as the speed at each prompt length."""
 
-    metric: Metric
+    metric: PublicMetric
     series: list[Series]
     cases: list[str]
     group: str | None = None
-    axis: Axis | None = None
+    axis: PublicAxis | None = None
 
 
 class ResultSet:
@@ -57,7 +67,7 @@ class ResultSet:
         self.cases = {case.id: case for case in edition.cases}
         self.axes = {axis.name: axis for axis in edition.axes}
 
-        self.figures: dict[FigureKey, Figure] = {}
+        self.figures: dict[FigureKey, PublicFigure] = {}
         self.cases_of: dict[str, set[str | None]] = defaultdict(set)  # By metric.
         for figure in edition.figures:
             self.figures[figure.series, figure.metric, figure.case] = figure
@@ -78,7 +88,9 @@ class ResultSet:
         for series in edition.series:
             self.groups.setdefault(series.group, []).append(series)
 
-    def find(self, series: Series, metric: Metric, case: str | None = None) -> RowFigure | None:
+    def find(
+        self, series: Series, metric: PublicMetric, case: str | None = None
+    ) -> RowFigure | None:
         figure = self.figures.get((series.key, metric.name, case))
         return RowFigure(self, series, figure) if figure else None
 
@@ -97,18 +109,18 @@ class ResultSet:
         return self.edition.suite_kind == "timed"
 
     @cached_property
-    def lengths(self) -> list[Case]:
+    def lengths(self) -> list[PublicCase]:
         """The cases that are prompt lengths, shortest first."""
         lengths = [case for case in self.edition.cases if case.tokens is not None]
         return sorted(lengths, key=lambda case: case.tokens or 0)
 
     @cached_property
-    def questions(self) -> list[Case]:
+    def questions(self) -> list[PublicCase]:
         """The single questions or prompts, without the cases that pool several."""
         return [case for case in self.edition.cases if not case.id.startswith(PLACE_PREFIX)]
 
     @cached_property
-    def overall(self) -> list[Metric]:
+    def overall(self) -> list[PublicMetric]:
         """The metrics that have a figure for the whole run."""
         return [metric for metric in self.edition.metrics if None in self.cases_of[metric.name]]
 
@@ -213,7 +225,7 @@ class ResultSet:
             never_measured = set()
         return breakdowns
 
-    def lead(self, series: Series, earlier: list[Figure] | None = None) -> RowFigure | None:
+    def lead(self, series: Series, earlier: list[PublicFigure] | None = None) -> RowFigure | None:
         """The one figure that stands for a row, or for the `earlier` figures of that row."""
         figures = self.figures
         if earlier is not None:
@@ -227,7 +239,7 @@ class ResultSet:
                     return RowFigure(self, series, figures[series.key, metric, case])
         return None
 
-    def points(self, series: Series, metric: Metric) -> tuple[float, int] | None:
+    def points(self, series: Series, metric: PublicMetric) -> tuple[float, int] | None:
         """The points won and the answers given: the 19 and the 20 of a score of 19/20."""
         won, given = 0.0, 0
         for case in self.questions:
@@ -248,7 +260,7 @@ class ResultSet:
                     return gap
         return None
 
-    def longest_on_gpu(self, series: Series) -> Case | None:
+    def longest_on_gpu(self, series: Series) -> PublicCase | None:
         """The longest prompt that ran with the whole model on the GPU."""
         if not series.setup.hardware.cards:
             return None
@@ -260,11 +272,11 @@ class ResultSet:
         return None
 
 
-def is_rate(metric: Metric) -> bool:
+def is_rate(metric: PublicMetric) -> bool:
     """Whether more of it can be called "faster"."""
     return metric.topic == "speed" and metric.better == "higher" and metric.unit.endswith("/s")
 
 
-def is_score(metric: Metric) -> bool:
+def is_score(metric: PublicMetric) -> bool:
     """Whether it is a share of points over questions, which can be written as 19/20."""
     return metric.interval == "wilson" and metric.format == "percent"

@@ -1,7 +1,7 @@
 """Plain facts about a row."""
 
 from bench.catalog.model_names import model_family
-from bench.edition import Hardware, Series
+from bench.edition import PublicHardware, Series
 from bench.site.addresses import slug
 
 
@@ -17,7 +17,7 @@ def model_name(series: Series) -> str:
     return series.setup.target or series.label
 
 
-def card_name(hardware: Hardware) -> str:
+def card_name(hardware: PublicHardware) -> str:
     return hardware.display_name or hardware.name
 
 

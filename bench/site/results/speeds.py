@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from bench.edition import Case, Metric
+from bench.edition import PublicCase, PublicMetric
 from bench.site.results.catalogue import Catalogue, PublishedRow, is_living_test
 from bench.site.results.result_set import RowFigure, is_rate
 from bench.site.results.rows import is_foreign, model_name
@@ -34,7 +34,7 @@ class Speeds:
         self.lengths = self._commonest_lengths(own)  # Shortest first.
         self.usual = self.usual_length(self.rates[0]) if self.lengths else None
 
-    def _commonest_lengths(self, rows: list[PublishedRow]) -> list[Case]:
+    def _commonest_lengths(self, rows: list[PublishedRow]) -> list[PublicCase]:
         counts: Counter[str] = Counter()
         cases = {}
         for row in rows:
@@ -45,7 +45,7 @@ class Speeds:
         commonest = [cases[case] for case, _ in counts.most_common(MAX_LENGTHS)]
         return sorted(commonest, key=lambda case: case.tokens or 0)
 
-    def usual_length(self, metric: Metric) -> str:
+    def usual_length(self, metric: PublicMetric) -> str:
         """The length that most rows' pages state this metric's finding at."""
         offered = [case.id for case in self.lengths]
         counts = Counter(dict.fromkeys(offered, 0))
@@ -90,7 +90,7 @@ class Speeds:
         return sorted(shares, key=lambda card: (-fmean(shares[card]), -len(shares[card])))
 
 
-def _rates_of(row: PublishedRow) -> list[Metric]:
+def _rates_of(row: PublishedRow) -> list[PublicMetric]:
     """One user's speeds. A rate that is drawn against another is a trade-off, not a speed."""
     edition = row.results.edition
     rates = [metric for metric in edition.metrics if is_rate(metric) and metric.headline]
@@ -112,7 +112,7 @@ def _is_experiment(row: PublishedRow) -> bool:
     return setups[str(row.series.differs)] < max(setups.values())
 
 
-def _commonest_rates(rows: list[PublishedRow]) -> list[Metric]:
+def _commonest_rates(rows: list[PublishedRow]) -> list[PublicMetric]:
     counts: Counter[str] = Counter()
     metrics = {}
     for row in rows:

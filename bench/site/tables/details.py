@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bench.edition import Confirmation, Cost, Earlier, Metric, Series, Trace, Value
+from bench.edition import Confirmation, Cost, Earlier, PublicMetric, Series, Trace, Value
 from bench.site.results.result_set import Measure, ResultSet, RowFigure
 from bench.site.results.rows import file_bytes, full_label
 from bench.site.tables.figures import MAX_QUESTIONS, FigureTables
@@ -95,7 +95,7 @@ class DetailTables:
         table = without_empty_columns(Table(self.say("Does it fit?"), columns, rows))
         return table if len(table.columns) > 2 else None
 
-    def _at_longest(self, series: Series, metric: Metric) -> Cell:
+    def _at_longest(self, series: Series, metric: PublicMetric) -> Cell:
         for case in reversed(self.results.lengths):
             found = self.results.find(series, metric, case.id)
             if found:
@@ -146,7 +146,7 @@ class DetailTables:
         notes += filter(None, [self.wording.case(self.results, cost.speed_case)])
         return Cell(speed, notes, cost.speed_per_thousand, "wraps")
 
-    def readings(self, metric: Metric, traces: Sequence[Trace]) -> Table:
+    def readings(self, metric: PublicMetric, traces: Sequence[Trace]) -> Table:
         """Where each line of a sensor's chart starts, peaks and ends."""
         say, rows = self.say, []
         for trace in traces:
@@ -261,7 +261,7 @@ class DetailTables:
         case = self.wording.case(self.results, found.figure.case)
         return Heading(self.wording.heading(found.metric), case)
 
-    def versions(self, metric: Metric, figures: Sequence[RowFigure]) -> Table:
+    def versions(self, metric: PublicMetric, figures: Sequence[RowFigure]) -> Table:
         """One metric at each dated version of a system under test, newest first."""
         rows = []
         for found in reversed(figures):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bench.edition import Axis, Series
+from bench.edition import PublicAxis, Series
 from bench.site.results.result_set import Breakdown, Measure, ResultSet, is_score
 from bench.site.results.rows import card_tag, model_tag
 from bench.site.tables.table import (
@@ -124,7 +124,7 @@ class FigureTables:
         table = Table(wording.heading(part.metric), columns, rows, remark)
         return shaded(table, 1) if is_score(part.metric) else table
 
-    def columns_are(self, axis: Axis) -> str:
+    def columns_are(self, axis: PublicAxis) -> str:
         return self.say("Columns: %(axis)s.", axis=self.wording.axis(axis))
 
     def case_column(self, case: str) -> Heading:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from bench.edition import Figure, Scorecard, Series
+from bench.edition import PublicFigure, Scorecard, Series
 from bench.site.addresses import Links, hardware_address, model_address
 from bench.site.results.catalogue import Catalogue, IndexedPage, PublishedRow, Topic
 from bench.site.results.result_set import Measure, RowFigure
@@ -275,7 +275,11 @@ class OverviewTables:
         ]
 
     def _result_row(
-        self, topic: Topic, row: PublishedRow, series: Series, earlier: list[Figure] | None = None
+        self,
+        topic: Topic,
+        row: PublishedRow,
+        series: Series,
+        earlier: list[PublicFigure] | None = None,
     ) -> TableRow:
         """With `earlier`, the row shows those figures of an earlier setup."""
         wording, results = self.wording, row.results

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bench.edition import Metric
+from bench.edition import PublicMetric
 from bench.site.results.ratios import shown_ratios
 from bench.site.tables.figures import FigureTables
 from bench.site.tables.table import EMPTY, Cell, Heading, Table, TableRow
@@ -51,7 +51,7 @@ class RatioTables:
 
     def _by_case(
         self,
-        metric: Metric,
+        metric: PublicMetric,
         cases: list[str],
         cells: Mapping[tuple[str, str | None], Mapping[str, Cell]],
         remark: str,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from bench.edition import Metric, Series
+from bench.edition import PublicMetric, Series
 from bench.site.results.result_set import Measure, ResultSet, RowFigure
 from bench.site.text.language import Language
 from bench.site.text.wording import Wording
@@ -105,7 +105,7 @@ def measure_cell(
 
 
 def points_cell(
-    wording: Wording, results: ResultSet, series: Series, metric: Metric, case: str
+    wording: Wording, results: ResultSet, series: Series, metric: PublicMetric, case: str
 ) -> Cell:
     """One question's points out of its repeats, shaded by how many were lost."""
     key = (series.key, metric.name, case)

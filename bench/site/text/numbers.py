@@ -8,7 +8,7 @@ from math import floor, log10
 
 from babel import Locale
 
-from bench.edition import Metric, Value
+from bench.edition import PublicMetric, Value
 
 MAX_DECIMALS = 6
 # From this many questions on, one of them moves a score by well under a point.
@@ -19,18 +19,18 @@ _FIXED_PLACES = {"decimal": 2, "ratio": 4}
 _SCALES = {"percent": 100, "bytes": 2**-30}
 
 
-def symbol(metric: Metric) -> str:
+def symbol(metric: PublicMetric) -> str:
     """The unit that is written beside a figure, the same in every language. A count has none."""
     if metric.format == "bytes":
         return "GiB"
     return "" if metric.unit in ("share", "tokens") else metric.unit
 
 
-def with_unit(number: str, metric: Metric) -> str:
+def with_unit(number: str, metric: PublicMetric) -> str:
     return f"{number} {symbol(metric)}".rstrip()
 
 
-def shown_scale(metric: Metric) -> float:
+def shown_scale(metric: PublicMetric) -> float:
     """What to multiply by for the unit that readers see: percent for a share, GiB for bytes."""
     return _SCALES.get(metric.format, 1)
 
@@ -72,13 +72,15 @@ class Numbers:
     def percent(self, share: float) -> str:
         return self._percent.format(self.fixed(share * 100, _percent_decimals(share, None)))
 
-    def tick(self, shown: float, metric: Metric) -> str:
+    def tick(self, shown: float, metric: PublicMetric) -> str:
         """The label of a chart's tick, for a number in the unit that readers see."""
         if metric.format == "percent":
             return self._percent.format(self.short(shown))
         return self.short(shown)
 
-    def with_interval(self, value: Value, metric: Metric, more_places: int = 0) -> tuple[str, str]:
+    def with_interval(
+        self, value: Value, metric: PublicMetric, more_places: int = 0
+    ) -> tuple[str, str]:
         """The value and its interval, which is empty where there is none."""
         low, high = value.low, value.high
         if low is None or high is None:
@@ -104,13 +106,13 @@ class Numbers:
         margin = self.short((high - low) * scale / 2, places + _MORE_PLACES_FOR_A_MARGIN)
         return number, "" if margin == "0" else f"±{frame.format(margin)}"
 
-    def value(self, value: Value, metric: Metric, more_places: int = 0) -> str:
+    def value(self, value: Value, metric: PublicMetric, more_places: int = 0) -> str:
         return self.with_interval(value, metric, more_places)[0]
 
-    def quantity(self, value: Value, metric: Metric, more_places: int = 0) -> str:
+    def quantity(self, value: Value, metric: PublicMetric, more_places: int = 0) -> str:
         return with_unit(self.value(value, metric, more_places), metric)
 
-    def places_to_differ(self, old: Value, new: Value, metric: Metric) -> int:
+    def places_to_differ(self, old: Value, new: Value, metric: PublicMetric) -> int:
         """How many more decimals it takes for a corrected value to look different."""
         for more in range(MAX_DECIMALS):
             if self.value(old, metric, more) != self.value(new, metric, more):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bench.edition import Axis, Edition, Figure, Hardware, Metric, Series
+from bench.edition import Edition, PublicAxis, PublicFigure, PublicHardware, PublicMetric, Series
 from bench.site.results.result_set import GROUP_PREFIX, Measure, ResultSet, RowFigure, is_score
 from bench.site.results.rows import card_name, is_foreign, model_name
 from bench.site.text import labels
@@ -55,12 +55,12 @@ class Wording:
             return self.say("Test set “%(name)s”", name=name)
         return edition.suite
 
-    def hardware(self, hardware: Hardware) -> str:
+    def hardware(self, hardware: PublicHardware) -> str:
         if hardware.origin == "unknown":
             return self.say("Unknown hardware")
         return card_name(hardware)
 
-    def marked_hardware(self, hardware: Hardware) -> str:
+    def marked_hardware(self, hardware: PublicHardware) -> str:
         """With a mark if the owner declared it."""
         if hardware.origin == "declared":
             return self.say("%(what)s (declared)", what=card_name(hardware))
@@ -79,20 +79,20 @@ class Wording:
             return self.say("transcribed")
         return self.say("imported") if series.setup.imported_from else ""
 
-    def metric(self, metric: Metric) -> str:
+    def metric(self, metric: PublicMetric) -> str:
         if metric.label:
             return metric.label.say(self.code)
         return metric.name.replace("_", " ").capitalize()
 
-    def heading(self, metric: Metric) -> str:
+    def heading(self, metric: PublicMetric) -> str:
         """A metric's name with its unit."""
         unit = symbol(metric)
         return f"{self.metric(metric)} ({unit})" if unit else self.metric(metric)
 
-    def about(self, metric: Metric) -> str:
+    def about(self, metric: PublicMetric) -> str:
         return metric.about.say(self.code) if metric.about else ""
 
-    def direction(self, metric: Metric) -> str:
+    def direction(self, metric: PublicMetric) -> str:
         if metric.better == "higher":
             return self.say("higher is better")
         return self.say("lower is better") if metric.better == "lower" else ""
@@ -130,11 +130,11 @@ class Wording:
         known = results.edition.groups.get(name)
         return known.say(self.code) if known else name
 
-    def axis(self, axis: Axis) -> str:
+    def axis(self, axis: PublicAxis) -> str:
         """Its name within a sentence."""
         return within_a_sentence(axis.label.say(self.code))
 
-    def _place(self, axis: Axis, place: float) -> str:
+    def _place(self, axis: PublicAxis, place: float) -> str:
         if place == 0 and axis.zero_label:
             return axis.zero_label.say(self.code)
         return axis.place_label.say(self.code).replace("%(place)s", self.language.short(place))
@@ -159,7 +159,7 @@ class Wording:
         return text
 
     def _figure(
-        self, figure: Figure, metric: Metric, tally: str, marks: tuple[str, ...]
+        self, figure: PublicFigure, metric: PublicMetric, tally: str, marks: tuple[str, ...]
     ) -> FigureText:
         number, interval = self.language.with_interval(figure, metric)
         spread = " · ".join(filter(None, [tally, interval]))
@@ -170,7 +170,7 @@ class Wording:
         in_full = f"{amount}, {interval}, n={figure.n}" if interval and figure.n else amount
         return FigureText(number, marks, notes, amount, in_full)
 
-    def _marks(self, series: Series, figure: Figure) -> tuple[str, ...]:
+    def _marks(self, series: Series, figure: PublicFigure) -> tuple[str, ...]:
         marks: tuple[str, ...] = ()
         if figure.source in labels.SOURCES:
             marks += (self.say(labels.SOURCES[figure.source]),)
