@@ -4,6 +4,7 @@ Those modules import their heavy parts inside the command, which keeps `--help` 
 """
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -42,6 +43,7 @@ COMMANDS = {
     "mend": ("approve", "Put back a correction that a merge or revert undid."),
     "cve": ("cve", "Freeze the CVE suite's answers, or serve its tools."),
 }
+_CANNOT_WRITE = (errno.ENOSPC, errno.EROFS)
 
 
 class _Commands(click.Group):
@@ -83,6 +85,8 @@ class _Commands(click.Group):
             from bench.cli.output import plain
 
             click.echo(f"error: {plain(error)}", err=True)
+            if isinstance(error, OSError) and error.errno in _CANNOT_WRITE:
+                click.echo("Make room on the disk, or allow writing, and try again.", err=True)
             ctx.exit(getattr(error, "exit_status", CouldNotFinish.exit_status))
         except (KeyboardInterrupt, RuntimeError) as error:
             in_duckdb = str(error) == "Query interrupted"

@@ -1,6 +1,7 @@
 """Bad input gets a message that says what to do, and text stays text."""
 
 import csv
+import errno
 import io
 import os
 import subprocess
@@ -214,3 +215,14 @@ def test_the_demo_never_approves_in_someones_own_folder(bench, home):
 )
 def test_what_stands_in_place_of_a_suite_gets_the_fix(bench, words, fix):
     assert fix in bench("run", *words, status=2).stderr
+
+
+@pytest.mark.parametrize("number", [errno.ENOSPC, errno.EROFS])
+def test_a_disk_that_cannot_be_written_says_what_to_do(bench, monkeypatch, number):
+    def refuse(descriptor):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    errors = bench("init", "new", status=3).stderr
+    assert os.strerror(number) in errors
+    assert "Make room on the disk" in errors
