@@ -87,6 +87,20 @@ def test_ordinary_writing_raises_no_question(text):
     assert find_doubts(text) == []
 
 
+@pytest.mark.parametrize(
+    ("link", "keys"),
+    [
+        ("https://bulut.lan/public/7QxK2mZt9VwR/takvim.ics", ["7QxK2mZt9VwR"]),
+        ("http://192.168.1.20:8123/api/webhook/run-is-over", ["run-is-over"]),
+        ("http://192.168.1.20:11434/v1/chat/completions", []),
+    ],
+)
+def test_a_key_in_the_path_of_a_link_whose_host_is_hidden_is_asked_about(link, keys):
+    scrubber = Scrubber(learn_names(Config(), this_machine=False))
+    scrubbed = scrubber.scrub(f"It calls {link}.")
+    assert [doubt.text for doubt in find_doubts(scrubbed)] == keys
+
+
 def test_the_word_lists_are_not_loaded_for_labels_and_names_of_models():
     program = (
         "import sys; from bench.privacy.doubts import find_doubts; "

@@ -51,6 +51,8 @@ def _shapes(decoded: DecodedText, public: Iterable[str]) -> Iterator[tuple[int, 
     """The start, end and shape of each doubtful value."""
     for start, end in links.find_private_links(decoded):
         yield start, end, "private link"
+    for start, end in links.find_keys_in_paths(decoded):
+        yield start, end, "key"
 
     # What is inside a link was judged with the link.
     searched = links.without_links(decoded.folded)

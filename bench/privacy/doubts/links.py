@@ -14,10 +14,12 @@ _PUBLIC_LABELS = words(
     "learn news download downloads en tr research repo pool mirror engineering "
     "security manual store shop static cdn pubs get dl charts packages pkgs apt releases"
 )
+_PATH = r"[/?#][^\s\"'`<>)\]|]*"
 _LINK = (
     rf"(?<![\w@.-])(?P<scheme>https?://)?(?P<host>(?:[a-z0-9-]{{1,63}}\.){{1,8}}(?:{TOP_LEVEL}|(?:sh|so)(?=/)))"
-    r"(?![\w(-]|\.\w)(?P<port>:\d{2,5})?(?P<path>[/?#][^\s\"'`<>)\]|]*)?"
+    rf"(?![\w(-]|\.\w)(?P<port>:\d{{2,5}})?(?P<path>{_PATH})?"
 )
+_LINK_TO_A_HIDDEN_HOST = rf"\[(?:host|address)\](?::\d{{2,5}})?(?P<path>{_PATH})"
 # Anyone who has such a link can open what it leads to.
 _SHARING_LINK = (
     r"(?:docs|drive|meet)\.google\.com/|photos\.app\.goo\.gl/|dropbox\.com/s|1drv\.ms/|mega\.nz/"
@@ -34,6 +36,17 @@ def find_private_links(decoded: DecodedText) -> Iterator[tuple[int, int]]:
     for link in decoded.matches(_LINK):
         if _is_private(link, decoded):
             yield link.span()
+
+
+def find_keys_in_paths(decoded: DecodedText) -> Iterator[tuple[int, int]]:
+    """Hiding a link's host leaves its path, which may hold the key that opens it."""
+    for link in decoded.matches(_LINK_TO_A_HIDDEN_HOST):
+        offset = link.start("path")
+        path = decoded.text[offset : link.end("path")].rstrip(".,;:")
+        for part in re.finditer(r"[^/?&=#]+", path):
+            names_a_hook = path.endswith(("/webhook/", "/hooks/"), 0, part.start())
+            if names_a_hook or is_key(part[0]):
+                yield offset + part.start(), offset + part.end()
 
 
 def without_links(folded: str) -> str:

@@ -31,6 +31,7 @@ _SURE: tuple[_Rule, ...] = (
     ("host", "host", rf"(?:unknownhostexception: |unknown host:? (?=\S+$)){_NAME}"),
     ("host", "dial getaddr enotf", rf"(?:dial tcp:? (?:lookup )?|enotfound |eai_again ){_NAME}"),
     ("host", "connect", rf"connect(?:ion)? to (?:host )?{_NAME} (?:port \d|closed\b)"),
+    ("host", "permanently authenticity", rf"(?:permanently added|authenticity of host) '{_NAME}"),
     ("host", "ssh ping lookup", rf"\b{_REMOTE} {_OPTION}{{0,6}}+{_NUMBERED}"),
     ("host", "ssh", rf"\bssh [^\n]{{0,80}}?-j {_NAME}(?!@)"),
     ("host", "scp rsync mount",
