@@ -22,7 +22,7 @@ from bench.publish.file_watch import watch_reads
 from bench.publish.final_scan import check_built_site
 from bench.publish.own_files import OwnFile, own_files
 from bench.publish.published import PublishedStore, read_published
-from bench.publish.undone import check_nothing_undone, history_gap, write_notice_list
+from bench.publish.undone import check_nothing_undone, write_notice_list
 from bench.publish.waiting import waiting_pages
 from bench.site import search
 from bench.site.charts.store import ChartStore
@@ -108,8 +108,6 @@ def build_site(home: Home, options: BuildOptions, say: Say) -> Iterator[SiteInPr
     store = read_published(home)
     check_nothing_undone(home, store)
     _check_approved(own_files(home, store, options.sources))
-    if gap := history_gap(home):
-        say(gap)
 
     with tempfile.TemporaryDirectory(prefix="bench-site-") as temporary:
         folder = Path(temporary)

@@ -16,7 +16,6 @@ from bench.edition import Correction, Edition, Value, Withdrawal
 from bench.errors import BenchError, Refused
 from bench.files import Home, read_text, write_whole
 from bench.publish.published import INDEX, RECEIPTS, PublishedStore, edition_text, sha256
-from bench.site.starter import WORKFLOW, is_starter
 from bench.upgrade.editions import read_edition
 
 # An edition leaves out its empty fields, and these two stand at its top level.
@@ -185,39 +184,26 @@ def outdated_pages(editions: list[Edition]) -> list[str]:
     return outdated
 
 
-def history_gap(home: Home) -> str | None:
-    """Say why the git history cannot be fully checked, if that is so."""
+def _require_history(home: Home) -> None:
+    """Refuse where the git history cannot be fully checked."""
     shallow = _is_shallow(home)
     if shallow:
-        return (
-            "This clone is shallow and its history could not be fetched, so a correction that was "
-            "undone could go unseen. Clone it whole. For GitHub Pages, type `bench init` and "
-            "commit: that sets `fetch-depth: 0` in the workflow."
+        raise Refused(
+            "No site was built. This clone is shallow and its history could not be fetched, so a "
+            "correction that was undone could go unseen. Clone it whole. For GitHub Pages, type "
+            "`bench init` and commit: that sets `fetch-depth: 0` in the workflow."
         )
     if shallow is None and (home.root / ".git").exists():
-        return (
-            "git cannot read this repository, so a correction that was undone could go unseen. "
-            "Install git, or do what `git status` says."
+        raise Refused(
+            "No site was built. git cannot read this repository, so a correction that was undone "
+            "could go unseen. Install git, or do what `git status` says."
         )
-    return None
 
 
 def _is_shallow(home: Home) -> bool | None:
     """None if git does not say."""
     answer = git.ask_text(home.root, "rev-parse", "--is-shallow-repository")
     return answer == "true" if answer else None
-
-
-def _require_history(home: Home) -> None:
-    gap = history_gap(home)
-    if gap and not _has_first_workflow(home):
-        raise Refused(f"No site was built. {gap}")
-
-
-def _has_first_workflow(home: Home) -> bool:
-    """The first release's Pages workflow cannot fetch from a private repository, and must work."""
-    workflow = home.root / WORKFLOW
-    return workflow.is_file() and is_starter(WORKFLOW, read_text(workflow))
 
 
 def _records(correction: Correction, withdrawal: Withdrawal | None) -> bool:

@@ -1,20 +1,17 @@
 """Corrections and withdrawals survive merges, reverts and resets."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
 from bench.files import Home
 from bench.site.charts.store import store_charts
-from bench.site.starter import WORKFLOW
 from tests.support.clones import Clones, commit, copy_runs, pull, take_side
 from tests.support.publishing import PAGE, approve, note, published, states, values, write
 from tests.support.runs import setup, speed_run
 from tests.support.sites import build, git, mkdocs, text_of
 
 WHY = "The card was overclocked."
-FIRST_WORKFLOW = Path(__file__).with_name("stored_sites") / "format-1-starter/pages.yml"
 VERSUS = f"{PAGE}-vs-rtx-4090"
 
 
@@ -197,15 +194,6 @@ def test_a_shallow_clone_that_cannot_fetch_the_history_is_refused(clones):
     shutil.rmtree(clones.remote)
     assert "This clone is shallow" in build(shallow)
     assert not (shallow.root / "site").exists()
-
-
-def test_the_first_pages_workflow_still_builds_where_it_cannot_fetch(clones, caplog):
-    shallow = shallow_clone(clones)
-    shutil.rmtree(clones.remote)
-    shutil.copy(FIRST_WORKFLOW, shallow.root / WORKFLOW)
-    caplog.set_level("INFO")
-    assert build(shallow) is None
-    assert "This clone is shallow" in caplog.text
 
 
 @pytest.mark.parametrize("lost", ["HEAD~1", f"HEAD~1:results/published/{PAGE}.json"])
