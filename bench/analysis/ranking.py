@@ -24,6 +24,18 @@ def separated(a: Figure, b: Figure) -> bool:
     return lesser.high < greater.low and greater.value >= lesser.value * (1 + MIN_GAP)
 
 
+def headline_cases(metric: Metric, places: Mapping[str, float | None]) -> list[str | None]:
+    """The cases that could stand for a run, the best first. `places` is in the axis's order.
+
+    The whole run comes first, then the cases from `headline_from` on, then the nearest below.
+    """
+    start = metric.headline_from or 0
+    below = [case for case, place in places.items() if place is not None and place < start]
+    beyond = [case for case, place in places.items() if place is not None and place >= start]
+    unplaced = [case for case, place in places.items() if place is None]
+    return [None, *beyond, *reversed(below), *unplaced]
+
+
 def best_first(metric: Metric, case: str | None, rows: Mapping[str, Figures]) -> list[str]:
     """The rows that have this figure. Highest first where the metric has no better end."""
     key = metric.name, case

@@ -6,6 +6,7 @@ from math import ceil, floor, log10
 from bench.analysis.figures import GROUP, PLACE, Measured, is_single_case
 from bench.analysis.guard import NONE, facets
 from bench.analysis.naming import hardware_name, subject_name
+from bench.analysis.ranking import headline_cases
 from bench.cli.output import out, print_table
 from bench.files import Home
 from bench.records import Figure, Metric
@@ -108,15 +109,13 @@ def headline_figures(run: RunInfo, measured: Measured) -> list[Figure]:
 def _leading_figure(metric: Metric, measured: Measured) -> Figure | None:
     """The one that a page leads with: the whole run's, or else that of one length or level."""
     by_case = {figure.case: figure for figure in measured.figures if figure.metric == metric.name}
-    if None in by_case:
-        return by_case[None]
-    lengths = sorted((case for case in by_case if case and case.isdecimal()), key=int)
-    for length in lengths:
-        if int(length) >= (metric.headline_from or 0):
-            return by_case[length]
-    if lengths:
-        return by_case[lengths[-1]]
-    return next((by_case[case] for case in by_case if is_single_case(case)), None)
+    cases = [case for case in by_case if case and is_single_case(case)]
+    cases.sort(key=lambda case: int(case) if case.isdecimal() else 0)
+    places = {case: int(case) if case.isdecimal() else None for case in cases}
+    for case in headline_cases(metric, places):
+        if case in by_case:
+            return by_case[case]
+    return None
 
 
 def headline_words(figure: Figure, metric: Metric, unit: str = "") -> str:

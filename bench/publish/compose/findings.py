@@ -7,7 +7,7 @@ from dataclasses import replace
 from bench import edition
 from bench.analysis import guard
 from bench.analysis.figures import Figures
-from bench.analysis.ranking import best_first, leaders, separated
+from bench.analysis.ranking import best_first, headline_cases, leaders, separated
 from bench.edition import Finding, PublicCase, Ratio
 from bench.records import Figure, Metric
 from bench.store.database import RunInfo
@@ -83,16 +83,8 @@ class Ranker:
         return overall + among_alike
 
     def finding(self, metric: Metric) -> Finding | None:
-        """At the case that the most rows have: the whole run, or else the first along the axis.
-
-        With `headline_from`, it is the first case from that place on, or else the nearest below.
-        """
-        start = metric.headline_from or 0
-        below = [case for case in self.cases if case.place is not None and case.place < start]
-        beyond = [case for case in self.cases if case.place is not None and case.place >= start]
-        unplaced = [case for case in self.cases if case.place is None]
-        by_preference = [*beyond, *reversed(below), *unplaced]
-        candidates = [None, *(case.id for case in by_preference)]
+        """At the first of `headline_cases` that the most rows have."""
+        candidates = headline_cases(metric, {case.id: case.place for case in self.cases})
         case = max(candidates, key=lambda case: len(self._rows_with(metric, case)))
         rows = self._rows_with(metric, case)
         return self._finding(metric, case, rows) if rows else None
