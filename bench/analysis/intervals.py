@@ -13,7 +13,8 @@ from bench.records import Metric
 Z = 1.96
 # The drift of a model on a virtual machine's CPU. The host's other guests share its caches and
 # memory unseen, and have moved decode by a sixth between two runs that were each steady.
-VIRTUAL_CPU_DRIFT = 0.1
+# A rig that was seen to be busy is no steadier than that.
+SHARED_RIG_DRIFT = 0.1
 NEGLIGIBLE_CHANCE = 1e-18
 
 # Student's t, two-sided 95%, by degrees of freedom.
@@ -91,7 +92,7 @@ def mean_interval(
     if metric.drift:
         pooled = pooled or PooledSpread(0.0, 0)
         spread = max(spread, pooled.share * mean)
-        drift = VIRTUAL_CPU_DRIFT if conditions == "virtual" else metric.drift
+        drift = SHARED_RIG_DRIFT if conditions in ("virtual", "busy") else metric.drift
         margin = hypot(t_margin(spread, count, pooled.degrees), spread, drift * mean)
         low, high = max(0.0, mean - margin), mean + margin
     if metric.unit == "share":

@@ -103,7 +103,8 @@ class RigWatch:
             self._disturbance = None
             if not self._said_anyway:
                 self._said_anyway = True
-                self._say(f"{verdict.disturbance.reason} Measuring anyway: no winner is named.")
+                reason = verdict.disturbance.reason
+                self._say(f"{reason} Measuring anyway: no winner is named from disturbed figures.")
         else:
             verdict.counts = False
             self._disturbance = verdict.disturbance

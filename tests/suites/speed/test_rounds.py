@@ -168,6 +168,13 @@ def test_two_steady_runs_on_one_virtual_machine_are_not_separated(home, bench, c
     assert separated(*runs) == apart
 
 
+def test_a_disturbed_sample_never_narrows_an_interval():
+    def high(conditions):
+        return mean_interval(METRICS[0], 100, 1, 3, None, conditions)[1]
+
+    assert high("quiet") < high("virtual") <= high("busy")
+
+
 def test_no_winner_is_named_from_a_busy_rig():
     slow = Figure(metric=DECODE.name, value=50, low=49, high=51, n=3)
     fast = Figure(metric=DECODE.name, value=262, low=260, high=264, n=3, conditions="quiet")
