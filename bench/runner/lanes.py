@@ -22,6 +22,8 @@ from bench.runner.ledger import Ledger
 from bench.runner.reporter import Progress, Reporter, ShowProgress
 
 PROGRESS_EVERY_S = 0.5
+# Python does not act on a signal that comes just before a blocking call until that call returns.
+SIGNAL_RETRY_S = 0.5
 
 RunJobs = Callable[[list[Job], Ledger, Reporter], None]
 Message = str | Progress | Header | BenchError  # From a lane to the command.
@@ -55,7 +57,7 @@ def _relay(
 ) -> None:
     latest: dict[Connection, Progress] = {}
     while running:
-        ready = wait(list(running))
+        ready = wait(list(running), SIGNAL_RETRY_S)
         for pipe in [pipe for pipe in running if pipe in ready]:
             try:
                 message: Message = pipe.recv()
@@ -136,7 +138,9 @@ def _stop_with_the_command(pipe: Connection) -> None:
     def listen() -> None:
         with suppress(EOFError, OSError):
             pipe.recv()
-        os.kill(os.getpid(), signal.SIGINT)
+        while True:  # Once one has been acted on, the rest are ignored.
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(SIGNAL_RETRY_S)
 
     _on_stop_signals(interrupt)
     Thread(target=listen, daemon=True).start()
